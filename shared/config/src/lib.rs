@@ -1,1 +1,25 @@
-//! x
+//! `landfall.toml`, and the SAM template that deploys it.
+//!
+//! ```
+//! let project = landfall_config::Project::parse("[sources.payouts]\nprovider = \"cleff\"").unwrap();
+//! let config = project.environment(None).unwrap();
+//! assert_eq!(config.sources["payouts"].provider.name, "cleff");
+//! ```
+
+mod destination;
+mod error;
+mod filter;
+mod project;
+mod source;
+mod stack;
+pub mod template;
+pub mod url_rules;
+mod values;
+
+pub use destination::{Destination, Stale, Target};
+pub use error::ConfigError;
+pub use filter::{BodyFilter, Pattern};
+pub use project::{Config, DEFAULT_ENVIRONMENT, Files, Project};
+pub use source::{Schema, Source};
+pub use stack::{Stack, Vpc};
+pub use values::{Rate, SecretName};

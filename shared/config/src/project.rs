@@ -1,0 +1,199 @@
+//! The whole file: the base configuration and each environment laid over it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::destination::RawDestination;
+use crate::error::Mistake;
+use crate::source::{RawSource, ReadFile};
+use crate::stack::RawStack;
+use crate::values::{Name, distinct};
+use crate::{ConfigError, Destination, SecretName, Source, Stack, Target};
+
+/// The name of the configuration that no `[env.<name>]` table overrides.
+pub const DEFAULT_ENVIRONMENT: &str = "default";
+
+const FILE_NAME: &str = "landfall.toml";
+/// With its attempt logs full, an event for this many destinations still fits a DynamoDB item.
+const MAX_DESTINATIONS: usize = 20;
+/// Each source takes eight of a stack's 500 resources.
+const MAX_SOURCES: usize = 50;
+/// `Fn::Or` joins at most ten conditions.
+const MAX_ENVIRONMENTS: usize = 10;
+
+/// The settings of one environment.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The sources, by name.
+    pub sources: BTreeMap<String, Source>,
+    /// The destinations, by name.
+    pub destinations: BTreeMap<String, Destination>,
+    /// The deployed stack's settings.
+    pub stack: Stack,
+}
+
+/// A checked `landfall.toml`, with all its environments.
+#[derive(Debug)]
+pub struct Project {
+    environments: BTreeMap<String, Config>,
+    files: Files,
+}
+
+/// The text of a configuration and of the files that it names, for embedding in a binary.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Files {
+    /// `landfall.toml`.
+    pub config: String,
+    /// Schema files, by the path that the configuration gives.
+    pub schemas: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawConfig {
+    #[serde(default)]
+    sources: BTreeMap<Spanned<Name>, RawSource>,
+    #[serde(default)]
+    destinations: BTreeMap<Spanned<Name>, RawDestination>,
+    #[serde(default)]
+    stack: RawStack,
+    #[serde(default)]
+    env: BTreeMap<Spanned<Name>, IgnoredAny>,
+}
+
+impl Project {
+    /// Reads the file at `path` and the schemas that it names.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let text = std::fs::read_to_string(path).map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
+        Self::parse_at(path, &text)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse_at(path: &Path, text: &str) -> Result<Self, ConfigError> {
+        let read = |name: &str| std::fs::read_to_string(path.with_file_name(name));
+        Self::build(&path.display().to_string(), text, read)
+    }
+
+    /// Reads a configuration that names no other file.
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        Self::from_files(&Files { config: text.into(), ..Files::default() })
+    }
+
+    /// Reads what [`Project::files`] gave.
+    pub fn from_files(files: &Files) -> Result<Self, ConfigError> {
+        let read = |name: &str| files.schemas.get(name).cloned().ok_or(io::ErrorKind::NotFound.into());
+        Self::build(FILE_NAME, &files.config, read)
+    }
+
+    /// Everything that was read.
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    /// Every environment by name, the default one included.
+    pub fn environments(&self) -> &BTreeMap<String, Config> {
+        &self.environments
+    }
+
+    /// The settings of the environment `name`, or of the default one.
+    pub fn environment(&self, name: Option<&str>) -> Result<Config, ConfigError> {
+        let name = name.unwrap_or(DEFAULT_ENVIRONMENT);
+        self.environments.get(name).cloned().ok_or_else(|| ConfigError::UnknownEnvironment {
+            name: name.into(),
+            known: self.environments.keys().cloned().collect::<Vec<_>>().join(", "),
+        })
+    }
+
+    fn build(file: &str, text: &str, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, ConfigError> {
+        let mut files = Files { config: text.into(), ..Files::default() };
+        let mut read_and_keep =
+            |name: &str| read(name).inspect(|schema| _ = files.schemas.insert(name.into(), schema.clone()));
+        let environments = environments(text, &mut read_and_keep).map_err(|mistake| mistake.locate(file, text))?;
+        Ok(Self { environments, files })
+    }
+}
+
+impl Config {
+    /// The secrets that deliveries need.
+    pub fn destination_secrets(&self) -> Vec<SecretName> {
+        let mut secrets = Vec::new();
+        for (name, destination) in &self.destinations {
+            if let Target::Http { secret_headers, .. } = destination.target {
+                secrets.push(SecretName::Signing(name.clone()));
+                secrets.extend(secret_headers.then(|| SecretName::Headers(name.clone())));
+            }
+        }
+        secrets
+    }
+}
+
+fn environments(text: &str, read: ReadFile<'_>) -> Result<BTreeMap<String, Config>, Mistake> {
+    let base = DeTable::parse(text)?;
+    let mut environments = BTreeMap::from([(DEFAULT_ENVIRONMENT.into(), check(base.clone(), read)?)]);
+    let overrides = base.get_ref().get("env").and_then(|env| env.get_ref().as_table());
+    for (name, value) in overrides.into_iter().flatten() {
+        let Some(table) = value.get_ref().as_table().filter(|table| !table.contains_key("env")) else {
+            return Err(Mistake::at(name, "an environment holds tables such as [env.staging.destinations.app]"));
+        };
+        let mut merged = base.clone();
+        overlay(merged.get_mut(), table);
+        let config = check(merged, read).map_err(|mistake| Mistake {
+            message: format!("{} (in the environment {name})", mistake.message),
+            ..mistake
+        })?;
+        environments.insert(name.get_ref().to_string(), config);
+    }
+    Ok(environments)
+}
+
+/// Values keep their places in the file, so a mistake in an override names its own line.
+fn overlay<'a>(base: &mut DeTable<'a>, overrides: &DeTable<'a>) {
+    let kind = |table: &DeTable<'_>| Some(table.get("type")?.get_ref().as_str()?.to_owned());
+    for (key, value) in overrides {
+        match (base.get_mut(key.get_ref().as_ref()).map(Spanned::get_mut), value.get_ref()) {
+            // A destination of another type shares no keys with the one that it replaces.
+            (Some(DeValue::Table(old)), DeValue::Table(new)) if kind(new).is_none() || kind(new) == kind(old) => {
+                overlay(old, new);
+            }
+            _ => _ = base.insert(key.clone(), value.clone()),
+        }
+    }
+}
+
+fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mistake> {
+    let raw = RawConfig::deserialize(toml::de::Deserializer::from(table))?;
+    check_names("sources", raw.sources.keys().collect(), MAX_SOURCES)?;
+    check_names("destinations", raw.destinations.keys().collect(), MAX_DESTINATIONS)?;
+    check_names("environments", raw.env.keys().collect(), MAX_ENVIRONMENTS)?;
+    // Both already mean something at the top of samconfig.toml.
+    let reserved = |name: &&Spanned<Name>| [DEFAULT_ENVIRONMENT, "version"].contains(&&*name.get_ref().0.to_lowercase());
+    if let Some(name) = raw.env.keys().find(reserved) {
+        return Err(Mistake::at(name, "this name is reserved; give the environment another"));
+    }
+
+    let mut sources = BTreeMap::new();
+    for (name, source) in raw.sources {
+        let name = name.into_inner().0;
+        sources.insert(name.clone(), source.check(name, read)?);
+    }
+    let mut destinations = BTreeMap::new();
+    for (name, destination) in raw.destinations {
+        let name = name.into_inner().0;
+        destinations.insert(name.clone(), destination.check(&name, &sources)?);
+    }
+    Ok(Config { sources, destinations, stack: raw.stack.check()? })
+}
+
+fn check_names(what: &str, mut names: Vec<&Spanned<Name>>, most: usize) -> Result<(), Mistake> {
+    names.sort_by_key(|name| name.span().start);
+    if let Some(extra) = names.get(most) {
+        return Err(Mistake::at(extra, format!("one file may have up to {most} {what}; remove this one")));
+    }
+    distinct(names.into_iter())
+}

@@ -1,0 +1,167 @@
+//! Writes `template.yaml` and `samconfig.toml` from a [`Project`].
+//!
+//! Every resource is written out, since `Fn::ForEach` breaks `sam build` and `sam package`.
+
+mod environments;
+mod functions;
+mod policies;
+mod storage;
+mod yaml;
+
+use serde_json::{Map, Value, json};
+
+use crate::{Config, DEFAULT_ENVIRONMENT, Project, SecretName};
+
+pub use storage::table_properties;
+
+const HEADER: &str = "# Written by `landfall template` from landfall.toml. Edit that file, not this one.\n";
+
+/// Why a configuration has no template.
+#[derive(Debug, thiserror::Error)]
+pub enum TemplateError {
+    /// The ARNs of the destinations' secrets overflow the processor's variables.
+    #[error(
+        "the environment {0} has more destination secrets than fit Lambda's 4 KB of variables; \
+         shorten the destinations' names or remove one"
+    )]
+    TooManySecrets(String),
+    /// CloudFormation's limit on outputs is passed.
+    #[error("the template would have {0} outputs and CloudFormation allows 200; split the sources over two projects")]
+    TooManyOutputs(usize),
+}
+
+/// The resources and outputs of one environment.
+#[derive(Default)]
+struct Sections {
+    resources: Map<String, Value>,
+    outputs: Map<String, Value>,
+}
+
+impl Sections {
+    fn add(&mut self, id: &str, kind: &str, properties: Value) -> &mut Value {
+        self.resources.entry(id).or_insert(json!({"Type": kind, "Properties": properties}))
+    }
+
+    /// Adds a resource that outlives the stack.
+    fn retain(&mut self, id: &str, kind: &str, properties: Value) {
+        let resource = self.add(id, kind, properties);
+        resource["DeletionPolicy"] = "Retain".into();
+        resource["UpdateReplacePolicy"] = "Retain".into();
+    }
+
+    fn output(&mut self, id: &str, description: &str, value: Value) {
+        self.outputs.insert(id.into(), json!({"Description": description, "Value": value}));
+    }
+}
+
+fn reference(id: &str) -> Value {
+    json!({"Ref": id})
+}
+
+fn arn(id: &str) -> Value {
+    json!({"Fn::GetAtt": [id, "Arn"]})
+}
+
+fn substitute(text: impl Into<String>) -> Value {
+    json!({"Fn::Sub": text.into()})
+}
+
+/// A logical id such as `SourcePayoutsFunction`.
+///
+/// The name has one capital and no punctuation, so two names and roles never spell the same id.
+pub fn logical_id(kind: &str, name: &str, role: &str) -> String {
+    let name = name.replace(['-', '_'], "").to_lowercase();
+    let (first, rest) = name.split_at_checked(1).unwrap_or_default();
+    format!("{kind}{}{rest}{role}", first.to_uppercase())
+}
+
+/// The template, as a JSON value.
+pub fn build(project: &Project) -> Result<Value, TemplateError> {
+    let mut sections = Vec::new();
+    for (name, config) in project.environments() {
+        if !functions::secrets_fit(config) {
+            return Err(TemplateError::TooManySecrets(name.clone()));
+        }
+        sections.push((name.as_str(), sections_of(config)));
+    }
+    let (merged, conditions) = environments::merge(&sections);
+    if merged.outputs.len() > 200 {
+        return Err(TemplateError::TooManyOutputs(merged.outputs.len()));
+    }
+    let mut template = json!({
+        "AWSTemplateFormatVersion": "2010-09-09",
+        "Transform": "AWS::Serverless-2016-10-31",
+        "Description": "Landfall, a webhook inbox",
+        "Parameters": {
+            "Environment": {
+                "Type": "String",
+                "Description": "The environment of landfall.toml to run",
+                "Default": DEFAULT_ENVIRONMENT,
+                "AllowedValues": project.environments().keys().collect::<Vec<_>>(),
+            },
+            "Architecture": {
+                "Type": "String",
+                "Description": "Give sam build and sam deploy the same value",
+                "Default": "x86_64",
+                "AllowedValues": ["x86_64", "arm64"],
+            },
+            "LogRetentionDays": {
+                "Type": "Number",
+                "Default": 30,
+                "AllowedValues": [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653],
+            },
+        },
+        "Resources": merged.resources,
+        "Outputs": merged.outputs,
+    });
+    if !conditions.is_empty() {
+        template["Conditions"] = conditions.into();
+    }
+    Ok(template)
+}
+
+/// The text of `template.yaml`.
+pub fn render(project: &Project) -> Result<String, TemplateError> {
+    Ok(format!("{HEADER}{}", yaml::write(&build(project)?)))
+}
+
+/// Whether `saved` is `rendered`, however an editor or Git has saved it.
+pub fn agrees(saved: &str, rendered: &str) -> bool {
+    saved.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).eq(rendered.lines())
+}
+
+/// The text to append to `samconfig.toml` so that every environment has a section.
+pub fn missing_sam_sections(project: &Project, samconfig: &str) -> Result<String, toml::de::Error> {
+    let existing: toml::Table = samconfig.parse()?;
+    let mut text = if existing.is_empty() { "version = 0.1\n".to_owned() } else { String::new() };
+    for name in project.environments().keys().filter(|name| !existing.contains_key(*name)) {
+        let stack = match name.as_str() {
+            DEFAULT_ENVIRONMENT => "landfall".into(),
+            name => format!("landfall-{}", name.replace('_', "-")),
+        };
+        text += &format!(
+            "\n[{name}.global.parameters]\nstack_name = \"{stack}\"\n\
+             parameter_overrides = \"Environment={name} Architecture=x86_64\"\n\
+             \n[{name}.deploy.parameters]\ncapabilities = \"CAPABILITY_IAM CAPABILITY_AUTO_EXPAND\"\n\
+             resolve_s3 = true\nfail_on_empty_changeset = false\n"
+        );
+    }
+    Ok(text)
+}
+
+fn sections_of(config: &Config) -> Sections {
+    let mut sections = Sections::default();
+    storage::add(&mut sections);
+    let source_secrets = config.sources.keys().cloned().map(SecretName::Source);
+    for secret in source_secrets.chain(config.destination_secrets()) {
+        storage::add_secret(&mut sections, &secret);
+    }
+    functions::add_api(&mut sections);
+    for source in config.sources.values() {
+        functions::add_ingest(&mut sections, source);
+    }
+    functions::add_processor(&mut sections, config);
+    functions::add_sweeper(&mut sections);
+    sections.output("EnvironmentName", "The environment of landfall.toml that runs here", reference("Environment"));
+    sections
+}

@@ -1,0 +1,116 @@
+//! What each function's role may do.
+
+use serde_json::{Value, json};
+
+use super::{arn, reference, substitute};
+use crate::{Config, SecretName, Target};
+
+fn allow(actions: &[&str], resource: Value) -> Value {
+    json!({"Effect": "Allow", "Action": actions, "Resource": resource})
+}
+
+fn both_queues() -> Value {
+    json!([arn("Queue"), arn("SlowQueue")])
+}
+
+fn read_secret(secret: &SecretName) -> Value {
+    allow(&["secretsmanager:GetSecretValue"], reference(&secret.logical_id()))
+}
+
+/// `name` if it is an ARN, else the ARN of that resource in the stack's account and region.
+fn own_arn(service: &str, kind: &str, name: &str) -> String {
+    if name.starts_with("arn:") {
+        return name.into();
+    }
+    format!("arn:${{AWS::Partition}}:{service}:${{AWS::Region}}:${{AWS::AccountId}}:{kind}/{name}")
+}
+
+fn resource(arn: String) -> Value {
+    if arn.contains("${") { substitute(arn) } else { arn.into() }
+}
+
+pub(super) fn write_logs(log_group: &str) -> Value {
+    allow(&["logs:CreateLogStream", "logs:PutLogEvents"], arn(log_group))
+}
+
+pub(super) fn ingest(source: &str) -> Vec<Value> {
+    let mut put_own_events = allow(&["dynamodb:PutItem"], arn("Table"));
+    put_own_events["Condition"] =
+        json!({"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [format!("event#{source}#*")]}});
+    vec![
+        put_own_events,
+        allow(&["s3:PutObject"], substitute(format!("${{Bucket.Arn}}/bodies/*/*/{source}/*"))),
+        allow(&["sqs:SendMessage"], arn("Queue")),
+        read_secret(&SecretName::Source(source.into())),
+    ]
+}
+
+pub(super) fn processor(config: &Config) -> Vec<Value> {
+    let item_actions = [
+        "dynamodb:GetItem",
+        "dynamodb:PutItem",
+        "dynamodb:UpdateItem",
+        "dynamodb:DeleteItem",
+        "dynamodb:ConditionCheckItem",
+        "dynamodb:Query",
+    ];
+    let queue_actions = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:SendMessage"];
+    let mut statements = vec![
+        allow(&item_actions, arn("Table")),
+        allow(&["s3:GetObject"], substitute("${Bucket.Arn}/bodies/*")),
+        // Without this, S3 reports a missing object as a denied one.
+        allow(&["s3:ListBucket"], arn("Bucket")),
+        allow(&queue_actions, both_queues()),
+    ];
+    statements.extend(config.destination_secrets().iter().map(read_secret));
+    for destination in config.destinations.values() {
+        match &destination.target {
+            Target::Http { .. } => {}
+            Target::Sqs { arn, kms_key, .. } => {
+                statements.push(allow(&["sqs:SendMessage"], arn.as_str().into()));
+                let key = kms_key.as_ref().map(|key| resource(own_arn("kms", "key", key)));
+                statements.extend(key.map(|key| allow(&["kms:GenerateDataKey", "kms:Decrypt"], key)));
+            }
+            Target::EventBridge { bus } => {
+                statements.push(allow(&["events:PutEvents"], resource(own_arn("events", "event-bus", bus))));
+            }
+            Target::Handler { tables, .. } => {
+                for table in tables.iter().map(|table| own_arn("dynamodb", "table", table)) {
+                    let indexes = resource(format!("{table}/index/*"));
+                    statements.push(allow(&item_actions, json!([resource(table), indexes])));
+                }
+            }
+        }
+    }
+    if config.stack.vpc.is_some() {
+        // Lambda manages the function's network interfaces through its role, and they have no ARN yet.
+        let actions = [
+            "ec2:CreateNetworkInterface",
+            "ec2:DescribeNetworkInterfaces",
+            "ec2:DescribeSubnets",
+            "ec2:DeleteNetworkInterface",
+            "ec2:AssignPrivateIpAddresses",
+            "ec2:UnassignPrivateIpAddresses",
+        ];
+        statements.push(allow(&actions, "*".into()));
+    }
+    let mut distinct = Vec::new();
+    for statement in statements {
+        if !distinct.contains(&statement) {
+            distinct.push(statement);
+        }
+    }
+    distinct
+}
+
+pub(super) fn sweeper() -> Vec<Value> {
+    let item_actions =
+        ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:Query"];
+    vec![
+        allow(&item_actions, arn("Table")),
+        allow(&["dynamodb:Query"], substitute("${Table.Arn}/index/by-due")),
+        allow(&["s3:ListBucket"], arn("Bucket")),
+        allow(&["s3:DeleteObject"], substitute("${Bucket.Arn}/bodies/*")),
+        allow(&["sqs:SendMessage"], both_queues()),
+    ]
+}

@@ -1,0 +1,167 @@
+//! The kinds of value that several settings share.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::error::Mistake;
+
+const MAX_NAME: usize = 40;
+
+pub(crate) const SECOND: Duration = Duration::from_secs(1);
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A source's, destination's or environment's name. It must fit URLs, variables and logical ids.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Name(pub String);
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let fits = name.len() <= MAX_NAME
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if !fits {
+            return Err(format!(
+                "{name:?} cannot be a name: use up to {MAX_NAME} letters, digits, - and _, starting with a letter or digit"
+            ));
+        }
+        Ok(Self(name))
+    }
+}
+
+/// Variables and logical ids drop case or punctuation, so names must differ in more than those.
+pub(crate) fn distinct<'a>(names: impl Iterator<Item = &'a Spanned<Name>>) -> Result<(), Mistake> {
+    let mut seen = std::collections::BTreeMap::new();
+    for name in names {
+        let text = &name.get_ref().0;
+        if let Some(other) = seen.insert(text.replace(['-', '_'], "").to_lowercase(), text) {
+            let message = format!("{text:?} and {other:?} differ only in case or punctuation; rename one");
+            return Err(Mistake::at(name, message));
+        }
+    }
+    Ok(())
+}
+
+/// A secret that a gateway may hold.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SecretName {
+    /// What the named source's provider signs with.
+    Source(String),
+    /// What we sign the named destination's requests with.
+    Signing(String),
+    /// The extra headers of the named destination.
+    Headers(String),
+}
+
+impl SecretName {
+    fn parts(&self) -> (&'static str, &str) {
+        match self {
+            Self::Source(name) => ("SECRET", name),
+            Self::Signing(name) => ("SIGNING_SECRET", name),
+            Self::Headers(name) => ("HEADERS", name),
+        }
+    }
+
+    fn suffix(&self) -> String {
+        let (kind, name) = self.parts();
+        format!("{kind}_{}", name.to_uppercase().replace('-', "_"))
+    }
+
+    /// The variable whose value wins over the stored one.
+    pub fn variable(&self) -> String {
+        format!("LANDFALL_{}", self.suffix())
+    }
+
+    /// The variable that gives a deployed function the secret's ARN.
+    pub fn arn_variable(&self) -> String {
+        format!("LANDFALL_ARN_{}", self.suffix())
+    }
+
+    /// The secret's logical id in the template, and the output that holds its ARN.
+    pub fn logical_id(&self) -> String {
+        match self {
+            Self::Source(name) => crate::template::logical_id("Source", name, "Secret"),
+            Self::Signing(name) => crate::template::logical_id("Destination", name, "Secret"),
+            Self::Headers(name) => crate::template::logical_id("Destination", name, "Headers"),
+        }
+    }
+}
+
+/// A rate limit, such as `"10/s"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rate {
+    /// The time from one attempt to the next.
+    pub interval: Duration,
+}
+
+impl TryFrom<String> for Rate {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let interval = text.split_once('/').and_then(|(count, unit)| {
+            humantime::parse_duration(&format!("1{}", unit.trim())).ok()?.checked_div(count.trim().parse().ok()?)
+        });
+        // One counter paces a destination, and a DynamoDB item takes 1,000 writes a second.
+        interval
+            .filter(|interval| (Duration::from_millis(5)..=DAY).contains(interval))
+            .map(|interval| Self { interval })
+            .ok_or("write a rate such as \"10/s\", \"300/m\" or \"1000/h\", from \"1/d\" to \"200/s\"")
+    }
+}
+
+/// A duration as written, such as `"5m"`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Span(pub Duration);
+
+impl TryFrom<toml::Value> for Span {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let duration = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
+        duration.map(Self).ok_or("write a duration in quotes with its unit, such as \"30s\", \"5m\", \"2h\" or \"90d\"")
+    }
+}
+
+pub(crate) fn duration_in(key: &str, value: &Spanned<Span>, range: RangeInclusive<Duration>) -> Result<Duration, Mistake> {
+    let show = |duration: &Duration| match duration.as_secs() / DAY.as_secs() {
+        0 => humantime::format_duration(*duration).to_string(),
+        days => format!("{days}d"),
+    };
+    let duration = value.get_ref().0;
+    if !range.contains(&duration) {
+        let (least, most) = (show(range.start()), show(range.end()));
+        return Err(Mistake::at(value, format!("{key} must be from \"{least}\" to \"{most}\"")));
+    }
+    Ok(duration)
+}
+
+pub(crate) fn count_in(key: &str, value: Option<Spanned<i64>>, range: RangeInclusive<u32>) -> Result<Option<u32>, Mistake> {
+    let check = |value: Spanned<i64>| {
+        let count = u32::try_from(*value.get_ref()).ok().filter(|count| range.contains(count));
+        count.ok_or_else(|| Mistake::at(&value, format!("{key} must be from {} to {}", range.start(), range.end())))
+    };
+    value.map(check).transpose()
+}
+
+/// A path into a JSON body, such as `"data.payout_id"`.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct BodyPath(pub String);
+
+impl TryFrom<String> for BodyPath {
+    type Error = String;
+
+    fn try_from(path: String) -> Result<Self, String> {
+        if path.split('.').any(|step| step.is_empty() || step == "$" || step.contains('[') || step.trim() != step) {
+            return Err(format!("{path:?} is no path: join keys and indexes with dots, as in \"results.0.id\""));
+        }
+        Ok(Self(path))
+    }
+}
