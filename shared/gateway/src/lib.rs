@@ -1,1 +1,78 @@
-//! x
+//! Landfall's rules: receiving, storing, delivering and sweeping events.
+//!
+//! The table is the truth and the queue is only a doorbell. Everything outside the table is behind
+//! a trait in [`ports`], so the same code runs on Lambda, in `landfall dev` and in the simulation.
+
+mod bodies;
+pub mod delivery;
+mod health;
+mod holds;
+pub mod ingest;
+pub mod label;
+pub mod operations;
+pub mod ports;
+pub mod record;
+pub mod secrets;
+pub mod store;
+pub mod sweeper;
+mod time;
+
+use std::sync::Arc;
+
+use landfall_config::Config;
+
+pub use health::{Condition, Health};
+pub use time::{Clock, Dice, SystemClock, Time};
+
+use ports::{Bodies, Doorbell, Ring};
+use record::{Lease, Record};
+use secrets::Secrets;
+use store::Store;
+
+/// One environment's configuration and the services that hold its data.
+pub struct Gateway {
+    /// The sources and destinations.
+    pub config: Config,
+    /// The table.
+    pub store: Store,
+    /// Bodies too large for the table.
+    pub bodies: Arc<dyn Bodies>,
+    /// Wakes the processor.
+    pub doorbell: Arc<dyn Doorbell>,
+    /// The sources' and destinations' secrets.
+    pub secrets: Secrets,
+    /// If no other process does work on this table, when this one started. Older leases are dead.
+    pub alone_since: Option<Time>,
+}
+
+impl Gateway {
+    /// The time on the store's clock.
+    pub fn now(&self) -> Time {
+        self.store.now()
+    }
+
+    /// Rings the doorbell. A failure only costs time, since the sweeper finds whatever is due.
+    pub async fn announce(&self, ring: &Ring) {
+        if let Err(error) = self.doorbell.ring(ring).await {
+            let (key, error) = (ring.message.event.as_str(), format!("{error:#}"));
+            tracing::warn!(key, error, "not queued; the sweeper will queue it");
+        }
+    }
+
+    /// Rings for the next attempt at one of `record`'s deliveries, if that is near.
+    async fn announce_next(&self, record: &Record, destination: &str) {
+        let delivery = record.deliveries.get(destination);
+        if let Some(ring) = delivery.and_then(|delivery| delivery.ring(&record.key, destination, self.now())) {
+            self.announce(&ring).await;
+        }
+    }
+
+    /// Leases that began before this are dead, whatever their end.
+    fn lease_epoch(&self) -> Time {
+        self.alone_since.unwrap_or(Time::EPOCH)
+    }
+
+    fn is_live(&self, lease: &Lease) -> bool {
+        lease.until > self.now() && lease.since >= self.lease_epoch()
+    }
+}

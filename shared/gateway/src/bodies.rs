@@ -1,0 +1,95 @@
+//! Where bodies go, and when the large ones are deleted.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::record::{Body, EventKey, Record};
+use crate::{Gateway, Time};
+
+/// Every update is billed on the whole item, so above this an S3 object is cheaper.
+const MAX_INLINE: usize = 3 * 1024;
+/// Larger bodies are not worth trying to deflate that far.
+const MAX_INLINE_INFLATED: usize = 32 * 1024;
+/// S3 takes 3,500 writes a second for each of these.
+const PREFIXES: u8 = 16;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How far today's walk through the objects has come.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Walk {
+    day: String,
+    prefix: u8,
+    after: String,
+}
+
+fn day(time: Time) -> String {
+    time.timestamp().strftime("%F").to_string()
+}
+
+/// The last day of retention and the record's key, from the key of an object.
+fn read_object_key(key: &str) -> Option<(&str, EventKey)> {
+    let ["bodies", _, day, source, hash, _] = key.split('/').collect::<Vec<_>>()[..] else { return None };
+    Some((day, format!("event#{source}#{hash}").try_into().ok()?))
+}
+
+impl Gateway {
+    /// Stores `body` if it is too large for its record, which must then be written after it.
+    pub(crate) async fn stow(&self, event: &EventKey, body: &Bytes, keep_until: Time) -> Result<Body> {
+        if body.len() <= MAX_INLINE_INFLATED {
+            let deflated = miniz_oxide::deflate::compress_to_vec(body, 6);
+            if deflated.len() <= MAX_INLINE {
+                return Ok(Body::Inline(deflated));
+            }
+        }
+        // The hash keeps a retry's different bytes apart, and the day keeps a new event's object
+        // out of reach of the walk that deletes an expired event's.
+        let (source, id, content) = (event.source(), event.hash(), hex::encode(Sha256::digest(body)));
+        let key = format!("bodies/{}/{}/{source}/{id}/{content}", &id[..1], day(keep_until));
+        self.bodies.put(&key, body.clone()).await.context("cannot store the body")?;
+        Ok(Body::Object(key))
+    }
+
+    /// The bytes that the provider sent.
+    pub async fn body(&self, record: &Record) -> Result<Bytes> {
+        match &record.body {
+            Body::Inline(deflated) => miniz_oxide::inflate::decompress_to_vec(deflated)
+                .map(Bytes::from)
+                .map_err(|error| anyhow!("the stored body is damaged: {error}")),
+            Body::Object(key) => self.bodies.get(key).await.context("cannot read the body"),
+        }
+    }
+
+    /// Goes on with the daily walk that deletes objects past their retention which no record needs.
+    pub(crate) async fn collect_bodies(&self, deadline: Time) -> Result<()> {
+        let (today, yesterday) = (day(self.now()), day(self.now() - DAY));
+        let mut saved = self.store.document::<Walk>("sweeper#bodies").await?;
+        let mut walk = saved.value.clone();
+        if walk.day != today && (walk.prefix == PREFIXES || walk.day.is_empty()) {
+            walk = Walk { day: today, ..Walk::default() };
+        }
+        while walk.prefix < PREFIXES && self.now() < deadline {
+            let keys = self.bodies.list(&format!("bodies/{:x}/", walk.prefix), &walk.after).await?;
+            let is_old = |key: &String| read_object_key(key).is_none_or(|(day, _)| *day < *yesterday);
+            let old: Vec<_> = keys.into_iter().take_while(is_old).collect();
+            match old.last() {
+                Some(last) => walk.after.clone_from(last),
+                None => (walk.prefix, walk.after) = (walk.prefix + 1, String::new()),
+            }
+            stream::iter(old).map(|key| self.collect_body(key)).buffer_unordered(32).try_collect::<()>().await?;
+        }
+        self.store.revise(&mut saved, |saved| saved.clone_from(&walk)).await
+    }
+
+    async fn collect_body(&self, key: String) -> Result<()> {
+        let Some((_, event)) = read_object_key(&key) else { return Ok(()) };
+        match self.store.load_or_purge(&event).await?.map(|record| record.body) {
+            Some(Body::Object(needed)) if needed == key => Ok(()),
+            _ => self.bodies.delete(&key).await,
+        }
+    }
+}

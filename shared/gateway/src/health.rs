@@ -1,0 +1,119 @@
+//! Whether a destination is being sent to.
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::store::Document;
+use crate::{Gateway, Time};
+
+/// This many deliveries in a row that fail for good stop a destination.
+const MAX_FAILURES: u32 = 10;
+/// How long a worker trusts that a destination is active.
+pub(crate) const TRUSTED_FOR: Duration = Duration::from_secs(1);
+
+/// A destination's health.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Health {
+    /// Whether it is sent to.
+    pub condition: Condition,
+    /// The deliveries that have failed for good since the last success.
+    pub failures: u32,
+    /// When it was stopped or paused.
+    pub since: Option<Time>,
+    /// Why it needs attention.
+    pub reason: Option<String>,
+}
+
+/// Whether a destination is sent to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Condition {
+    /// It is.
+    #[default]
+    Active,
+    /// The owner has paused it.
+    Paused,
+    /// Landfall has stopped it.
+    NeedsAttention,
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Active => "active",
+            Self::Paused => "paused",
+            Self::NeedsAttention => "needs_attention",
+        })
+    }
+}
+
+impl Health {
+    /// Whether deliveries go out.
+    pub fn is_active(&self) -> bool {
+        self.condition == Condition::Active
+    }
+
+    pub(crate) fn stop(&mut self, reason: &str, now: Time) {
+        if self.is_active() {
+            (self.condition, self.since, self.reason) = (Condition::NeedsAttention, Some(now), Some(reason.into()));
+        }
+    }
+
+    pub(crate) fn count_failure(&mut self, now: Time) {
+        if self.is_active() {
+            self.failures += 1;
+        }
+        if self.failures >= MAX_FAILURES {
+            self.stop(&format!("{MAX_FAILURES} deliveries in a row failed for good"), now);
+        }
+    }
+}
+
+impl Gateway {
+    /// The health of `destination` now.
+    pub async fn health(&self, destination: &str) -> Result<Health> {
+        Ok(self.health_document(destination).await?.value)
+    }
+
+    pub(crate) async fn health_document(&self, destination: &str) -> Result<Document<Health>> {
+        self.store.document(&format!("health#{destination}")).await
+    }
+
+    pub(crate) async fn revise_health(&self, destination: &str, edit: impl FnMut(&mut Health)) -> Result<Health> {
+        let mut document = self.health_document(destination).await?;
+        let was_active = document.value.is_active();
+        self.store.revise(&mut document, edit).await?;
+        if let (true, Some(error)) = (was_active, &document.value.reason) {
+            tracing::error!(destination, error, "needs attention");
+        }
+        Ok(document.value)
+    }
+
+    /// Holds what comes for `destination`. Once this returns, no worker takes up another delivery.
+    pub async fn pause(&self, destination: &str) -> Result<()> {
+        let now = self.now();
+        let pause = |health: &mut Health| {
+            if health.condition != Condition::Paused {
+                *health = Health { condition: Condition::Paused, since: Some(now), ..Health::default() };
+            }
+        };
+        self.revise_health(destination, pause).await?;
+        tokio::time::sleep(TRUSTED_FOR).await;
+        Ok(())
+    }
+
+    /// Sends to `destination` again, and returns how many held deliveries this released.
+    ///
+    /// If it is cut short, the sweeper releases the rest.
+    pub async fn resume(&self, destination: &str) -> Result<u64> {
+        if !self.health(destination).await?.is_active() {
+            // The turns of the deliveries that were held are not going to be used.
+            self.store.reset_turns(destination).await?;
+        }
+        self.revise_health(destination, |health| *health = Health::default()).await?;
+        self.release_held(destination, Time::END).await
+    }
+}

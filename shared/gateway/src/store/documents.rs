@@ -1,0 +1,60 @@
+//! Small items beside the records: a destination's health, an entity's mark, the sweeper's place.
+
+use anyhow::{Result, bail};
+use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{MAX_ROUNDS, Store, Swap, items};
+
+/// A value as it was last read or written. One that was never written has its default.
+#[derive(Clone)]
+pub(crate) struct Document<T> {
+    pub value: T,
+    key: String,
+    revision: Option<String>,
+}
+
+impl Store {
+    pub(crate) async fn document<T: DeserializeOwned + Default>(&self, key: &str) -> Result<Document<T>> {
+        let Some(item) = self.get(key).await? else {
+            return Ok(Document { value: T::default(), key: key.into(), revision: None });
+        };
+        let revision = Some(items::read_text(&item, "rev")?.into());
+        Ok(Document { value: items::read_contents(&item)?, key: key.into(), revision })
+    }
+
+    /// Applies `edit` to the latest value, and writes only if that changed it.
+    pub(crate) async fn revise<T>(&self, document: &mut Document<T>, mut edit: impl FnMut(&mut T)) -> Result<()>
+    where
+        T: Serialize + DeserializeOwned + Default + Clone + PartialEq,
+    {
+        for round in 0..MAX_ROUNDS {
+            let mut value = document.value.clone();
+            edit(&mut value);
+            if value == document.value {
+                return Ok(());
+            }
+            let revision = self.dice.token();
+            if self.swap(self.put_document(document, &value, &revision)?).await? == Swap::Done {
+                (document.value, document.revision) = (value, Some(revision));
+                return Ok(());
+            }
+            self.back_off(round).await;
+            *document = self.document(&document.key).await?;
+            if document.revision == Some(revision) {
+                return Ok(());
+            }
+        }
+        bail!("too many writers are changing {}", document.key)
+    }
+
+    /// A write of `value` for a transaction, which fails if the document has changed.
+    pub(crate) fn replacement<T: Serialize>(&self, document: &Document<T>, value: &T) -> Result<TransactWriteItem> {
+        Ok(TransactWriteItem::builder().put(self.put_document(document, value, &self.dice.token())?).build())
+    }
+
+    fn put_document<T: Serialize>(&self, document: &Document<T>, value: &T, revision: &str) -> Result<Put> {
+        self.put_over(items::with_contents(&document.key, revision, value)?, document.revision.as_deref())
+    }
+}

@@ -1,0 +1,136 @@
+//! The stored format. A release must keep reading every version that an earlier one wrote.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use aws_sdk_dynamodb::primitives::Blob;
+use aws_sdk_dynamodb::types::AttributeValue;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::label::shorten;
+use crate::record::{Body, Delivery, Event, EventKey, FIRST_GRACE, Record, State};
+
+const FORMAT: i64 = 1;
+/// An event that finishes after its retention stays this long, so that its end can be seen.
+const AFTERLIFE: Duration = Duration::from_secs(24 * 60 * 60);
+/// How much of the type the listing index holds.
+pub(crate) const INDEXED_TYPE: usize = 200;
+/// The sort key of an item that is alone in its partition.
+pub(super) const ONLY: &str = "-";
+
+pub(super) type Item = HashMap<String, AttributeValue>;
+
+/// The part of a record that no condition or index reads.
+#[derive(Serialize, Deserialize)]
+struct Contents<'a> {
+    event: Cow<'a, Event>,
+    keep_until: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unplanned: Option<Time>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    deliveries: Cow<'a, BTreeMap<String, Delivery>>,
+}
+
+pub(super) fn text(value: &str) -> AttributeValue {
+    AttributeValue::S(value.into())
+}
+
+pub(super) fn number(value: impl Into<i64>) -> AttributeValue {
+    AttributeValue::N(value.into().to_string())
+}
+
+pub(super) fn key(partition: &str, sort: &str) -> Item {
+    Item::from([("pk".into(), text(partition)), ("sk".into(), text(sort))])
+}
+
+pub(super) fn read_text<'a>(item: &'a Item, name: &str) -> Result<&'a str> {
+    item.get(name).and_then(|value| Some(value.as_s().ok()?.as_str())).with_context(|| format!("an item has no {name}"))
+}
+
+pub(super) fn read_number(item: &Item, name: &str) -> Result<i64> {
+    item.get(name).and_then(|value| value.as_n().ok()?.parse().ok()).with_context(|| format!("an item has no {name}"))
+}
+
+pub(super) fn read_event_key(text: &str) -> Result<EventKey> {
+    EventKey::try_from(text.to_owned()).map_err(anyhow::Error::msg)
+}
+
+/// An item with what every item has: its key, its format and its revision.
+pub(super) fn versioned(partition: &str, sort: &str, revision: &str) -> Item {
+    let mut item = key(partition, sort);
+    item.extend([("v".into(), number(FORMAT)), ("rev".into(), text(revision))]);
+    item
+}
+
+pub(super) fn with_contents(partition: &str, revision: &str, contents: &impl Serialize) -> Result<Item> {
+    let mut item = versioned(partition, ONLY, revision);
+    item.insert("doc".into(), AttributeValue::S(serde_json::to_string(contents)?));
+    Ok(item)
+}
+
+pub(super) fn read_contents<T: DeserializeOwned>(item: &Item) -> Result<T> {
+    let (format, partition) = (read_number(item, "v")?, read_text(item, "pk")?);
+    ensure!(format == FORMAT, "{partition} is in format {format}, which a newer Landfall wrote; upgrade this one");
+    serde_json::from_str(read_text(item, "doc")?).with_context(|| format!("{partition} is damaged"))
+}
+
+pub(super) fn has_expired(item: &Item, now: Time) -> bool {
+    read_number(item, "expires").is_ok_and(|expires| expires <= now.0 / 1000)
+}
+
+pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
+    let contents = Contents {
+        event: Cow::Borrowed(&record.event),
+        keep_until: record.keep_until,
+        unplanned: record.unplanned,
+        deliveries: Cow::Borrowed(&record.deliveries),
+    };
+    let mut item = with_contents(record.key.as_str(), &record.revision, &contents)?;
+    let mut set = |name: &str, value| item.insert(name.into(), value);
+    set("receipt", text(&record.receipt));
+    set("shard", number(record.key.shard()));
+    match &record.body {
+        Body::Inline(deflated) => set("body", AttributeValue::B(Blob::new(deflated.clone()))),
+        Body::Object(key) => set("object", text(key)),
+    };
+
+    let (state, due, received) = (record.state(), record.due(), record.event.received_at);
+    let is_unfinished = matches!(state, State::Pending | State::Failed) && !record.is_probe();
+    if let Some(due) = due {
+        set("due", number(due.0));
+    }
+    if !record.is_probe() {
+        set("received", number(received.0));
+        set("type", text(shorten(&record.event.event_type, INDEXED_TYPE)));
+    }
+    // An event on its first try is found by its due time, which spares most events this index.
+    if is_unfinished && (state == State::Failed || due != Some(received + FIRST_GRACE)) {
+        set("open", number(received.0));
+    }
+    if !is_unfinished {
+        set("expires", number(record.keep_until.max(now + AFTERLIFE).0 / 1000 + 1));
+    }
+    Ok(item)
+}
+
+pub(super) fn decode(item: &Item) -> Result<Record> {
+    let contents: Contents<'_> = read_contents(item)?;
+    let body = match item.get("body") {
+        Some(AttributeValue::B(deflated)) => Body::Inline(deflated.as_ref().into()),
+        _ => Body::Object(read_text(item, "object")?.into()),
+    };
+    Ok(Record {
+        key: read_event_key(read_text(item, "pk")?)?,
+        event: contents.event.into_owned(),
+        body,
+        keep_until: contents.keep_until,
+        deliveries: contents.deliveries.into_owned(),
+        unplanned: contents.unplanned,
+        receipt: read_text(item, "receipt")?.into(),
+        revision: read_text(item, "rev")?.into(),
+    })
+}

@@ -1,0 +1,76 @@
+//! The counters behind a destination's rate limit and its cap on deliveries in flight.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use aws_sdk_dynamodb::types::{Put, ReturnValue};
+
+use super::items::{ONLY, key, number, read_number, versioned};
+use super::{MAX_ROUNDS, Store, Swap};
+use crate::Time;
+use crate::record::Lease;
+
+fn pace_key(destination: &str) -> String {
+    format!("pace#{destination}")
+}
+
+fn slot_key(destination: &str, slot: u32) -> String {
+    format!("flight#{destination}#{slot}")
+}
+
+impl Store {
+    /// Takes the destination's next free turn. A retried write may waste one, but never shares it.
+    pub(crate) async fn book_turn(&self, destination: &str, interval: Duration) -> Result<Time> {
+        let step = i64::try_from(interval.as_micros().div_ceil(1000))?;
+        let join_the_line = ("SET free_at = free_at + :step", "free_at >= :now AND step_ms = :step", None);
+        for _ in 0..MAX_ROUNDS {
+            let now = self.now().0;
+            let start_a_line = (
+                "SET free_at = :free, step_ms = :step",
+                "attribute_not_exists(pk) OR free_at < :now OR step_ms <> :step",
+                Some(now + step),
+            );
+            for (update, condition, free) in [join_the_line, start_a_line] {
+                let mut request = (self.client.update_item().table_name(&self.table))
+                    .set_key(Some(key(&pace_key(destination), ONLY)))
+                    .update_expression(update)
+                    .condition_expression(condition)
+                    .expression_attribute_values(":step", number(step))
+                    .expression_attribute_values(":now", number(now))
+                    .return_values(ReturnValue::AllNew);
+                if let Some(free) = free {
+                    request = request.expression_attribute_values(":free", number(free));
+                }
+                match request.send().await {
+                    Ok(output) => return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - step)),
+                    Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {}
+                    Err(error) => return Err(error).context("cannot book a turn"),
+                }
+            }
+        }
+        bail!("too many workers are booking turns for {destination}")
+    }
+
+    /// Forgets the turns that were booked.
+    pub(crate) async fn reset_turns(&self, destination: &str) -> Result<()> {
+        let delete = self.client.delete_item().table_name(&self.table).set_key(Some(key(&pace_key(destination), ONLY)));
+        delete.send().await.map(drop).context("cannot delete from the table")
+    }
+
+    /// Takes `slot` for the length of `lease`, unless a lease that began since `epoch` still holds it.
+    pub(crate) async fn take_slot(&self, destination: &str, slot: u32, lease: &Lease, epoch: Time) -> Result<bool> {
+        let mut item = versioned(&slot_key(destination, slot), ONLY, &lease.token);
+        item.extend([("taken_at".into(), number(lease.since.0)), ("free_at".into(), number(lease.until.0))]);
+        let put = Put::builder()
+            .table_name(&self.table)
+            .condition_expression("attribute_not_exists(pk) OR free_at <= :now OR taken_at < :epoch OR rev = :rev")
+            .expression_attribute_values(":now", number(self.now().0))
+            .expression_attribute_values(":epoch", number(epoch.0))
+            .expression_attribute_values(":rev", item["rev"].clone());
+        Ok(self.swap(put.set_item(Some(item)).build()?).await? == Swap::Done)
+    }
+
+    pub(crate) async fn free_slot(&self, destination: &str, slot: u32, lease: &Lease) -> Result<()> {
+        self.delete_if(key(&slot_key(destination, slot), ONLY), &lease.token).await.map(drop)
+    }
+}

@@ -1,0 +1,84 @@
+//! Each held delivery has a marker, by which it is found again. Unlike an index, these never lag.
+
+use anyhow::{Context, Result};
+use aws_sdk_dynamodb::types::{Delete, Put, TransactWriteItem};
+
+use super::Store;
+use super::items::{Item, key, read_event_key, read_text, text, versioned};
+use crate::record::EventKey;
+
+const PAGE: i32 = 100;
+
+pub(crate) struct Marker {
+    pub destination: String,
+    pub event: EventKey,
+    revision: String,
+}
+
+fn partition(shard: u8) -> String {
+    format!("held#{shard}")
+}
+
+fn sort_key(destination: &str, event: &EventKey) -> String {
+    format!("{destination}#{}", event.as_str())
+}
+
+impl Marker {
+    /// Sorts before every marker.
+    pub const START: &str = "#";
+
+    /// Sorts just before the markers of `destination`.
+    pub fn before(destination: &str) -> String {
+        format!("{destination}#")
+    }
+
+    /// Sorts just after the markers of `destination`.
+    pub fn after(destination: &str) -> String {
+        format!("{destination}#~")
+    }
+
+    pub fn sort_key(&self) -> String {
+        sort_key(&self.destination, &self.event)
+    }
+
+    fn key(&self) -> Item {
+        key(&partition(self.event.shard()), &self.sort_key())
+    }
+}
+
+impl Store {
+    /// A new marker, and the write that stores it.
+    pub(crate) fn marking(&self, destination: &str, event: &EventKey) -> Result<(Marker, TransactWriteItem)> {
+        let marker = Marker { destination: destination.into(), event: event.clone(), revision: self.dice.token() };
+        let item = versioned(&partition(event.shard()), &marker.sort_key(), &marker.revision);
+        let put = Put::builder().table_name(&self.table).set_item(Some(item)).build()?;
+        Ok((marker, TransactWriteItem::builder().put(put).build()))
+    }
+
+    pub(crate) fn unmarking(&self, marker: &Marker) -> Result<TransactWriteItem> {
+        let delete = Delete::builder().table_name(&self.table).set_key(Some(marker.key())).build()?;
+        Ok(TransactWriteItem::builder().delete(delete).build())
+    }
+
+    /// Deletes a marker whose delivery is not held, unless a new hold has rewritten it.
+    pub(crate) async fn discard(&self, marker: &Marker) -> Result<()> {
+        self.delete_if(marker.key(), &marker.revision).await.map(drop)
+    }
+
+    /// The next few markers in `shard` whose sort keys follow `after`.
+    pub(crate) async fn markers(&self, shard: u8, after: &str) -> Result<Vec<Marker>> {
+        let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(PAGE))
+            .key_condition_expression("pk = :pk AND sk > :after")
+            .expression_attribute_values(":pk", text(&partition(shard)))
+            .expression_attribute_values(":after", text(after))
+            .send()
+            .await
+            .context("cannot query the table")?;
+        let marker = |item| {
+            let (destination, event) = read_text(item, "sk")?.split_once('#').context("a marker is damaged")?;
+            let revision = read_text(item, "rev")?.into();
+            Ok(Marker { destination: destination.into(), event: read_event_key(event)?, revision })
+        };
+        output.items().iter().map(marker).collect()
+    }
+}

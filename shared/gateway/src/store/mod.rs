@@ -1,0 +1,198 @@
+//! The table. Every change is a whole item, written only if the item is still as it was read.
+
+mod documents;
+pub(crate) mod indexes;
+mod items;
+mod limits;
+pub(crate) mod markers;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::operation::put_item::PutItemError;
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
+use aws_sdk_dynamodb::types::{Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem};
+
+pub(crate) use documents::Document;
+use items::{Item, key, number, text};
+
+use crate::record::{EventKey, Record};
+use crate::{Clock, Dice, Time};
+
+/// Writers that meet on one item settle well within this many rounds.
+const MAX_ROUNDS: u32 = 16;
+
+/// A gateway's DynamoDB table.
+pub struct Store {
+    client: Client,
+    table: String,
+    clock: Arc<dyn Clock>,
+    pub(crate) dice: Dice,
+}
+
+/// Whether a conditional write took effect.
+#[derive(PartialEq)]
+enum Swap {
+    Done,
+    /// The item has changed, perhaps by this very write, if its reply was lost and it was retried.
+    Beaten,
+}
+
+impl Store {
+    /// The table called `table`.
+    pub fn new(client: Client, table: String, clock: Arc<dyn Clock>, dice: Dice) -> Self {
+        Self { client, table, clock, dice }
+    }
+
+    /// The client that reaches the table.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The table's name.
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    /// Stores `record` unless its id is taken. Says whether it is this record that is stored.
+    pub(crate) async fn insert(&self, record: &Record) -> Result<bool> {
+        for round in 0..3 {
+            let now = self.now();
+            let put = self.client.put_item().table_name(&self.table).set_item(Some(items::encode(record, now)?));
+            let result = put
+                // DynamoDB deletes expired items days late.
+                .condition_expression("attribute_not_exists(pk) OR expires <= :now")
+                .expression_attribute_values(":now", number(now.0 / 1000))
+                .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld)
+                .send()
+                .await;
+            let Err(error) = result else { return Ok(true) };
+            match error.as_service_error() {
+                // A retry whose first try landed finds its own receipt.
+                Some(PutItemError::ConditionalCheckFailedException(found)) => {
+                    return Ok(found.item().and_then(|item| item.get("receipt")) == Some(&text(&record.receipt)));
+                }
+                Some(PutItemError::TransactionConflictException(_)) => self.back_off(round).await,
+                _ => return Err(error).context("cannot store the event"),
+            }
+        }
+        bail!("cannot store the event: a transaction holds its record")
+    }
+
+    /// The record at `event`, unless there is none or it has expired.
+    pub async fn load(&self, event: &EventKey) -> Result<Option<Record>> {
+        let item = self.get(event.as_str()).await?.filter(|item| !items::has_expired(item, self.now()));
+        item.as_ref().map(items::decode).transpose()
+    }
+
+    /// Like [`Store::load`], but an expired record is deleted, so that nothing can revive it.
+    pub(crate) async fn load_or_purge(&self, event: &EventKey) -> Result<Option<Record>> {
+        let Some(item) = self.get(event.as_str()).await? else { return Ok(None) };
+        let record = items::decode(&item)?;
+        let is_gone = items::has_expired(&item, self.now())
+            && self.delete_if(key(event.as_str(), items::ONLY), &record.revision).await?;
+        Ok((!is_gone).then_some(record))
+    }
+
+    /// Applies `edit` to the latest state of `record` and stores the result, in one transaction
+    /// with `alongside`. Says whether it did: `edit` declines by returning false.
+    ///
+    /// After a lost reply `edit` may meet its own earlier result.
+    pub(crate) async fn change(
+        &self,
+        record: &mut Record,
+        alongside: &[TransactWriteItem],
+        mut edit: impl FnMut(&mut Record) -> bool,
+    ) -> Result<bool> {
+        for round in 0..MAX_ROUNDS {
+            let mut next = record.clone();
+            if !edit(&mut next) {
+                return Ok(false);
+            }
+            next.revision = self.dice.token();
+            let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
+            let swap = if alongside.is_empty() { self.swap(put).await? } else { self.transact(put, alongside).await? };
+            if swap == Swap::Done {
+                *record = next;
+                return Ok(true);
+            }
+            self.back_off(round).await;
+            let Some(latest) = self.load(&record.key).await? else { return Ok(false) };
+            *record = latest;
+            if record.revision == next.revision {
+                return Ok(true);
+            }
+        }
+        bail!("too many writers are changing {}", record.key.as_str())
+    }
+
+    async fn get(&self, partition: &str) -> Result<Option<Item>> {
+        let get = self.client.get_item().table_name(&self.table).set_key(Some(key(partition, items::ONLY)));
+        Ok(get.consistent_read(true).send().await.context("cannot read the table")?.item)
+    }
+
+    /// A put of `item` over the given revision of it, or over nothing.
+    fn put_over(&self, item: Item, revision: Option<&str>) -> Result<Put> {
+        let put = Put::builder().table_name(&self.table).set_item(Some(item));
+        let put = match revision {
+            Some(revision) => put.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision)),
+            None => put.condition_expression("attribute_not_exists(pk)"),
+        };
+        Ok(put.build()?)
+    }
+
+    async fn swap(&self, put: Put) -> Result<Swap> {
+        let request = (self.client.put_item().table_name(put.table_name).set_item(Some(put.item)))
+            .set_condition_expression(put.condition_expression)
+            .set_expression_attribute_values(put.expression_attribute_values);
+        let Err(error) = request.send().await else { return Ok(Swap::Done) };
+        match error.as_service_error() {
+            Some(PutItemError::ConditionalCheckFailedException(_) | PutItemError::TransactionConflictException(_)) => {
+                Ok(Swap::Beaten)
+            }
+            _ => Err(error).context("cannot write to the table"),
+        }
+    }
+
+    async fn transact(&self, put: Put, alongside: &[TransactWriteItem]) -> Result<Swap> {
+        let writes = [&[TransactWriteItem::builder().put(put).build()], alongside].concat();
+        let Err(error) = self.client.transact_write_items().set_transact_items(Some(writes)).send().await else {
+            return Ok(Swap::Done);
+        };
+        let Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) = error.as_service_error() else {
+            return Err(error).context("the transaction failed");
+        };
+        let reasons = cancelled.cancellation_reasons();
+        match reasons.iter().enumerate().find(|(_, reason)| reason.code().is_some_and(|code| code != "None")) {
+            Some((_, reason)) if matches!(reason.code(), Some("TransactionConflict" | "ThrottlingError")) => {
+                Ok(Swap::Beaten)
+            }
+            Some((0, reason)) if reason.code() == Some("ConditionalCheckFailed") => Ok(Swap::Beaten),
+            Some((index, reason)) => {
+                bail!("DynamoDB refused write {index}: {}", reason.message().or(reason.code()).unwrap_or_default())
+            }
+            None => Err(error).context("the transaction failed"),
+        }
+    }
+
+    /// Deletes the item if it is at `revision`, and says whether it did.
+    async fn delete_if(&self, key: Item, revision: &str) -> Result<bool> {
+        let delete = self.client.delete_item().table_name(&self.table).set_key(Some(key));
+        let delete = delete.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision));
+        match delete.send().await {
+            Ok(_) => Ok(true),
+            Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => Ok(false),
+            Err(error) => Err(error).context("cannot delete from the table"),
+        }
+    }
+
+    async fn back_off(&self, round: u32) {
+        tokio::time::sleep(self.dice.up_to(Duration::from_millis(20) * round)).await;
+    }
+}
