@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::record::{Body, EventKey, Record};
+use crate::record::{Body, EventKey};
 use crate::{Gateway, Time};
 
 /// Every update is billed on the whole item, so above this an S3 object is cheaper.
@@ -55,8 +55,8 @@ impl Gateway {
     }
 
     /// The bytes that the provider sent.
-    pub async fn body(&self, record: &Record) -> Result<Bytes> {
-        match &record.body {
+    pub async fn body(&self, stored: &Body) -> Result<Bytes> {
+        match stored {
             Body::Inline(deflated) => miniz_oxide::inflate::decompress_to_vec(deflated)
                 .map(Bytes::from)
                 .map_err(|error| anyhow!("the stored body is damaged: {error}")),

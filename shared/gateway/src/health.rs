@@ -62,6 +62,12 @@ impl Health {
         }
     }
 
+    pub(crate) fn count_success(&mut self) {
+        if self.is_active() {
+            self.failures = 0;
+        }
+    }
+
     pub(crate) fn count_failure(&mut self, now: Time) {
         if self.is_active() {
             self.failures += 1;

@@ -10,15 +10,16 @@ use crate::store::markers::Marker;
 use crate::{Gateway, Time};
 
 impl Gateway {
-    /// Holds the delivery that `pick` finds, and says whether it found one.
+    /// Applies `edit` and holds the delivery, unless `edit` returns false. Says whether it did.
     pub(crate) async fn hold(
         &self,
         record: &mut Record,
         destination: &str,
-        mut pick: impl FnMut(&mut Record) -> Option<&mut Delivery>,
+        mut edit: impl FnMut(&mut Record) -> bool,
     ) -> Result<bool> {
         let (marker, marking) = self.store.marking(destination, &record.key)?;
-        let is_held = self.store.change(record, &[marking], |record| pick(record).map(Delivery::hold).is_some()).await?;
+        let hold = |record: &mut Record| edit(record) && record.deliveries.get_mut(destination).map(Delivery::hold).is_some();
+        let is_held = self.store.change(record, &[marking], hold).await?;
         // A resume may have walked past this marker before it was written.
         if is_held && self.takes_deliveries(destination).await? {
             self.release(&marker).await?;

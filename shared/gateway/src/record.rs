@@ -88,6 +88,15 @@ pub struct Event {
     /// Its place in its entity's history, if the source has an order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
+    /// Whether it is a connection test.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub test: bool,
+}
+
+impl Event {
+    pub(crate) fn is_probe(&self) -> bool {
+        self.source == PROBE_SOURCE
+    }
 }
 
 /// An event's place in an entity's history.
@@ -159,7 +168,7 @@ pub struct Lease {
 }
 
 /// One try at a delivery.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
     /// When it was claimed.
     pub at: Time,
@@ -172,7 +181,7 @@ pub struct Attempt {
 }
 
 /// How an attempt ended.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     /// How long it took.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -189,7 +198,7 @@ pub struct Outcome {
 }
 
 /// An event's way to one destination.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Delivery {
     /// How far it is.
@@ -233,6 +242,15 @@ impl Delivery {
     /// Whether a worker may pick it up, now or at `next_at`.
     pub(crate) fn is_waiting(&self) -> bool {
         self.state == State::Pending && !self.held && self.lease.is_none()
+    }
+
+    pub(crate) fn is_due(&self, now: Time) -> bool {
+        self.is_waiting() && self.next_at.is_none_or(|at| at <= now)
+    }
+
+    /// The id that `destination` deduplicates on.
+    pub fn webhook_id(&self, event: &EventKey, destination: &str) -> String {
+        format!("msg_{}", digest(&[event.as_str().as_bytes(), destination.as_bytes(), &self.generation.to_be_bytes()]))
     }
 
     pub(crate) fn is_leased_by(&self, token: &str) -> bool {
@@ -339,15 +357,5 @@ impl Record {
     /// When the sweeper next looks at it.
     pub fn due(&self) -> Option<Time> {
         self.deliveries.values().filter_map(|delivery| delivery.sweep_at).chain(self.unplanned).min()
-    }
-
-    /// The id that `destination` deduplicates on.
-    pub fn webhook_id(&self, destination: &str) -> String {
-        let generation = self.deliveries.get(destination).map_or(0, |delivery| delivery.generation);
-        format!("msg_{}", digest(&[self.key.as_str().as_bytes(), destination.as_bytes(), &generation.to_be_bytes()]))
-    }
-
-    pub(crate) fn is_probe(&self) -> bool {
-        self.event.source == PROBE_SOURCE
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use landfall_config::SecretName;
-use landfall_providers::Secret;
+use landfall_providers::{KeyRule, Secret};
 
 use crate::Time;
 use crate::ports::Vault;
@@ -43,6 +43,13 @@ pub fn variables() -> BTreeMap<String, Secret> {
         Some((name.into_string().ok().filter(|name| name.starts_with("LANDFALL_"))?, Secret::new(value.to_str()?)))
     };
     std::env::vars_os().filter_map(text).collect()
+}
+
+/// A new random secret that `rule` accepts.
+pub fn generate(rule: KeyRule) -> Result<Secret> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random)?;
+    Ok(rule.secret_from(&random))
 }
 
 /// The values in `text` that hold at `now`.

@@ -64,7 +64,7 @@ impl Gateway {
         let standing = admit(source, request).map_err(Problem::Contract)?;
         let identity = source.provider.identify(&request.headers, &request.body);
 
-        let event = self.describe(source, request, &identity);
+        let event = self.describe(source, request, &identity, standing);
         let keep_until = event.received_at + source.retention;
         let body = self.stow(&EventKey::new(&source.name, &event.id), &request.body, keep_until).await;
         let mut record = Record::new(event, body.map_err(Problem::StoreUnavailable)?, keep_until, self.store.dice.token());
@@ -99,7 +99,7 @@ impl Gateway {
         }
     }
 
-    fn describe(&self, source: &Source, request: &Request, identity: &Identity) -> Event {
+    fn describe(&self, source: &Source, request: &Request, identity: &Identity, standing: Standing) -> Event {
         let kept = [CONTENT_TYPE, CONTENT_ENCODING, USER_AGENT].into_iter().chain(source.provider.headers.clone());
         let header = |name| Some((format!("{name}"), header_text(request.headers.get(&name)?.as_bytes())));
         let place = source.order.as_ref().and_then(|order| {
@@ -118,6 +118,7 @@ impl Gateway {
             sequence: identity.sequence.as_deref().map(label),
             headers: kept.filter_map(header).collect(),
             place,
+            test: standing == Standing::Test,
         }
     }
 }

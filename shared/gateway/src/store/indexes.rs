@@ -55,6 +55,11 @@ impl Cursor {
         self.page.front()
     }
 
+    /// Whether [`Cursor::fill`] has anything to do.
+    pub fn is_drained(&self) -> bool {
+        self.page.is_empty() && !self.is_finished
+    }
+
     pub async fn next(&mut self, store: &Store) -> Result<Option<Entry>> {
         self.fill(store).await?;
         Ok(self.page.pop_front())
@@ -67,7 +72,7 @@ impl Cursor {
             Index::Received => "received",
             Index::Open => "open",
         };
-        while self.page.is_empty() && !self.is_finished {
+        while self.is_drained() {
             let output = (store.client.query().table_name(&store.table).index_name(format!("by-{attribute}")))
                 .key_condition_expression("#shard = :shard AND #time BETWEEN :first AND :last")
                 .expression_attribute_names("#shard", "shard")

@@ -99,11 +99,11 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
     };
 
     let (state, due, received) = (record.state(), record.due(), record.event.received_at);
-    let is_unfinished = matches!(state, State::Pending | State::Failed) && !record.is_probe();
+    let is_unfinished = matches!(state, State::Pending | State::Failed) && !record.event.is_probe();
     if let Some(due) = due {
         set("due", number(due.0));
     }
-    if !record.is_probe() {
+    if !record.event.is_probe() {
         set("received", number(received.0));
         set("type", text(shorten(&record.event.event_type, INDEXED_TYPE)));
     }

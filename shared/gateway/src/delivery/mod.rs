@@ -1,0 +1,68 @@
+//! The processor: from a queue message to finished attempts.
+
+mod admission;
+mod attempt;
+mod client;
+mod envelope;
+mod handler;
+mod job;
+mod marks;
+mod memory;
+mod request;
+mod rules;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+
+pub use client::{HttpClient, Resolver, SystemResolver, client_builder};
+pub use handler::{Handler, Handlers, Incoming};
+pub use request::extra_header;
+
+use crate::Gateway;
+use crate::ports::{Http, Message, Outlets};
+use job::Job;
+use memory::Memory;
+
+/// Delivers the events that messages name.
+pub struct Processor {
+    gateway: Arc<Gateway>,
+    http: Arc<dyn Http>,
+    outlets: Arc<dyn Outlets>,
+    handlers: Handlers,
+    memory: Memory,
+}
+
+impl Processor {
+    /// A processor that reaches destinations through the given ports.
+    pub fn new(gateway: Arc<Gateway>, http: Arc<dyn Http>, outlets: Arc<dyn Outlets>, handlers: Handlers) -> Self {
+        Self { gateway, http, outlets, handlers, memory: Memory::default() }
+    }
+
+    /// Works on all `messages` at once, and gives the result of each.
+    ///
+    /// A failed attempt is no error, since the record holds its retry. An error means that the
+    /// store could not be reached, and the message is worth repeating.
+    pub async fn process(&self, messages: &[Message]) -> Vec<Result<()>> {
+        let jobs = join_all(messages.iter().map(|message| Job::load(&self.gateway, message))).await;
+        let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
+        // An entity's events then queue for their turns oldest first, and none goes stale needlessly.
+        jobs.sort_by_key(|(_, job)| job.as_ref().ok().and_then(|job| job.as_ref()?.event.place.clone()));
+        let mut results = join_all(jobs.into_iter().map(|(index, job)| async move { (index, self.run(job).await) })).await;
+        results.sort_by_key(|(index, _)| *index);
+        for (message, (_, result)) in messages.iter().zip(&results) {
+            if let Err(error) = result {
+                tracing::warn!(key = message.event.as_str(), error = format!("{error:#}"), "not processed yet");
+            }
+        }
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    async fn run(&self, job: Result<Option<Job<'_>>>) -> Result<()> {
+        let Some(job) = job? else { return Ok(()) };
+        let results = join_all(job.destinations.iter().map(|name| self.advance(&job, name))).await;
+        job.save_plan().await?;
+        results.into_iter().collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! The POST that an HTTP destination gets, and what its answer means.
+
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use http::header::{CONTENT_LENGTH, RETRY_AFTER, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use landfall_config::SecretName;
+use landfall_providers::{KeyRule, Scheme, Secret};
+use url::Url;
+
+use super::attempt::Dispatch;
+use super::rules::{Report, retry_after, snippet};
+use crate::label::header_text;
+use crate::ports::Post;
+use crate::record::Outcome;
+use crate::{Gateway, Time};
+
+/// Shorter values are no secrets, and hiding them would garble a response.
+const SHORTEST_SECRET: usize = 4;
+
+/// An HTTP destination with its secrets.
+pub(super) struct HttpTarget<'a> {
+    url: &'a Url,
+    allow_private: bool,
+    signing: Vec<Secret>,
+    extra: HeaderMap,
+}
+
+/// Reads one `Name: value` line of a destination's extra headers. The error does not quote it.
+pub fn extra_header(line: &Secret) -> Result<(HeaderName, HeaderValue)> {
+    let parts = line.expose().split_once(':');
+    let header = parts.and_then(|(name, value)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?)));
+    let (name, mut value): (HeaderName, HeaderValue) = header.context("each line must be a header, as in Name: value")?;
+    if ["webhook-", "landfall-", "content-", "transfer-"].iter().any(|ours| name.as_str().starts_with(ours)) {
+        bail!("Landfall sets {name} itself; remove that line");
+    }
+    value.set_sensitive(true);
+    Ok((name, value))
+}
+
+impl<'a> HttpTarget<'a> {
+    pub async fn read(gateway: &Gateway, name: &str, url: &'a Url, allow_private: bool, has_extra: bool) -> Result<Self> {
+        let signing = gateway.secrets.get(&SecretName::Signing(name.into()), gateway.now()).await?;
+        let mut extra = HeaderMap::new();
+        if has_extra {
+            let lines = gateway.secrets.get(&SecretName::Headers(name.into()), gateway.now()).await?;
+            ensure!(!lines.is_empty(), "its extra headers are not set; run: landfall destinations headers {name}");
+            extra = lines.iter().map(extra_header).collect::<Result<_>>().context("its extra headers are wrong")?;
+        }
+        Ok(Self { url, allow_private, signing, extra })
+    }
+
+    pub fn post(&self, dispatch: &Dispatch<'_>, body: Bytes, now: Time) -> Result<Post> {
+        let (event, scheme) = (dispatch.event, Scheme::standard_webhooks(KeyRule::Base64));
+        let mut headers = HeaderMap::new();
+        for (name, value) in event.headers.iter().filter(|(name, _)| !name.starts_with("webhook-")) {
+            headers.insert(HeaderName::try_from(name)?, value.try_into()?);
+        }
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("Landfall/", env!("CARGO_PKG_VERSION"))));
+        headers.insert(CONTENT_LENGTH, body.len().into());
+        headers.insert("webhook-retry-count", dispatch.retry_count.into());
+        headers.insert("webhook-max-retries", dispatch.max_retries.into());
+        for (name, value) in [
+            ("landfall-source", Some(&*event.source)),
+            ("landfall-event-id", Some(&*event.id)),
+            ("landfall-event-type", Some(&*event.event_type)),
+            ("landfall-occurred-at", event.occurred_at.as_deref()),
+            ("landfall-sequence", event.sequence.as_deref()),
+            ("landfall-stale", dispatch.stale.then_some("true")),
+        ] {
+            if let Some(value) = value {
+                headers.insert(name, header_text(value.as_bytes()).try_into()?);
+            }
+        }
+        let signature = scheme.sign(&self.signing, &dispatch.webhook_id, now.timestamp(), &body);
+        headers.extend(signature.context("cannot sign: the signing secret must be whsec_ and then base64")?);
+        headers.extend(self.extra.clone());
+        Ok(Post { url: self.url.clone(), allow_private: self.allow_private, headers, body })
+    }
+
+    /// `response` as text, without the secrets and the parts of the URL that a server may echo.
+    pub fn redact(&self, response: &[u8]) -> String {
+        let signing = self.signing.iter().map(|secret| secret.expose().trim_start_matches("whsec_").to_owned());
+        let extra = self.extra.values().filter_map(|value| Some(value.to_str().ok()?.rsplit(' ').next()?.to_owned()));
+        let url = self.url;
+        let parts = [Some(url.path()), url.query(), url.password(), Some(url.username())].into_iter().flatten();
+        // A short segment is a word such as "hooks", which the rest of a response may use too.
+        let tokens = url.path().split('/').filter(|segment| segment.len() >= 16);
+        let in_url = parts.chain(tokens).map(Into::into).chain(url.query_pairs().map(|(_, value)| value.into_owned()));
+        let hidden = signing.chain(extra).chain(in_url).filter(|secret: &String| secret.len() >= SHORTEST_SECRET);
+        hidden.fold(String::from_utf8_lossy(response).into_owned(), |text, secret| text.replace(&secret, "[redacted]"))
+    }
+}
+
+/// Only a 2xx is a success.
+pub(super) fn report(status: StatusCode, headers: &HeaderMap, response: &str, now: Time) -> Report {
+    let error = match status {
+        _ if status.is_success() => None,
+        _ if status.is_redirection() => Some(format!("HTTP {}: redirects are not followed", status.as_u16())),
+        _ => Some(format!("HTTP {}", status.as_u16())),
+    };
+    let response = Some(snippet(response)).filter(|snippet| !snippet.is_empty());
+    Report {
+        outcome: Outcome { duration_ms: None, status: Some(status.as_u16()), error, response },
+        retry_after: headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, now)),
+    }
+}

@@ -1,0 +1,137 @@
+//! Finding events: one by its id, or many by merging the shards of an index a page at a time.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use landfall_config::Pattern;
+
+use crate::label::label;
+use crate::record::{EventKey, FIRST_GRACE, Record, SHARDS, State};
+use crate::store::indexes::{Cursor, Entry, INDEXED_TYPE, Index};
+use crate::{Gateway, Time};
+
+/// How many records are read side by side.
+const BATCH: usize = 25;
+
+/// Which events to list. The default takes all.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Only this source's.
+    pub source: Option<String>,
+    /// Only these types.
+    pub event_type: Option<Pattern>,
+    /// Only in this state.
+    pub state: Option<State>,
+    /// Only those received at or after this.
+    pub since: Option<Time>,
+    /// Only those received at or before this.
+    pub until: Option<Time>,
+}
+
+/// The order of a listing, by time of receipt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The latest event comes first.
+    NewestFirst,
+    /// The earliest event comes first.
+    OldestFirst,
+}
+
+/// The events that match a filter. It holds a few pages, however many events there are.
+pub struct Listing<'a> {
+    gateway: &'a Gateway,
+    filter: Filter,
+    direction: Direction,
+    cursors: Vec<Cursor>,
+    ready: VecDeque<Record>,
+    /// The events given for the latest time, since two indexes can hold the same one.
+    seen: (Time, BTreeSet<EventKey>),
+}
+
+impl Filter {
+    /// Whether `record` passes.
+    pub fn matches(&self, record: &Record) -> bool {
+        let event = &record.event;
+        self.source.as_ref().is_none_or(|source| *source == event.source)
+            && self.event_type.as_ref().is_none_or(|pattern| pattern.matches(&event.event_type))
+            && self.state.is_none_or(|state| state == record.state())
+            && (self.since.unwrap_or(Time::EPOCH)..=self.until.unwrap_or(Time::END)).contains(&event.received_at)
+    }
+
+    /// Whether the record is worth reading.
+    fn may_match(&self, entry: &Entry) -> bool {
+        let whole_type = entry.event_type.as_ref().filter(|start| start.len() + char::MAX.len_utf8() <= INDEXED_TYPE);
+        self.source.as_ref().is_none_or(|source| source == entry.key.source())
+            && self.event_type.as_ref().zip(whole_type).is_none_or(|(pattern, name)| pattern.matches(name))
+    }
+}
+
+impl Gateway {
+    /// The event with this id, given whole or as a listing shows it.
+    pub async fn find(&self, source: &str, id: &str) -> Result<Option<Record>> {
+        let labelled = label(id.as_bytes());
+        match self.store.load(&EventKey::new(source, &labelled)).await? {
+            None if labelled != id => self.store.load(&EventKey::new(source, id)).await,
+            found => Ok(found),
+        }
+    }
+
+    /// The events that match `filter`. Indexes lag, so the last second's may be missing.
+    pub fn list(&self, filter: Filter, direction: Direction) -> Listing<'_> {
+        let indexes: &[_] = match filter.state {
+            Some(State::Failed) => &[Index::Open],
+            Some(State::Pending) => &[Index::Open, Index::Due],
+            _ => &[Index::Received],
+        };
+        let (since, until) = (filter.since.unwrap_or(Time::EPOCH), filter.until.unwrap_or(Time::END));
+        let cursor = |index, shard| {
+            let range = if index == Index::Due { since + FIRST_GRACE..=until + FIRST_GRACE } else { since..=until };
+            Cursor::new(index, shard, range, direction == Direction::OldestFirst)
+        };
+        let cursors = indexes.iter().flat_map(|index| (0..SHARDS).map(|shard| cursor(*index, shard))).collect();
+        Listing { gateway: self, filter, direction, cursors, ready: VecDeque::new(), seen: (Time::EPOCH, BTreeSet::new()) }
+    }
+}
+
+/// When the event of a cursor's next entry was received. For a due entry this holds only on a first try.
+fn received(cursor: &Cursor) -> Option<Time> {
+    cursor.peek().map(|entry| if cursor.index == Index::Due { entry.time - FIRST_GRACE } else { entry.time })
+}
+
+impl Listing<'_> {
+    /// The next event.
+    pub async fn next(&mut self) -> Result<Option<Record>> {
+        while self.ready.is_empty() {
+            let candidates = self.next_candidates().await?;
+            if candidates.is_empty() {
+                return Ok(None);
+            }
+            let records = try_join_all(candidates.iter().map(|(key, _)| self.gateway.store.load(key))).await?;
+            for (record, (_, time)) in records.into_iter().zip(candidates) {
+                let is_current = |record: &Record| record.event.received_at == time && !record.event.is_probe();
+                self.ready.extend(record.filter(|record| is_current(record) && self.filter.matches(record)));
+            }
+        }
+        Ok(self.ready.pop_front())
+    }
+
+    async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
+        let (store, mut candidates) = (&self.gateway.store, Vec::new());
+        while candidates.len() < BATCH {
+            try_join_all(self.cursors.iter_mut().filter(|cursor| cursor.is_drained()).map(|cursor| cursor.fill(store))).await?;
+            let heads = self.cursors.iter_mut().filter_map(|cursor| Some((received(cursor)?, cursor)));
+            let head = match self.direction {
+                Direction::NewestFirst => heads.max_by_key(|(time, _)| *time),
+                Direction::OldestFirst => heads.min_by_key(|(time, _)| *time),
+            };
+            let Some((time, cursor)) = head else { break };
+            if self.seen.0 != time {
+                self.seen = (time, BTreeSet::new());
+            }
+            let entry = cursor.next(store).await?.filter(|entry| self.filter.may_match(entry));
+            candidates.extend(entry.filter(|entry| self.seen.1.insert(entry.key.clone())).map(|entry| (entry.key, time)));
+        }
+        Ok(candidates)
+    }
+}

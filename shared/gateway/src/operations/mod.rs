@@ -1,0 +1,9 @@
+//! What an operator does, from the command line or elsewhere.
+
+mod destinations;
+mod listing;
+mod replay;
+
+pub use destinations::ROTATION_OVERLAP;
+pub use listing::{Direction, Filter, Listing};
+pub use replay::Replay;

@@ -1,0 +1,61 @@
+//! Starting a new retry cycle for deliveries that have ended.
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+
+use crate::Gateway;
+use crate::record::{Delivery, Record, State};
+
+/// Which of an event's deliveries to start again, and how.
+#[derive(Clone, Debug, Default)]
+pub struct Replay {
+    /// Only the one to this destination.
+    pub destination: Option<String>,
+    /// Finished ones too, and the named destination's even if it was added after the event came.
+    pub force: bool,
+    /// With a new `webhook-id`, which gets past the destination's own deduplication.
+    pub new_id: bool,
+}
+
+impl Gateway {
+    /// The destinations that `replay` would send `record` to. A pending delivery is never restarted.
+    pub async fn replayable(&self, record: &Record, replay: &Replay) -> Result<Vec<String>> {
+        let takes = |(name, delivery): &(&String, &Delivery)| {
+            replay.destination.as_ref().is_none_or(|wanted| wanted == *name)
+                && (delivery.state == State::Failed || replay.force && delivery.state != State::Pending)
+        };
+        let mut names: Vec<_> = record.deliveries.iter().filter(takes).map(|(name, _)| name.clone()).collect();
+        if let Some(destination) = replay.destination.as_ref().and_then(|name| self.config.destinations.get(name))
+            && replay.force
+            && record.unplanned.is_none()
+            && !record.deliveries.contains_key(&destination.name)
+            && self.is_wanted(record, destination, &OnceCell::new()).await?
+        {
+            names.push(destination.name.clone());
+        }
+        Ok(names)
+    }
+
+    /// Starts `record`'s [replayable](Gateway::replayable) deliveries, and names those that it started.
+    pub async fn replay(&self, mut record: Record, replay: &Replay) -> Result<Vec<String>> {
+        let (chosen, seen, now) = (self.replayable(&record, replay).await?, record.deliveries.clone(), self.now());
+        let mut started = Vec::new();
+        let restart = |record: &mut Record| {
+            // One that has moved on was restarted already, perhaps by this write before its reply was lost.
+            started = chosen.iter().filter(|name| record.deliveries.get(*name) == seen.get(*name)).cloned().collect();
+            for name in &started {
+                let delivery = record.deliveries.entry(name.clone()).or_default();
+                delivery.start(now);
+                (delivery.tries, delivery.generation) = (0, delivery.generation + u32::from(replay.new_id));
+            }
+            !started.is_empty()
+        };
+        if !self.store.change(&mut record, &[], restart).await? {
+            return Ok(Vec::new());
+        }
+        for name in &started {
+            self.announce_next(&record, name).await;
+        }
+        Ok(started)
+    }
+}
