@@ -1,2 +1,91 @@
-//! x
-fn main(){}
+//! The `landfall` command.
+
+mod commands;
+mod dev;
+mod log;
+mod output;
+mod session;
+mod stack;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use commands::{destinations, events, payouts, replay, secret, send, setup, store, verify};
+use session::Options;
+
+/// A webhook inbox that runs in your own AWS account
+#[derive(Parser)]
+#[command(name = "landfall", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the whole gateway on this machine
+    Dev(dev::Args),
+    /// Sign and send a sample event or your own body
+    Send(send::Args),
+    /// Check the signature and freshness of a captured API Gateway event
+    Verify(verify::Args),
+    /// List, show and export events
+    #[command(subcommand)]
+    Events(events::Command),
+    /// Start a new retry cycle for failed deliveries
+    Replay(replay::Args),
+    /// See, pause, resume and test destinations, and manage their secrets
+    #[command(subcommand)]
+    Destinations(destinations::Command),
+    /// Show the current state of Cleff payouts
+    Payouts(payouts::Args),
+    /// Add a source to landfall.toml
+    Add(setup::AddArgs),
+    /// Write template.yaml from landfall.toml
+    Template(setup::TemplateArgs),
+    /// Set the secret that a provider signs with
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// List the built-in providers
+    Providers,
+    /// Serve the local data in place of AWS, for `sam local invoke`
+    Store(store::Args),
+}
+
+async fn run(Cli { command, options }: Cli) -> Result<()> {
+    log::start(matches!(command, Command::Dev(_)), options.json);
+    match command {
+        Command::Dev(args) => dev::run(&options, args).await,
+        Command::Send(args) => send::run(&options, args).await,
+        Command::Verify(args) => verify::run(&options, args).await,
+        Command::Events(command) => events::run(&options, command).await,
+        Command::Replay(args) => replay::run(&options, args).await,
+        Command::Destinations(command) => destinations::run(&options, command).await,
+        Command::Payouts(args) => payouts::run(&options, args).await,
+        Command::Add(args) => setup::add(&options, args),
+        Command::Template(args) => setup::template(&options, args),
+        Command::Secret(command) => secret::run(&options, command).await,
+        Command::Providers => setup::providers(&options),
+        Command::Store(args) => store::run(&options, args).await,
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match run(Cli::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", output::safe(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -120,6 +120,11 @@ impl Project {
 }
 
 impl Config {
+    /// Every secret, the sources' first.
+    pub fn secrets(&self) -> Vec<SecretName> {
+        self.sources.keys().cloned().map(SecretName::Source).chain(self.destination_secrets()).collect()
+    }
+
     /// The secrets that deliveries need.
     pub fn destination_secrets(&self) -> Vec<SecretName> {
         let mut secrets = Vec::new();

@@ -22,16 +22,18 @@ impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let fits = name.len() <= MAX_NAME
-            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        if !fits {
-            return Err(format!(
-                "{name:?} cannot be a name: use up to {MAX_NAME} letters, digits, - and _, starting with a letter or digit"
-            ));
-        }
-        Ok(Self(name))
+        check_name(&name).map(|()| Self(name))
     }
+}
+
+/// Says why `name` cannot name a source, a destination or an environment.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let fits = name.len() <= MAX_NAME
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    fits.then_some(()).ok_or_else(|| {
+        format!("{name:?} cannot be a name: use up to {MAX_NAME} letters, digits, - and _, starting with a letter or digit")
+    })
 }
 
 /// Variables and logical ids drop case or punctuation, so names must differ in more than those.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use landfall_config::SecretName;
-use landfall_providers::{KeyRule, Secret};
+use landfall_providers::Secret;
 
 use crate::Time;
 use crate::ports::Vault;
@@ -45,11 +45,11 @@ pub fn variables() -> BTreeMap<String, Secret> {
     std::env::vars_os().filter_map(text).collect()
 }
 
-/// A new random secret that `rule` accepts.
-pub fn generate(rule: KeyRule) -> Result<Secret> {
+/// A new random secret.
+pub fn generate() -> Result<Secret> {
     let mut random = [0; 32];
     getrandom::fill(&mut random)?;
-    Ok(rule.secret_from(&random))
+    Ok(Secret::from_random(&random))
 }
 
 /// The values in `text` that hold at `now`.

@@ -28,6 +28,11 @@ impl Secret {
         Self(text.into())
     }
 
+    /// A secret that holds `random`, in a form that every [`KeyRule`] accepts.
+    pub fn from_random(random: &[u8]) -> Self {
+        Self::new(&format!("whsec_{}", BASE64.encode(random)))
+    }
+
     /// The text itself.
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
@@ -47,14 +52,6 @@ impl KeyRule {
     /// Whether `secret` yields a key under this rule.
     pub fn accepts(self, secret: &Secret) -> bool {
         self.key(secret).is_some()
-    }
-
-    /// A secret of this rule's form that holds `random`.
-    pub fn secret_from(self, random: &[u8]) -> Secret {
-        Secret::new(&match self {
-            Self::Text => format!("whsec_local_{}", hex::encode(random)),
-            Self::Base64 => format!("whsec_{}", BASE64.encode(random)),
-        })
     }
 
     /// Anyone can sign with an empty key, so that is no key.

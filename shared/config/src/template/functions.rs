@@ -75,6 +75,7 @@ pub(super) fn add_ingest(sections: &mut Sections, source: &Source) {
     let secret = SecretName::Source(name.clone());
     properties["Environment"]["Variables"]["LANDFALL_SOURCE"] = name.as_str().into();
     properties["Environment"]["Variables"][secret.arn_variable()] = reference(&secret.logical_id());
+    properties["Environment"]["Variables"][secret.variable()] = "".into();
     declare_local_overrides(properties);
     // SAM grants both permissions that a public URL needs only for this literal value.
     properties["FunctionUrlConfig"] = json!({"AuthType": "NONE"});

@@ -10,7 +10,7 @@ mod yaml;
 
 use serde_json::{Map, Value, json};
 
-use crate::{Config, DEFAULT_ENVIRONMENT, Project, SecretName};
+use crate::{Config, DEFAULT_ENVIRONMENT, Project};
 
 pub use storage::table_properties;
 
@@ -152,8 +152,7 @@ pub fn missing_sam_sections(project: &Project, samconfig: &str) -> Result<String
 fn sections_of(config: &Config) -> Sections {
     let mut sections = Sections::default();
     storage::add(&mut sections);
-    let source_secrets = config.sources.keys().cloned().map(SecretName::Source);
-    for secret in source_secrets.chain(config.destination_secrets()) {
+    for secret in config.secrets() {
         storage::add_secret(&mut sections, &secret);
     }
     functions::add_api(&mut sections);

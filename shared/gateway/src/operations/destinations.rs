@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use landfall_config::SecretName;
-use landfall_providers::{KeyRule, Secret};
+use landfall_providers::Secret;
 use serde_json::json;
 
 use crate::Gateway;
@@ -50,7 +50,7 @@ impl Gateway {
     /// Makes a new signing secret. The old one signs too, for [`ROTATION_OVERLAP`].
     pub async fn rotate_signing_secret(&self, destination: &str) -> Result<()> {
         let (vault, name, now) = (self.secrets.vault(), SecretName::Signing(destination.into()), self.now());
-        let new = secrets::generate(KeyRule::Base64)?;
+        let new = secrets::generate()?;
         vault.write(&name, &rotated(&new, &vault.read(&name).await?, now, now + ROTATION_OVERLAP)).await
     }
 }

@@ -1,0 +1,159 @@
+//! `landfall events`
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use landfall_config::Pattern;
+use landfall_gateway::Time;
+use landfall_gateway::operations::{Direction, Filter};
+use landfall_gateway::record::{Record, State};
+
+use super::views;
+use crate::output::{Table, inline, json_line, note, say};
+use crate::session::{Options, Session};
+
+/// A person reads a screenful. A program gets every row, so that it misses none in silence.
+const DEFAULT_ROWS: usize = 50;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List events, newest first: the latest 50, or all with --json
+    List(Selection),
+    /// Print events with their headers and bodies as JSON Lines, oldest first
+    Export(Selection),
+    /// Show one event, its attempts and its body
+    Show {
+        /// The source's name
+        source: String,
+        /// The provider's id for the event
+        #[arg(allow_negative_numbers = true)]
+        id: String,
+        /// Print only the body, byte for byte
+        #[arg(long)]
+        raw: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only this source's events
+    #[arg(long = "source", value_name = "NAME")]
+    only_source: Option<String>,
+    /// Only this type: exact, or "prefix.*"
+    #[arg(long = "type", value_name = "TYPE")]
+    event_type: Option<Pattern>,
+    /// Only events in this state
+    #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::name)).try_map(state))]
+    state: Option<State>,
+    /// Only events received since: 2h (ago), 2026-05-26 (UTC) or 2026-05-26T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Time>,
+    /// Only events received until, in the same forms
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Time>,
+    /// At most this many
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+fn state(name: String) -> Result<State> {
+    State::ALL.into_iter().find(|state| state.name() == name).context("no such state")
+}
+
+fn time(text: &str) -> Result<Time> {
+    let text = text.trim();
+    let ago = || Some(Time::from(Timestamp::now()) - humantime::parse_duration(text).ok()?);
+    let midnight = || text.parse::<Date>().ok().filter(|date| date.to_string() == text)?.to_zoned(TimeZone::UTC).ok();
+    let instant = text.parse::<Timestamp>().ok().or(midnight().map(|zoned| zoned.timestamp()));
+    instant.map(Time::from).or_else(ago).context("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z")
+}
+
+impl Selection {
+    pub fn filter(&self, session: &Session) -> Filter {
+        // A source that has been removed may still have events, so this is no error.
+        if let Some(Err(unknown)) = self.only_source.as_ref().map(|name| session.source(name)) {
+            note(&format!("note: {unknown}"));
+        }
+        let (source, event_type) = (self.only_source.clone(), self.event_type.clone());
+        Filter { source, event_type, state: self.state, since: self.since, until: self.until }
+    }
+}
+
+pub async fn run(options: &Options, command: Command) -> Result<()> {
+    let session = Session::open(options).await?;
+    match command {
+        Command::List(selection) => list(&session, &selection, options.json).await,
+        Command::Export(selection) => export(&session, &selection).await,
+        Command::Show { source, id, raw } => {
+            let record = session.event(&source, &id).await?;
+            let body = session.gateway.body(&record.body).await?;
+            Ok(match (raw, options.json) {
+                (true, _) => io::stdout().write_all(&body),
+                (false, true) => json_line(&views::whole(&record, &body)),
+                (false, false) => say(&describe(&record, &body)),
+            }?)
+        }
+    }
+}
+
+async fn list(session: &Session, selection: &Selection, json: bool) -> Result<()> {
+    let limit = selection.limit.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
+    let mut listing = session.gateway.list(selection.filter(session), Direction::NewestFirst);
+    let mut table = Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"]);
+    let mut rows = 0;
+    while rows < limit
+        && let Some(record) = listing.next().await?
+    {
+        let (event, state) = (&record.event, record.state().name());
+        let deliveries = record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", views::standing(delivery)));
+        let (received, deliveries) = (event.received_at.to_string(), deliveries.collect::<Vec<_>>().join(", "));
+        table.row(&views::row(&record), [&received, &event.source, &event.event_type, &event.id, state, &deliveries])?;
+        rows += 1;
+    }
+    table.flush()?;
+    if rows == 0 && !json {
+        note("No events match.");
+    } else if rows == limit && selection.limit.is_none() && listing.next().await?.is_some() {
+        note("There are more; raise --limit to see them.");
+    }
+    Ok(())
+}
+
+async fn export(session: &Session, selection: &Selection) -> Result<()> {
+    let mut listing = session.gateway.list(selection.filter(session), Direction::OldestFirst);
+    for _ in 0..selection.limit.unwrap_or(usize::MAX) {
+        let Some(record) = listing.next().await? else { break };
+        json_line(&views::whole(&record, &session.gateway.body(&record.body).await?))?;
+    }
+    Ok(())
+}
+
+fn describe(record: &Record, body: &[u8]) -> String {
+    let event = &record.event;
+    let mut lines = Vec::new();
+    for (name, value) in [
+        ("id", Some(event.id.clone())),
+        ("source", Some(format!("{} ({})", event.source, event.provider))),
+        ("type", Some(event.event_type.clone())),
+        ("state", Some(record.state().to_string())),
+        ("received", Some(event.received_at.to_string())),
+        ("occurred", event.occurred_at.clone()),
+        ("sequence", event.sequence.clone()),
+    ] {
+        lines.extend(value.map(|value| format!("{name:9} {}", inline(&value))));
+    }
+    for (name, delivery) in &record.deliveries {
+        let id = delivery.webhook_id(&record.key, name);
+        lines.push(format!("\n{name}: {} (webhook-id {id})", views::standing(delivery)));
+        lines.extend(delivery.attempts.iter().map(|attempt| format!("  {}  {}", attempt.at, views::result(attempt))));
+        lines.extend(delivery.next_at.map(|at| format!("  {at}  next attempt")));
+    }
+    lines.push(String::new());
+    lines.extend(event.headers.iter().map(|(name, value)| format!("{name}: {value}")));
+    lines.push(format!("\n{}", String::from_utf8_lossy(body)));
+    lines.join("\n")
+}

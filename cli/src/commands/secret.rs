@@ -1,0 +1,50 @@
+//! `landfall secret`. A secret never travels in an argument, where other users and shell history see it.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result, ensure};
+use landfall_config::SecretName;
+use landfall_gateway::secrets;
+use landfall_providers::Secret;
+use serde_json::json;
+
+use crate::output::{note, report};
+use crate::session::{Options, Session};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Store a source's secret, from a prompt or from standard input (several, one a line)
+    Set {
+        /// The source's name
+        source: String,
+    },
+}
+
+pub async fn run(options: &Options, Command::Set { source }: Command) -> Result<()> {
+    let session = Session::open(options).await?;
+    let provider = session.source(&source)?.provider;
+    let check = |value: &Secret| {
+        ensure!(provider.scheme.key.accepts(value), "that is not {}; nothing was stored", provider.secret_help);
+        Ok(())
+    };
+    store(&session, &SecretName::Source(source.clone()), &format!("Paste {}", provider.secret_help), check).await?;
+    Ok(report(options.json, &json!({"source": source}), &format!("Stored the secret of {source}."))?)
+}
+
+/// Asks for the text of a secret, and stores it if each of its lines passes `check`.
+pub async fn store(session: &Session, name: &SecretName, prompt: &str, check: impl Fn(&Secret) -> Result<()>) -> Result<()> {
+    let gateway = &session.gateway;
+    let text = match io::stdin().is_terminal() {
+        true => rpassword::prompt_password(format!("{prompt}: ")),
+        false => io::read_to_string(io::stdin()),
+    };
+    let text = Secret::new(&text.context("cannot read the secret as UTF-8 text")?);
+    let values = secrets::values(&text, gateway.now());
+    ensure!(!values.is_empty(), "nothing was given, so nothing was stored; type it at the prompt or pipe it in");
+    values.iter().try_for_each(check)?;
+    gateway.secrets.vault().write(name, &text).await.context("cannot store the secret")?;
+    if gateway.secrets.is_overridden(name) {
+        note(&format!("note: {} is set, and wins over the stored value", name.variable()));
+    }
+    Ok(())
+}

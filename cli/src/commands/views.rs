@@ -1,0 +1,90 @@
+//! Events and deliveries, as JSON and as text.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use landfall_gateway::record::{Attempt, Delivery, Record, State};
+use serde_json::{Value, json};
+
+use crate::output::inline;
+
+/// A row of `events list`.
+pub fn row(record: &Record) -> Value {
+    let delivery = |(name, delivery): (&String, &Delivery)| {
+        json!({
+            "destination": name,
+            "state": delivery.state,
+            "held": delivery.held,
+            "webhook_id": delivery.webhook_id(&record.key, name),
+            "next_at": delivery.next_at.map(|at| at.to_string()),
+            "attempts": delivery.attempts.iter().map(attempt).collect::<Vec<_>>(),
+        })
+    };
+    let event = &record.event;
+    json!({
+        "source": event.source,
+        "provider": event.provider,
+        "id": event.id,
+        "type": event.event_type,
+        "received_at": event.received_at.to_string(),
+        "occurred_at": event.occurred_at,
+        "sequence": event.sequence,
+        "state": record.state(),
+        "deliveries": record.deliveries.iter().map(delivery).collect::<Vec<_>>(),
+    })
+}
+
+fn attempt(attempt: &Attempt) -> Value {
+    let outcome = &attempt.outcome;
+    json!({
+        "at": attempt.at.to_string(),
+        "stale": attempt.stale,
+        "status": outcome.status,
+        "duration_ms": outcome.duration_ms,
+        "error": outcome.error,
+        "response": outcome.response,
+    })
+}
+
+/// The row with the headers and the body.
+pub fn whole(record: &Record, body: &[u8]) -> Value {
+    let mut value = row(record);
+    value["headers"] = json!(record.event.headers);
+    match str::from_utf8(body) {
+        Ok(text) => value["body"] = text.into(),
+        Err(_) => value["body_base64"] = BASE64_STANDARD.encode(body).into(),
+    }
+    value
+}
+
+/// Where a delivery stands, in a word.
+pub fn standing(delivery: &Delivery) -> &'static str {
+    match delivery.state {
+        State::Pending if delivery.held => "held",
+        State::Pending if delivery.lease.is_some() => "sending",
+        State::Pending if delivery.tries > 0 => "retrying",
+        state => state.name(),
+    }
+}
+
+/// How an attempt went.
+pub fn result(attempt: &Attempt) -> String {
+    let outcome = &attempt.outcome;
+    let mut text = match (&outcome.error, outcome.status, outcome.duration_ms) {
+        (Some(error), ..) => error.clone(),
+        (None, Some(status), _) => format!("HTTP {status}"),
+        (None, None, Some(_)) => "ok".into(),
+        (None, None, None) => "in progress".into(),
+    };
+    text.extend(outcome.duration_ms.map(|ms| format!(" ({ms} ms)")));
+    text.extend(attempt.stale.then_some(", marked stale"));
+    text.extend(outcome.response.as_ref().map(|response| format!(": {response}")));
+    inline(&text)
+}
+
+/// A delivery and its latest attempt, on one line.
+pub fn summary(name: &str, delivery: &Delivery) -> String {
+    let mut text = format!("{:10} → {name}", standing(delivery));
+    text.extend(delivery.attempts.last().map(|attempt| format!("  {}", result(attempt))));
+    text.extend(delivery.next_at.map(|at| format!(", next at {at}")));
+    text
+}

@@ -1,0 +1,81 @@
+//! What `dev` leaves in the data folder for the other commands.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use landfall_config::{Config, Destination, Target, url_rules};
+use landfall_local::Folder;
+use serde::{Deserialize, Serialize};
+
+pub(super) const FORWARD: &str = "forward";
+
+/// How `dev` was last started.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunFile {
+    pub(super) address: Option<SocketAddr>,
+    pub(super) forward_to: Option<String>,
+}
+
+impl RunFile {
+    pub fn read(folder: &Folder) -> Result<Self> {
+        let path = folder.path.join("dev.json");
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        serde_json::from_slice(&fs::read(&path)?).with_context(|| format!("{} is damaged; delete it", path.display()))
+    }
+
+    pub(super) fn write(&self, folder: &Folder) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&folder.path)?;
+        file.write_all(&serde_json::to_vec(self)?)?;
+        Ok(file.persist(folder.path.join("dev.json")).map(drop)?)
+    }
+
+    /// Where `source` is served.
+    pub fn url(&self, source: &str) -> Result<String> {
+        let mut address = self.address.unwrap_or(super::DEFAULT_ADDRESS.parse()?);
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        Ok(format!("http://{address}/webhooks/{source}"))
+    }
+
+    /// Adds the destination that `--forward-to` stands for.
+    pub fn add_forwarding(&self, config: &mut Config) -> Result<()> {
+        let Some(text) = &self.forward_to else { return Ok(()) };
+        let url = url_rules::parse(text, true)
+            .map_err(|_| anyhow!("--forward-to takes a whole URL, such as http://localhost:3000/hooks"))?;
+        let target = Target::Http { url, allow_private: true, secret_headers: false };
+        config.destinations.entry(FORWARD.into()).or_insert(Destination::new(FORWARD, target));
+        Ok(())
+    }
+}
+
+/// The lock that `dev` holds while it runs, unless it is taken. It ends with the process.
+fn try_lock(folder: &Folder) -> Result<Option<File>> {
+    let file = File::create(folder.path.join("dev.lock"))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+pub fn is_running(folder: &Folder) -> Result<bool> {
+    Ok(try_lock(folder)?.is_none())
+}
+
+/// Being alone is what lets `dev` take over unfinished work without waiting for its leases.
+pub(super) async fn lock(folder: &Folder) -> Result<File> {
+    // A command that only looks, or a process that is dying, holds it for a moment.
+    for _ in 0..10 {
+        if let Some(lock) = try_lock(folder)? {
+            return Ok(lock);
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    bail!("another landfall dev is using {}; stop it, or give this one its own --data", folder.path.display())
+}

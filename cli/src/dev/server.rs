@@ -1,0 +1,63 @@
+//! The local front door.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::State;
+use axum::routing::get;
+use bytes::Bytes;
+use http::{Response, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use landfall_gateway::Gateway;
+use landfall_gateway::ingest::{Problem, Request};
+use landfall_gateway::label::shorten;
+
+/// How long a refused sender may go on sending.
+const DRAIN_TIME: Duration = Duration::from_secs(2);
+const MAX_LOGGED_PATH: usize = 100;
+
+pub fn router(gateway: Arc<Gateway>) -> Router {
+    let health = || async { ([(header::CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#) };
+    Router::new().route("/healthz", get(health)).fallback(receive).with_state(gateway)
+}
+
+async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Body>) -> Response<String> {
+    let received = gateway.now().timestamp();
+    let (head, mut body) = request.into_parts();
+    let path = head.uri.path();
+    let source = path.strip_prefix("/webhooks/").map_or(path, |name| name.trim_end_matches('/'));
+    let source = shorten(source, MAX_LOGGED_PATH).to_owned();
+    let read = async { read_body(&mut body, gateway.route(&source, &head.method)?.max_body).await };
+    let request = match read.await {
+        Ok(body) => Request { method: head.method, headers: head.headers, body, received },
+        Err(problem) => {
+            // Closing on a sender that is still writing would lose it the answer.
+            let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
+            tokio::spawn(tokio::time::timeout(DRAIN_TIME, drain));
+            return problem.answer(&source);
+        }
+    };
+    // In its own task, so that a sender who hangs up does not stop it between the put and the ring.
+    let name = source.clone();
+    let stored = tokio::spawn(async move {
+        let answer = gateway.receive(&name, &request).await;
+        if let Some(ring) = &answer.ring {
+            gateway.announce(ring).await;
+        }
+        answer.response
+    });
+    stored.await.unwrap_or_else(|error| Problem::StoreUnavailable(error.into()).answer(&source))
+}
+
+async fn read_body(body: &mut Body, most: usize) -> Result<Bytes, Problem> {
+    if body.size_hint().lower() > most as u64 {
+        return Err(Problem::TooLarge(most));
+    }
+    match Limited::new(body, most).collect().await {
+        Ok(whole) => Ok(whole.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(Problem::TooLarge(most)),
+        Err(_) => Err(Problem::Unreadable("the body did not arrive whole".into())),
+    }
+}

@@ -1,0 +1,60 @@
+//! What the three functions do when they start.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use aws_config::SdkConfig;
+use landfall_aws::{Patience, Resources};
+use landfall_config::{Config, Files, Project};
+use landfall_gateway::{Gateway, secrets};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// A variable that is set and not empty.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A variable that the template sets.
+pub fn required(name: &str) -> Result<String> {
+    variable(name).with_context(|| format!("set {name}"))
+}
+
+fn config() -> Result<Config> {
+    let project = match variable("LANDFALL_CONFIG") {
+        Some(path) => Project::load(Path::new(&path))?,
+        None => {
+            let embedded: Option<Files> = serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/files.json")))?;
+            Project::from_files(&embedded.context("this binary was built with no landfall.toml; set LANDFALL_CONFIG")?)?
+        }
+    };
+    Ok(project.environment(variable("LANDFALL_ENV").as_deref())?)
+}
+
+/// Starts logging, and builds the gateway that the function's variables describe.
+pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
+    // Only our own lines: the runtime's can quote a request.
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_current_span(false);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("landfall", Level::INFO)).init();
+
+    let config = config()?;
+    let arns = config.secrets().into_iter().filter_map(|name| Some((name.clone(), variable(&name.arn_variable())?)));
+    let resources = Resources {
+        table: required("LANDFALL_TABLE")?,
+        bucket: required("LANDFALL_BUCKET")?,
+        queue_url: required("LANDFALL_QUEUE_URL")?,
+        slow_queue_url: variable("LANDFALL_SLOW_QUEUE_URL"),
+        secrets: arns.collect(),
+    };
+    let mut loader = landfall_aws::loader(patience);
+    if let Some(endpoint) = variable("LANDFALL_LOCAL_ENDPOINT") {
+        loader = loader.endpoint_url(endpoint).test_credentials();
+    }
+    let sdk = loader.load().await;
+    // The template declares some empty, so that `sam local invoke` can set them.
+    let mut variables = secrets::variables();
+    variables.retain(|_, value| !value.expose().is_empty());
+    Ok((Arc::new(landfall_aws::gateway(&sdk, patience, config, resources, variables)?), sdk))
+}

@@ -1,0 +1,131 @@
+//! The current state of each Cleff payout.
+//!
+//! Each field keeps the value of the newest event that had one, so every order of arrival gives the
+//! same result. An older event can still add a field, so this wants stale events too.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use aws_sdk_dynamodb::Client;
+use aws_sdk_dynamodb::types::{AttributeValue, Put, TransactWriteItem};
+use jiff::Timestamp;
+use landfall_gateway::label::digest;
+use serde::{Deserialize, Serialize};
+
+use crate::payloads::{Cleff, Payload};
+use crate::{Handler, Incoming};
+
+/// The handler's name in `landfall.toml`.
+pub const NAME: &str = "cleff-payouts";
+
+/// Keeps a [`Payout`] for each payout, in Landfall's own table.
+pub struct CleffPayouts;
+
+/// What is known about a payout.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Payout {
+    /// The source that reports it.
+    pub source: String,
+    /// Cleff's id.
+    pub payout_id: String,
+    fields: BTreeMap<String, Field>,
+    /// Counts the writes, so that two at once cannot undo each other.
+    writes: u64,
+}
+
+/// Compares by the event that gave the value. The id settles a tie the same way every time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Field {
+    occurred_at: Timestamp,
+    sequence: u64,
+    event_id: String,
+    value: String,
+}
+
+impl Payout {
+    /// The fields that have a value, by name.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(name, field)| (name.as_str(), field.value.as_str()))
+    }
+
+    fn merge(&mut self, event: Cleff) {
+        let data = event.data;
+        for (name, value) in [
+            ("acknowledged_at", data.acknowledged_at),
+            ("amount", Some(data.amount.to_string())),
+            ("beneficiary_id", Some(data.beneficiary_id)),
+            ("currency", Some(data.currency)),
+            ("expected_delivery_date", data.expected_delivery_date),
+            ("external_ref", data.external_ref),
+            ("last_event", Some(event.event_type)),
+            ("rail_ref", data.rail_ref),
+            ("status", data.status),
+            ("updated_at", Some(format!("{:.3}", event.occurred_at))),
+        ] {
+            let Some(value) = value else { continue };
+            let new = Field { occurred_at: event.occurred_at, sequence: event.sequence, event_id: event.id.clone(), value };
+            if self.fields.get(name).is_none_or(|old| *old < new) {
+                self.fields.insert(name.into(), new);
+            }
+        }
+    }
+}
+
+fn text(value: String) -> AttributeValue {
+    AttributeValue::S(value)
+}
+
+/// The first digit of the hash spreads payouts over 16 partitions.
+fn partition(hash: &str) -> AttributeValue {
+    text(format!("payouts#{}", &hash[..1]))
+}
+
+fn decode(item: &HashMap<String, AttributeValue>) -> Result<Payout> {
+    Ok(serde_json::from_str(item.get("doc").and_then(|doc| doc.as_s().ok()).context("a payout is damaged")?)?)
+}
+
+#[async_trait]
+impl Handler for CleffPayouts {
+    async fn handle(&self, incoming: &Incoming<'_>) -> Result<Vec<TransactWriteItem>> {
+        if incoming.event.provider != "cleff" || !incoming.event.event_type.starts_with("payout.") {
+            return Ok(Vec::new());
+        }
+        let (event, source) = (Cleff::parse(incoming.body)?, &incoming.event.source);
+        let hash = digest(&[event.data.payout_id.as_bytes()]);
+        let key = HashMap::from([("pk".into(), partition(&hash)), ("sk".into(), text(format!("{hash}#{source}")))]);
+        let get = incoming.dynamodb.get_item().table_name(incoming.table).set_key(Some(key.clone()));
+        let mut payout = match get.consistent_read(true).send().await?.item {
+            Some(item) => decode(&item)?,
+            None => Payout { source: source.clone(), payout_id: event.data.payout_id.clone(), ..Payout::default() },
+        };
+        payout.merge(event);
+        payout.writes += 1;
+        let put = (Put::builder().table_name(incoming.table).set_item(Some(key)))
+            .item("v", AttributeValue::N("1".into()))
+            .item("rev", text(payout.writes.to_string()))
+            .item("doc", text(serde_json::to_string(&payout)?))
+            .condition_expression("attribute_not_exists(pk) OR rev = :read")
+            .expression_attribute_values(":read", text((payout.writes - 1).to_string()));
+        Ok(vec![TransactWriteItem::builder().put(put.build()?).build()])
+    }
+}
+
+/// Calls `visit` with every payout, or with each source's payout that has this id.
+pub async fn read(dynamodb: &Client, table: &str, id: Option<&str>, mut visit: impl FnMut(Payout) -> Result<()>) -> Result<()> {
+    let prefixes = match id {
+        Some(id) => vec![digest(&[id.as_bytes()])],
+        None => (0..16).map(|digit| format!("{digit:x}")).collect(),
+    };
+    for prefix in prefixes {
+        let query = (dynamodb.query().table_name(table).consistent_read(true))
+            .key_condition_expression("pk = :pk AND begins_with(sk, :prefix)")
+            .expression_attribute_values(":pk", partition(&prefix))
+            .expression_attribute_values(":prefix", text(prefix));
+        let mut items = query.into_paginator().items().send();
+        while let Some(item) = items.try_next().await.context("cannot read the payouts")? {
+            visit(decode(&item)?)?;
+        }
+    }
+    Ok(())
+}

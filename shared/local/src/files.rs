@@ -1,0 +1,164 @@
+//! Bodies, secrets and outgoing envelopes, as files.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use bytes::Bytes;
+use landfall_config::SecretName;
+use landfall_gateway::ports::{Bodies, Letter, Outlets, Vault};
+use landfall_gateway::secrets;
+use landfall_providers::Secret;
+use tempfile::NamedTempFile;
+use tokio::task::spawn_blocking;
+
+const PAGE: usize = 1000;
+
+/// The folder holds secrets and payloads, so only its owner may enter.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// A private file with all of `contents` on disk, ready to be renamed to `path`.
+fn stage(path: &Path, contents: &[u8]) -> Result<NamedTempFile> {
+    let folder = path.parent().context("a file has no folder")?;
+    create_private_folder(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// Stands in for S3: a key is a path in the folder.
+pub struct BodyFolder(pub(crate) PathBuf);
+
+impl BodyFolder {
+    fn path(&self, key: &str) -> Result<PathBuf> {
+        let is_inside = Path::new(key).components().all(|part| matches!(part, Component::Normal(_)));
+        ensure!(is_inside && key.starts_with("bodies/"), "{key:?} is not the key of a body");
+        Ok(self.0.join(key))
+    }
+}
+
+/// Adds the files under `folder` that follow `after`, in order, until there is a page of them.
+fn walk(folder: &Path, after: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    for path in paths {
+        match path.is_dir() {
+            _ if found.len() >= PAGE => break,
+            true if path > after || after.starts_with(&path) => walk(&path, after, found)?,
+            false if path > after => found.push(path),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl Bodies for BodyFolder {
+    fn location(&self) -> String {
+        self.0.display().to_string()
+    }
+
+    async fn put(&self, key: &str, body: Bytes) -> Result<()> {
+        let path = self.path(key)?;
+        spawn_blocking(move || Ok(stage(&path, &body)?.persist(&path).map(drop)?)).await?
+    }
+
+    async fn get(&self, key: &str) -> Result<Bytes> {
+        Ok(tokio::fs::read(self.path(key)?).await?.into())
+    }
+
+    async fn delete(&self, key: &str) -> Result<()> {
+        let path = self.path(key)?;
+        if path.exists() {
+            fs::remove_file(&path)?;
+        }
+        // The folders of its event, its source and its day go if they are empty.
+        for folder in path.ancestors().skip(1).take(3).filter(|folder| folder.starts_with(self.0.join("bodies"))) {
+            _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
+    async fn list(&self, prefix: &str, after: &str) -> Result<Vec<String>> {
+        let (folder, mut found) = (self.path(prefix)?, Vec::new());
+        if folder.exists() {
+            walk(&folder, &self.0.join(after), &mut found)?;
+        }
+        found.iter().map(|path| Ok(path.strip_prefix(&self.0)?.to_string_lossy().replace('\\', "/"))).collect()
+    }
+}
+
+/// Stands in for Secrets Manager. A signing or source secret is generated on first use.
+pub struct SecretFolder(pub(crate) PathBuf);
+
+#[async_trait]
+impl Vault for SecretFolder {
+    async fn read(&self, name: &SecretName) -> Result<Secret> {
+        let path = self.0.join(name.variable());
+        if !path.exists() {
+            if let SecretName::Headers(_) = name {
+                return Ok(Secret::new(""));
+            }
+            // If another process was first, its secret stands.
+            match stage(&path, secrets::generate()?.expose().as_bytes())?.persist_noclobber(&path) {
+                Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => return Err(failure.into()),
+                _ => {}
+            }
+        }
+        Ok(Secret::new(&fs::read_to_string(&path).with_context(|| path.display().to_string())?))
+    }
+
+    async fn write(&self, name: &SecretName, text: &Secret) -> Result<()> {
+        let path = self.0.join(name.variable());
+        Ok(stage(&path, text.expose().as_bytes())?.persist(&path).map(drop)?)
+    }
+}
+
+/// Stands in for SQS and EventBridge destinations: each envelope is a line of `<destination>.jsonl`.
+pub struct Outbox(pub(crate) PathBuf);
+
+impl Outbox {
+    fn append(&self, letter: &Letter) -> Result<()> {
+        create_private_folder(&self.0)?;
+        let mut file = fs::File::options().create(true).append(true).open(self.0.join(format!("{}.jsonl", letter.destination)))?;
+        Ok(file.write_all(format!("{}\n", letter.text).as_bytes())?)
+    }
+}
+
+#[async_trait]
+impl Outlets for Outbox {
+    async fn send_message(&self, _url: &str, letter: &Letter) -> Result<()> {
+        self.append(letter)
+    }
+
+    async fn put_event(&self, _bus: &str, letter: &Letter) -> Result<()> {
+        self.append(letter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn lists_bodies_in_order_after_a_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let bodies = BodyFolder(folder.path().into());
+        let keys = ["bodies/a/2026-01-01/s/1/x", "bodies/a/2026-01-01/s/2/x", "bodies/a/2026-01-02/s/0/x"];
+        for key in keys.iter().rev().chain(&["bodies/b/2026-01-01/s/1/x"]) {
+            bodies.put(key, Bytes::from_static(b"{}")).await.unwrap();
+        }
+        assert_eq!(bodies.list("bodies/a/", "").await.unwrap(), keys);
+        bodies.delete(keys[0]).await.unwrap();
+        assert_eq!(bodies.list("bodies/a/", keys[0]).await.unwrap(), keys[1..]);
+        assert!(bodies.get("bodies/../secrets/x").await.unwrap_err().to_string().contains("not the key"));
+    }
+}
