@@ -142,7 +142,10 @@ impl Session {
     pub fn source(&self, name: &str) -> Result<&Source> {
         let sources = &self.gateway.config.sources;
         sources.get(name).with_context(|| {
-            format!("there is no source {name:?}. The sources are: {}. Add one with: landfall add <provider>", names(sources))
+            format!(
+                "there is no source {name:?}. The sources are: {}. Add one with: landfall add <provider>",
+                names(sources)
+            )
         })
     }
 
@@ -154,7 +157,8 @@ impl Session {
             Some(name) => all.get(name).filter(|destination| fits(destination)),
             None => fitting.values().next().copied().filter(|_| fitting.len() == 1),
         };
-        let problem = name.map_or("name a destination".into(), |name| format!("{name:?} is no destination for this command"));
+        let problem =
+            name.map_or("name a destination".into(), |name| format!("{name:?} is no destination for this command"));
         found.with_context(|| format!("{problem}. Those in the configuration that fit are: {}", names(&fitting)))
     }
 

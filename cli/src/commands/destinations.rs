@@ -67,7 +67,11 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
         Command::Rotate(named) => {
             let name = &http(named)?.name;
             let secret = SecretName::Signing(name.clone());
-            ensure!(!gateway.secrets.is_overridden(&secret), "{} sets this secret; change that instead", secret.variable());
+            ensure!(
+                !gateway.secrets.is_overridden(&secret),
+                "{} sets this secret; change that instead",
+                secret.variable()
+            );
             gateway.rotate_signing_secret(name).await?;
             let until = (gateway.now() + ROTATION_OVERLAP).to_string();
             let text = format!(
@@ -85,7 +89,8 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
             report(json, &json!({"name": name, "secret": secret.expose()}), secret.expose())?;
         }
         Command::Headers(named) => {
-            let has_headers = |destination: &Destination| matches!(destination.target, Target::Http { secret_headers: true, .. });
+            let has_headers =
+                |destination: &Destination| matches!(destination.target, Target::Http { secret_headers: true, .. });
             let found = session.destination(named.name.as_deref(), has_headers);
             let name = &found.context("this needs an http destination with secret_headers = true")?.name;
             let check = |line: &_| extra_header(line).map(drop);
@@ -139,12 +144,15 @@ async fn test(session: &Session, destination: &Destination, json: bool) -> Resul
             processor.process(std::slice::from_ref(&ring.message)).await.into_iter().collect::<Result<()>>()?;
         }
     }
-    let record = session.watch(&ring.message.event, destination.timeout + QUEUE_TIME).await?.context("the test is gone")?;
+    let record =
+        session.watch(&ring.message.event, destination.timeout + QUEUE_TIME).await?.context("the test is gone")?;
     let delivery = record.deliveries.get(name).context("the test is gone")?;
     report(json, &views::row(&record), &views::summary(name, delivery))?;
     match delivery.state {
         State::Delivered => Ok(()),
-        State::Pending => bail!("the test has not ended yet; see: landfall events show {} {}", record.event.source, record.event.id),
+        State::Pending => {
+            bail!("the test has not ended yet; see: landfall events show {} {}", record.event.source, record.event.id)
+        }
         _ if delivery.attempts.is_empty() => bail!("the processor does not know {name}; run: sam build && sam deploy"),
         _ => bail!("the test failed; fix {name} and test it again"),
     }

@@ -5,8 +5,6 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use landfall_config::Pattern;
 use landfall_gateway::Time;
 use landfall_gateway::operations::{Direction, Filter};
@@ -67,8 +65,7 @@ fn state(name: String) -> Result<State> {
 fn time(text: &str) -> Result<Time> {
     let text = text.trim();
     let ago = || Some(Time::from(Timestamp::now()) - humantime::parse_duration(text).ok()?);
-    let midnight = || text.parse::<Date>().ok().filter(|date| date.to_string() == text)?.to_zoned(TimeZone::UTC).ok();
-    let instant = text.parse::<Timestamp>().ok().or(midnight().map(|zoned| zoned.timestamp()));
+    let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
     instant.map(Time::from).or_else(ago).context("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z")
 }
 
@@ -109,9 +106,11 @@ async fn list(session: &Session, selection: &Selection, json: bool) -> Result<()
         && let Some(record) = listing.next().await?
     {
         let (event, state) = (&record.event, record.state().name());
-        let deliveries = record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", views::standing(delivery)));
+        let deliveries =
+            record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", views::standing(delivery)));
         let (received, deliveries) = (event.received_at.to_string(), deliveries.collect::<Vec<_>>().join(", "));
-        table.row(&views::row(&record), [&received, &event.source, &event.event_type, &event.id, state, &deliveries])?;
+        table
+            .row(&views::row(&record), [&received, &event.source, &event.event_type, &event.id, state, &deliveries])?;
         rows += 1;
     }
     table.flush()?;

@@ -16,8 +16,17 @@ pub struct Args {
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     let session = Session::open(options).await?;
     let headings = ["PAYOUT", "SOURCE", "STATUS", "AMOUNT", "CURRENCY", "REFERENCE", "RAIL", "EXPECTED", "UPDATED"];
-    let columns =
-        ["payout_id", "source", "status", "amount", "currency", "external_ref", "rail_ref", "expected_delivery_date", "updated_at"];
+    let columns = [
+        "payout_id",
+        "source",
+        "status",
+        "amount",
+        "currency",
+        "external_ref",
+        "rail_ref",
+        "expected_delivery_date",
+        "updated_at",
+    ];
     let (mut table, mut is_empty) = (Table::new(options.json, headings), true);
     let print = |payout: Payout| {
         let mut row = json!({"payout_id": payout.payout_id, "source": payout.source});

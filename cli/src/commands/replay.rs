@@ -143,7 +143,11 @@ impl Run<'_> {
             }
         }
         table.flush()?;
-        note(&format!("{} {}.", if self.dry_run { "Would replay" } else { "Replayed" }, count(done, "event", "events")));
+        note(&format!(
+            "{} {}.",
+            if self.dry_run { "Would replay" } else { "Replayed" },
+            count(done, "event", "events")
+        ));
         if done > 0 && !self.dry_run {
             self.session.note_if_idle()?;
         }

@@ -32,7 +32,12 @@ pub async fn run(options: &Options, Command::Set { source }: Command) -> Result<
 }
 
 /// Asks for the text of a secret, and stores it if each of its lines passes `check`.
-pub async fn store(session: &Session, name: &SecretName, prompt: &str, check: impl Fn(&Secret) -> Result<()>) -> Result<()> {
+pub async fn store(
+    session: &Session,
+    name: &SecretName,
+    prompt: &str,
+    check: impl Fn(&Secret) -> Result<()>,
+) -> Result<()> {
     let gateway = &session.gateway;
     let text = match io::stdin().is_terminal() {
         true => rpassword::prompt_password(format!("{prompt}: ")),

@@ -90,7 +90,11 @@ fn body(session: &Session, source: &Source, id: &str, args: &Args) -> Result<Byt
     }
     let event_type = args.event_type.as_deref().unwrap_or(provider.sample_types[0]);
     if !provider.sample_types.contains(&event_type) {
-        note(&format!("note: {} has samples for {}; this one is generic", provider.name, provider.sample_types.join(", ")));
+        note(&format!(
+            "note: {} has samples for {}; this one is generic",
+            provider.name,
+            provider.sample_types.join(", ")
+        ));
     }
     Ok((provider.sample)(&Sample { id, event_type, now: session.gateway.now().timestamp() }).into())
 }
@@ -111,10 +115,14 @@ async fn post(url: &Url, request: &Request, what: &str, json: bool) -> Result<bo
     let post = client_builder().timeout(ANSWER_TIME).build()?.post(url.clone()).headers(request.headers.clone());
     let response = post.body(request.body.clone()).send().await.map_err(reqwest::Error::without_url);
     let response = response.with_context(|| {
-        format!("cannot reach {}; start the gateway with `landfall dev`, or give its URL with --to", url_rules::redact(url))
+        format!(
+            "cannot reach {}; start the gateway with `landfall dev`, or give its URL with --to",
+            url_rules::redact(url)
+        )
     })?;
     let (status, text) = (response.status(), response.text().await?);
-    let mut answer = serde_json::from_str(&text).ok().filter(Value::is_object).unwrap_or_else(|| json!({"response": text}));
+    let mut answer =
+        serde_json::from_str(&text).ok().filter(Value::is_object).unwrap_or_else(|| json!({"response": text}));
     answer["http_status"] = status.as_u16().into();
     let word = if status.is_success() { answer["status"].as_str().unwrap_or("sent") } else { "refused" };
     report(json, &answer, &format!("{word:10} {what}  HTTP {}", status.as_u16()))?;

@@ -69,7 +69,8 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
         );
     }
     let text = append(&text, &addition);
-    let project = Project::parse_at(path, &text).context("adding the source would break the file, so it is unchanged")?;
+    let project =
+        Project::parse_at(path, &text).context("adding the source would break the file, so it is unchanged")?;
     let has_template = path.with_file_name("template.yaml").exists();
     let stale = if has_template { stale_files(path, &project)? } else { Vec::new() };
     write(path, &text)?;
@@ -112,7 +113,11 @@ pub fn template(options: &Options, args: TemplateArgs) -> Result<()> {
     ensure!(!args.check || stale.is_empty(), "out of date: {}; run: landfall template", names.join(", "));
     stale.iter().try_for_each(|(file, text)| write(&path.with_file_name(file), text))?;
 
-    let text = if stale.is_empty() { "template.yaml is up to date.".into() } else { format!("Wrote {}.", names.join(" and ")) };
+    let text = if stale.is_empty() {
+        "template.yaml is up to date.".into()
+    } else {
+        format!("Wrote {}.", names.join(" and "))
+    };
     report(options.json, &json!({"written": names}), &text)?;
     if !args.check && !path.with_file_name("functions").exists() {
         note("note: `sam build` compiles the folder functions, so run it in a clone of Landfall that has these files");

@@ -42,7 +42,11 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     local_processor(&gateway, &folder).await?;
     let listener = crate::dev::listen(&args.listen).await?;
     let url = format!("http://{}", listener.local_addr()?);
-    report(options.json, &json!({"url": url}), &format!("Serving {} at {url}, for sam local invoke.", folder.path.display()))?;
+    report(
+        options.json,
+        &json!({"url": url}),
+        &format!("Serving {} at {url}, for sam local invoke.", folder.path.display()),
+    )?;
     let services = Arc::new(Services { folder, secrets: gateway.config.secrets() });
     let router = Router::new().fallback(serve).layer(DefaultBodyLimit::max(MAX_REQUEST)).with_state(services);
     Ok(axum::serve(listener, router).await?)
@@ -97,7 +101,8 @@ impl Services {
             Method::DELETE => bodies.delete(key).await?.into_response(),
             Method::GET if !key.is_empty() => bodies.get(key).await?.into_response(),
             _ => {
-                let query: BTreeMap<_, _> = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect();
+                let query: BTreeMap<_, _> =
+                    url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect();
                 let [prefix, after] = ["prefix", "start-after"].map(|name| query.get(name).map_or("", |value| value));
                 let entry = |key: &String| format!("<Contents><Key>{key}</Key></Contents>");
                 let entries: String = bodies.list(prefix, after).await?.iter().map(entry).collect();

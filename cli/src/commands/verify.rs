@@ -32,9 +32,14 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let secrets = gateway.secrets.get(&name, gateway.now()).await?;
 
     let provider = source.provider;
-    let Err(error) = provider.scheme.verify(&secrets, &request.headers, &request.body, request.received, source.tolerance)
+    let Err(error) =
+        provider.scheme.verify(&secrets, &request.headers, &request.body, request.received, source.tolerance)
     else {
-        return Ok(report(options.json, &json!({"valid": true}), &format!("The signature holds for {}.", source.name))?);
+        return Ok(report(
+            options.json,
+            &json!({"valid": true}),
+            &format!("The signature holds for {}.", source.name),
+        )?);
     };
     let mut causes = diagnose(provider, &secrets, &request.headers, &request.body, &error);
     if matches!(error, VerifyError::Mismatch | VerifyError::NoKey) {

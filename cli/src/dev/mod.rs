@@ -80,7 +80,10 @@ fn print_routes(config: &Config, address: SocketAddr, folder: &Folder, json: boo
     let mut routes = Table::new(json, ["SOURCE", "PROVIDER", "URL"]);
     for (name, source) in &config.sources {
         let (provider, url) = (source.provider.name, format!("http://{address}/webhooks/{name}"));
-        routes.row(&json!({"message": "route", "source": name, "provider": provider, "url": url}), [name, provider, &url])?;
+        routes.row(
+            &json!({"message": "route", "source": name, "provider": provider, "url": url}),
+            [name, provider, &url],
+        )?;
     }
     routes.flush()?;
     if json {

@@ -1,5 +1,8 @@
 //! Queues overdue work, once a minute.
 
+// The SDK's futures nest deeper than the default allows.
+#![recursion_limit = "256"]
+
 use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
 use landfall_aws::Patience;
 use serde::de::IgnoredAny;

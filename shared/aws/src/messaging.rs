@@ -64,7 +64,8 @@ impl Outlets for AwsOutlets {
             .source(format!("landfall.{}", letter.source))
             .detail_type(&letter.event_type)
             .detail(&letter.text);
-        let there = aws_sdk_eventbridge::Config::builder().region(region(bus.split(':').nth(3), self.events.config().region()));
+        let there =
+            aws_sdk_eventbridge::Config::builder().region(region(bus.split(':').nth(3), self.events.config().region()));
         accepted(&self.events.put_events().entries(entry.build()).customize().config_override(there).send().await?)
     }
 }

@@ -28,7 +28,9 @@ impl Vault for SecretsManager {
         match self.client.get_secret_value().secret_id(arn).send().await {
             Ok(output) => Ok(Secret::new(output.secret_string().unwrap_or_default())),
             // This is also the answer for a secret that exists and has never had a value.
-            Err(error) if error.as_service_error().is_some_and(|e| e.is_resource_not_found_exception()) => Ok(Secret::new("")),
+            Err(error) if error.as_service_error().is_some_and(|e| e.is_resource_not_found_exception()) => {
+                Ok(Secret::new(""))
+            }
             Err(error) => Err(error.into()),
         }
     }

@@ -171,7 +171,9 @@ impl RawDestination {
         if let Some(wanted) = self.sources {
             let known = |source: Spanned<String>| match sources.get(source.get_ref().trim()) {
                 Some(known) => Ok(known.name.clone()),
-                None => Err(Mistake::at(&source, unknown("source", source.get_ref(), sources.keys().map(String::as_str)))),
+                None => {
+                    Err(Mistake::at(&source, unknown("source", source.get_ref(), sources.keys().map(String::as_str))))
+                }
             };
             destination.sources = Some(non_empty("sources", wanted)?.into_iter().map(known).collect::<Result<_, _>>()?);
         }
@@ -205,7 +207,8 @@ impl RawDestination {
         let target = match kind {
             "http" => {
                 let (text, allow_private) = (need("url", &self.url)?, flag(&self.allow_private));
-                let url = url_rules::parse(text.get_ref(), allow_private).map_err(|problem| Mistake::at(&text, problem))?;
+                let url =
+                    url_rules::parse(text.get_ref(), allow_private).map_err(|problem| Mistake::at(&text, problem))?;
                 Target::Http { url, allow_private, secret_headers: flag(&self.secret_headers) }
             }
             "sqs" => {

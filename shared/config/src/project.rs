@@ -70,7 +70,8 @@ struct RawConfig {
 impl Project {
     /// Reads the file at `path` and the schemas that it names.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        let text = std::fs::read_to_string(path).map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
+        let text =
+            std::fs::read_to_string(path).map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
         Self::parse_at(path, &text)
     }
 
@@ -177,7 +178,8 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
     check_names("destinations", raw.destinations.keys().collect(), MAX_DESTINATIONS)?;
     check_names("environments", raw.env.keys().collect(), MAX_ENVIRONMENTS)?;
     // Both already mean something at the top of samconfig.toml.
-    let reserved = |name: &&Spanned<Name>| [DEFAULT_ENVIRONMENT, "version"].contains(&&*name.get_ref().0.to_lowercase());
+    let reserved =
+        |name: &&Spanned<Name>| [DEFAULT_ENVIRONMENT, "version"].contains(&&*name.get_ref().0.to_lowercase());
     if let Some(name) = raw.env.keys().find(reserved) {
         return Err(Mistake::at(name, "this name is reserved; give the environment another"));
     }

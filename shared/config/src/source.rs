@@ -155,10 +155,9 @@ impl Schema {
         let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
         // A deployed function has no other files to follow a $ref into.
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-        let index = compiler
-            .add_resource(LOCATION, document)
-            .and_then(|()| compiler.compile(LOCATION, &mut schemas))
-            .map_err(|error| mistake(format!("must be a valid JSON Schema in one file: {error:#}")))?;
+        let invalid = |error| mistake(format!("must be a valid JSON Schema in one file: {error:#}"));
+        compiler.add_resource(LOCATION, document).map_err(invalid)?;
+        let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
         Ok(Self(Arc::new((schemas, index))))
     }
 

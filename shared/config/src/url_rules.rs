@@ -46,9 +46,9 @@ pub fn parse(text: &str, allow_private: bool) -> Result<Url, String> {
 /// Whether `address` is on the public internet.
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
-        IpAddr::V4(v4) => RESERVED_V4
-            .iter()
-            .all(|(block, bits)| (v4.to_bits() ^ u32::from_be_bytes(*block)) >> (32 - bits) != 0),
+        IpAddr::V4(v4) => {
+            RESERVED_V4.iter().all(|(block, bits)| (v4.to_bits() ^ u32::from_be_bytes(*block)) >> (32 - bits) != 0)
+        }
         IpAddr::V6(v6) => is_public_v6(v6),
     }
 }

@@ -32,7 +32,9 @@ pub fn check_name(name: &str) -> Result<(), String> {
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     fits.then_some(()).ok_or_else(|| {
-        format!("{name:?} cannot be a name: use up to {MAX_NAME} letters, digits, - and _, starting with a letter or digit")
+        format!(
+            "{name:?} cannot be a name: use up to {MAX_NAME} letters, digits, - and _, starting with a letter or digit"
+        )
     })
 }
 
@@ -131,7 +133,11 @@ impl TryFrom<toml::Value> for Span {
     }
 }
 
-pub(crate) fn duration_in(key: &str, value: &Spanned<Span>, range: RangeInclusive<Duration>) -> Result<Duration, Mistake> {
+pub(crate) fn duration_in(
+    key: &str,
+    value: &Spanned<Span>,
+    range: RangeInclusive<Duration>,
+) -> Result<Duration, Mistake> {
     let show = |duration: &Duration| match duration.as_secs() / DAY.as_secs() {
         0 => humantime::format_duration(*duration).to_string(),
         days => format!("{days}d"),
@@ -144,7 +150,11 @@ pub(crate) fn duration_in(key: &str, value: &Spanned<Span>, range: RangeInclusiv
     Ok(duration)
 }
 
-pub(crate) fn count_in(key: &str, value: Option<Spanned<i64>>, range: RangeInclusive<u32>) -> Result<Option<u32>, Mistake> {
+pub(crate) fn count_in(
+    key: &str,
+    value: Option<Spanned<i64>>,
+    range: RangeInclusive<u32>,
+) -> Result<Option<u32>, Mistake> {
     let check = |value: Spanned<i64>| {
         let count = u32::try_from(*value.get_ref()).ok().filter(|count| range.contains(count));
         count.ok_or_else(|| Mistake::at(&value, format!("{key} must be from {} to {}", range.start(), range.end())))

@@ -18,7 +18,8 @@ impl Gateway {
         mut edit: impl FnMut(&mut Record) -> bool,
     ) -> Result<bool> {
         let (marker, marking) = self.store.marking(destination, &record.key)?;
-        let hold = |record: &mut Record| edit(record) && record.deliveries.get_mut(destination).map(Delivery::hold).is_some();
+        let hold =
+            |record: &mut Record| edit(record) && record.deliveries.get_mut(destination).map(Delivery::hold).is_some();
         let is_held = self.store.change(record, &[marking], hold).await?;
         // A resume may have walked past this marker before it was written.
         if is_held && self.takes_deliveries(destination).await? {

@@ -54,7 +54,10 @@ pub fn generate() -> Result<Secret> {
 
 /// The values in `text` that hold at `now`.
 pub fn values(text: &Secret, now: Time) -> Vec<Secret> {
-    lines(text).filter(|(_, until)| until.is_none_or(|until| now < until)).map(|(value, _)| Secret::new(value)).collect()
+    lines(text)
+        .filter(|(_, until)| until.is_none_or(|until| now < until))
+        .map(|(value, _)| Secret::new(value))
+        .collect()
 }
 
 /// `new`, followed by the values of `old`, each lapsing at `until` or sooner.

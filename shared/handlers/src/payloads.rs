@@ -137,7 +137,11 @@ impl Payload for Cleff {
             api_version: String,
         }
         let Envelope { api_version } = from_json(body)?;
-        ensure!(api_version == Self::API_VERSION, "unknown api_version {api_version:?}; this build reads {}", Self::API_VERSION);
+        ensure!(
+            api_version == Self::API_VERSION,
+            "unknown api_version {api_version:?}; this build reads {}",
+            Self::API_VERSION
+        );
         from_json(body)
     }
 }

@@ -64,7 +64,8 @@ impl Payout {
             ("updated_at", Some(format!("{:.3}", event.occurred_at))),
         ] {
             let Some(value) = value else { continue };
-            let new = Field { occurred_at: event.occurred_at, sequence: event.sequence, event_id: event.id.clone(), value };
+            let new =
+                Field { occurred_at: event.occurred_at, sequence: event.sequence, event_id: event.id.clone(), value };
             if self.fields.get(name).is_none_or(|old| *old < new) {
                 self.fields.insert(name.into(), new);
             }
@@ -112,7 +113,12 @@ impl Handler for CleffPayouts {
 }
 
 /// Calls `visit` with every payout, or with each source's payout that has this id.
-pub async fn read(dynamodb: &Client, table: &str, id: Option<&str>, mut visit: impl FnMut(Payout) -> Result<()>) -> Result<()> {
+pub async fn read(
+    dynamodb: &Client,
+    table: &str,
+    id: Option<&str>,
+    mut visit: impl FnMut(Payout) -> Result<()>,
+) -> Result<()> {
     let prefixes = match id {
         Some(id) => vec![digest(&[id.as_bytes()])],
         None => (0..16).map(|digit| format!("{digit:x}")).collect(),

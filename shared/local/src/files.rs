@@ -128,7 +128,8 @@ pub struct Outbox(pub(crate) PathBuf);
 impl Outbox {
     fn append(&self, letter: &Letter) -> Result<()> {
         create_private_folder(&self.0)?;
-        let mut file = fs::File::options().create(true).append(true).open(self.0.join(format!("{}.jsonl", letter.destination)))?;
+        let mut file =
+            fs::File::options().create(true).append(true).open(self.0.join(format!("{}.jsonl", letter.destination)))?;
         Ok(file.write_all(format!("{}\n", letter.text).as_bytes())?)
     }
 }

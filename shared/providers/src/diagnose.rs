@@ -71,10 +71,8 @@ fn clock_advice(age: i64) -> &'static str {
 }
 
 fn secret_variants(secret: &str) -> Vec<(&'static str, String)> {
-    let mut variants: Vec<_> = ["\n", "\r\n", " "]
-        .iter()
-        .map(|space| ("followed by whitespace", format!("{secret}{space}")))
-        .collect();
+    let mut variants: Vec<_> =
+        ["\n", "\r\n", " "].iter().map(|space| ("followed by whitespace", format!("{secret}{space}"))).collect();
     variants.push(("preceded by whitespace", format!(" {secret}")));
     variants.push(("without its quotes", secret.trim_matches(['"', '\'']).into()));
     variants.push(match secret.strip_prefix("whsec_") {

@@ -141,8 +141,7 @@ mod tests {
 
     #[test]
     fn unpaired_surrogates_stay_distinct() {
-        let [first, second] =
-            [br#"{"id":"\ud800"}"#, br#"{"id":"\ud801"}"#].map(|body| text("id", body).unwrap());
+        let [first, second] = [br#"{"id":"\ud800"}"#, br#"{"id":"\ud801"}"#].map(|body| text("id", body).unwrap());
         assert_ne!(first, second);
     }
 

@@ -34,9 +34,8 @@ impl Order {
 
 /// Spells an RFC 3339 time or an unsigned decimal so that text order is numeric order.
 fn sortable(value: &str) -> Option<String> {
-    let seconds = value
-        .parse::<Timestamp>()
-        .map(|time| format!("{}.{:09}", time.as_second(), time.subsec_nanosecond()));
+    let seconds =
+        value.parse::<Timestamp>().map(|time| format!("{}.{:09}", time.as_second(), time.subsec_nanosecond()));
     let decimal = seconds.as_deref().unwrap_or(value);
     let (whole, fraction) = decimal.split_once('.').unwrap_or((decimal, ""));
     if decimal.len() > MAX_DIGITS || !whole.bytes().chain(fraction.bytes()).all(|b| b.is_ascii_digit()) {

@@ -98,8 +98,10 @@ impl Conditions {
     /// The name of the condition that holds in these environments.
     fn among(&mut self, variants: &Variants<'_>) -> String {
         let name = variants.iter().fold("In".to_owned(), |name, (environment, _)| logical_id(&name, environment, ""));
-        let tests: Vec<_> =
-            variants.iter().map(|(environment, _)| json!({"Fn::Equals": [reference("Environment"), environment]})).collect();
+        let tests: Vec<_> = variants
+            .iter()
+            .map(|(environment, _)| json!({"Fn::Equals": [reference("Environment"), environment]}))
+            .collect();
         self.0.insert(name.clone(), if let [only] = &tests[..] { only.clone() } else { json!({"Fn::Or": tests}) });
         name
     }

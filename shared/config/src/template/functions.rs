@@ -27,7 +27,8 @@ fn add_function<'a>(
     let (logs, role) = (format!("{name}Logs"), format!("{name}Role"));
     sections.add(&logs, "AWS::Logs::LogGroup", json!({"RetentionInDays": reference("LogRetentionDays")}));
     statements.insert(0, policies::write_logs(&logs));
-    let trust = json!({"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"});
+    let trust =
+        json!({"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"});
     let role_properties = json!({
         "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]},
         "Policies": [{"PolicyName": binary, "PolicyDocument": {"Version": "2012-10-17", "Statement": statements}}],

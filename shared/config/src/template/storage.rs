@@ -9,12 +9,8 @@ const DAY_SECONDS: u32 = 24 * 60 * 60;
 
 /// The table's keys and indexes, in the form that both CloudFormation and `CreateTable` take.
 pub fn table_properties() -> Value {
-    let keys = |hash: &str, range: &str| {
-        json!([{"AttributeName": hash, "KeyType": "HASH"}, {"AttributeName": range, "KeyType": "RANGE"}])
-    };
-    let index = |name: &str, projection: Value| {
-        json!({"IndexName": format!("by-{name}"), "KeySchema": keys("shard", name), "Projection": projection})
-    };
+    let keys = |hash: &str, range: &str| json!([{"AttributeName": hash, "KeyType": "HASH"}, {"AttributeName": range, "KeyType": "RANGE"}]);
+    let index = |name: &str, projection: Value| json!({"IndexName": format!("by-{name}"), "KeySchema": keys("shard", name), "Projection": projection});
     let attributes = [("pk", "S"), ("sk", "S"), ("shard", "N"), ("due", "N"), ("received", "N"), ("open", "N")]
         .map(|(name, kind)| json!({"AttributeName": name, "AttributeType": kind}));
     json!({
@@ -57,7 +53,11 @@ pub(super) fn add(sections: &mut Sections) {
         "Condition": {"Bool": {"aws:SecureTransport": "false"}},
     });
     let policy = json!({"Version": "2012-10-17", "Statement": [only_tls]});
-    sections.add("BucketPolicy", "AWS::S3::BucketPolicy", json!({"Bucket": reference("Bucket"), "PolicyDocument": policy}));
+    sections.add(
+        "BucketPolicy",
+        "AWS::S3::BucketPolicy",
+        json!({"Bucket": reference("Bucket"), "PolicyDocument": policy}),
+    );
 
     // A message keeps its age when it moves, so the dead-letter queue keeps messages longer.
     let dead_letters = json!({"SqsManagedSseEnabled": true, "MessageRetentionPeriod": 14 * DAY_SECONDS});

@@ -30,7 +30,8 @@ fn block(value: &Value) -> Vec<String> {
     match value {
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
-            members.sort_by_key(|(key, _)| (LEADING_KEYS.iter().position(|lead| lead == key).unwrap_or(usize::MAX), *key));
+            members
+                .sort_by_key(|(key, _)| (LEADING_KEYS.iter().position(|lead| lead == key).unwrap_or(usize::MAX), *key));
             for (key, member) in members {
                 let key = scalar(key);
                 match inline(member) {
@@ -59,7 +60,9 @@ fn inline(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(scalar(text)),
         Value::Array(items) => {
-            let flow = |item: &Value| inline(item).map(|text| if text.contains(':') && item.is_string() { item.to_string() } else { text });
+            let flow = |item: &Value| {
+                inline(item).map(|text| if text.contains(':') && item.is_string() { item.to_string() } else { text })
+            };
             let text = format!("[{}]", items.iter().map(flow).collect::<Option<Vec<_>>>()?.join(", "));
             (text.len() <= 80).then_some(text)
         }

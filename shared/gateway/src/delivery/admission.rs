@@ -65,7 +65,8 @@ impl Processor {
             delivery.is_waiting()
         };
         if job.event.is_probe() {
-            let fail = |delivery: &mut Delivery| delivery.is_waiting().then(|| delivery.settle(State::Failed)).is_some();
+            let fail =
+                |delivery: &mut Delivery| delivery.is_waiting().then(|| delivery.settle(State::Failed)).is_some();
             return job.change(name, &[], fail).await.map(drop);
         }
         job.hold(name, is_idle).await
@@ -174,7 +175,8 @@ impl<'a> Work<'a> {
         };
         let now = self.gateway.now();
         let until = now + self.destination.timeout + LEASE_MARGIN;
-        let mut permit = Permit { lease: Lease { token: self.gateway.store.dice.token(), since: now, until }, mark, slot: None };
+        let mut permit =
+            Permit { lease: Lease { token: self.gateway.store.dice.token(), since: now, until }, mark, slot: None };
         if self.skips(&permit) {
             return Ok(Entry::Superseded);
         }
@@ -229,7 +231,8 @@ impl<'a> Work<'a> {
     }
 
     async fn supersede(&self) -> Result<()> {
-        let skip = |delivery: &mut Delivery| delivery.is_waiting().then(|| delivery.settle(State::Superseded)).is_some();
+        let skip =
+            |delivery: &mut Delivery| delivery.is_waiting().then(|| delivery.settle(State::Superseded)).is_some();
         if self.job.change(self.name, &[], skip).await? {
             self.job.log(self.name, "superseded");
         }

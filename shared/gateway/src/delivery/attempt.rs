@@ -31,7 +31,9 @@ pub(super) struct Dispatch<'a> {
 impl Work<'_> {
     pub async fn attempt(&self, permit: &mut Permit<'_>) -> Result<()> {
         let (lease, stale) = (permit.lease.clone(), permit.is_stale());
-        let claim = |delivery: &mut Delivery| delivery.is_due(self.gateway.now()).then(|| delivery.claim(&lease, stale)).is_some();
+        let claim = |delivery: &mut Delivery| {
+            delivery.is_due(self.gateway.now()).then(|| delivery.claim(&lease, stale)).is_some()
+        };
         self.job.change(self.name, &[], claim).await?;
         let claimed = self.job.delivery(self.name).await.filter(|delivery| delivery.is_leased_by(&lease.token));
         let Some(delivery) = claimed else { return Ok(()) };
@@ -73,7 +75,8 @@ impl Work<'_> {
     /// Reaches the destination. A handler's writes come back to be committed with the result.
     async fn call(&self, dispatch: &Dispatch<'_>, lease: &Lease) -> Result<(Report, Vec<TransactWriteItem>)> {
         let (gateway, processor) = (self.gateway, self.processor);
-        let body = timeout(lease.until.since(gateway.now()), self.job.body()).await.context("cannot read the body")??;
+        let body =
+            timeout(lease.until.since(gateway.now()), self.job.body()).await.context("cannot read the body")??;
         let letter = || letter(dispatch, body, &self.job.stored_body, &gateway.bodies.location());
         let mut writes = Vec::new();
         match &self.destination.target {
@@ -146,7 +149,9 @@ impl Work<'_> {
         self.log_attempt(&ended, report);
         match ended.state {
             State::Failed if counts => self.revise_health(|health| health.count_failure(now)).await,
-            State::Delivered if counts && self.health().await?.failures > 0 => self.revise_health(Health::count_success).await,
+            State::Delivered if counts && self.health().await?.failures > 0 => {
+                self.revise_health(Health::count_success).await
+            }
             _ => Ok(()),
         }
     }

@@ -54,6 +54,7 @@ impl Resolve for Guard {
 }
 
 /// A client that follows no redirect and uses no proxy, since either would choose another address.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds and starts faster than aws-lc")]
 pub fn client_builder() -> ClientBuilder {
     // This fails only if a provider is installed already.
     _ = rustls::crypto::ring::default_provider().install_default();
@@ -70,7 +71,8 @@ pub struct HttpClient {
 impl HttpClient {
     /// A client that finds hosts with `resolver`.
     pub fn new(resolver: Arc<dyn Resolver>) -> Result<Self> {
-        let client = |allow_private| client_builder().dns_resolver(Guard { resolver: resolver.clone(), allow_private }).build();
+        let client =
+            |allow_private| client_builder().dns_resolver(Guard { resolver: resolver.clone(), allow_private }).build();
         Ok(Self { public: client(false)?, private: client(true)? })
     }
 }

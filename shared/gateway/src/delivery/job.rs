@@ -100,7 +100,8 @@ impl<'a> Job<'a> {
     /// Stores the plan, if no change has.
     pub async fn save_plan(&self) -> Result<()> {
         let mut record = self.record.lock().await;
-        if self.gateway.store.change(&mut record, &[], |record| record.plan(&self.plan)).await? && self.plan.is_empty() {
+        if self.gateway.store.change(&mut record, &[], |record| record.plan(&self.plan)).await? && self.plan.is_empty()
+        {
             let Event { source, id, event_type, .. } = &self.event;
             tracing::info!(source, id, "type" = event_type, key = self.key.as_str(), "ignored");
         }
@@ -115,7 +116,12 @@ impl<'a> Job<'a> {
 
 impl Gateway {
     /// Whether `destination`'s filters let the event through. `body` is filled only if they need it.
-    pub(crate) async fn is_wanted(&self, record: &Record, destination: &Destination, body: &OnceCell<Bytes>) -> Result<bool> {
+    pub(crate) async fn is_wanted(
+        &self,
+        record: &Record,
+        destination: &Destination,
+        body: &OnceCell<Bytes>,
+    ) -> Result<bool> {
         if record.event.test || !destination.subscribes_to(&record.event.source, &record.event.event_type) {
             return Ok(false);
         }

@@ -49,7 +49,8 @@ impl Processor {
         let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
         // An entity's events then queue for their turns oldest first, and none goes stale needlessly.
         jobs.sort_by_key(|(_, job)| job.as_ref().ok().and_then(|job| job.as_ref()?.event.place.clone()));
-        let mut results = join_all(jobs.into_iter().map(|(index, job)| async move { (index, self.run(job).await) })).await;
+        let mut results =
+            join_all(jobs.into_iter().map(|(index, job)| async move { (index, self.run(job).await) })).await;
         results.sort_by_key(|(index, _)| *index);
         for (message, (_, result)) in messages.iter().zip(&results) {
             if let Err(error) = result {

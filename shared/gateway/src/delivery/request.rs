@@ -30,7 +30,8 @@ pub(super) struct HttpTarget<'a> {
 pub fn extra_header(line: &Secret) -> Result<(HeaderName, HeaderValue)> {
     let parts = line.expose().split_once(':');
     let header = parts.and_then(|(name, value)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?)));
-    let (name, mut value): (HeaderName, HeaderValue) = header.context("each line must be a header, as in Name: value")?;
+    let (name, mut value): (HeaderName, HeaderValue) =
+        header.context("each line must be a header, as in Name: value")?;
     if ["webhook-", "landfall-", "content-", "transfer-"].iter().any(|ours| name.as_str().starts_with(ours)) {
         bail!("Landfall sets {name} itself; remove that line");
     }
@@ -39,7 +40,13 @@ pub fn extra_header(line: &Secret) -> Result<(HeaderName, HeaderValue)> {
 }
 
 impl<'a> HttpTarget<'a> {
-    pub async fn read(gateway: &Gateway, name: &str, url: &'a Url, allow_private: bool, has_extra: bool) -> Result<Self> {
+    pub async fn read(
+        gateway: &Gateway,
+        name: &str,
+        url: &'a Url,
+        allow_private: bool,
+        has_extra: bool,
+    ) -> Result<Self> {
         let signing = gateway.secrets.get(&SecretName::Signing(name.into()), gateway.now()).await?;
         let mut extra = HeaderMap::new();
         if has_extra {

@@ -62,8 +62,7 @@ impl Problem {
         };
         tracing::warn!(source, status = status.as_u16(), code, error, "refused");
 
-        let body =
-            json!({"title": status.canonical_reason(), "status": status.as_u16(), "code": code, "detail": self.to_string()});
+        let body = json!({"title": status.canonical_reason(), "status": status.as_u16(), "code": code, "detail": self.to_string()});
         let mut response = respond(status, "application/problem+json", &body);
         match status {
             StatusCode::METHOD_NOT_ALLOWED => response.headers_mut().insert(ALLOW, HeaderValue::from_static("POST")),

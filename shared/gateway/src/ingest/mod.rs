@@ -67,7 +67,8 @@ impl Gateway {
         let event = self.describe(source, request, &identity, standing);
         let keep_until = event.received_at + source.retention;
         let body = self.stow(&EventKey::new(&source.name, &event.id), &request.body, keep_until).await;
-        let mut record = Record::new(event, body.map_err(Problem::StoreUnavailable)?, keep_until, self.store.dice.token());
+        let mut record =
+            Record::new(event, body.map_err(Problem::StoreUnavailable)?, keep_until, self.store.dice.token());
         if standing == Standing::Test {
             record.plan(&[]);
         }

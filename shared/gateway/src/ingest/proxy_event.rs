@@ -46,7 +46,9 @@ impl ProxyEvent {
     pub fn into_request(self, now: Timestamp) -> Result<Request, Problem> {
         let text = self.body.unwrap_or_default();
         let body = match self.is_base64_encoded {
-            Some(true) => BASE64_STANDARD.decode(text).map_err(|_| Problem::Unreadable("the body is not base64".into()))?,
+            Some(true) => {
+                BASE64_STANDARD.decode(text).map_err(|_| Problem::Unreadable("the body is not base64".into()))?
+            }
             _ => text.into_bytes(),
         };
         let header = |(name, value): (String, String)| {

@@ -90,7 +90,14 @@ impl Gateway {
             Cursor::new(index, shard, range, direction == Direction::OldestFirst)
         };
         let cursors = indexes.iter().flat_map(|index| (0..SHARDS).map(|shard| cursor(*index, shard))).collect();
-        Listing { gateway: self, filter, direction, cursors, ready: VecDeque::new(), seen: (Time::EPOCH, BTreeSet::new()) }
+        Listing {
+            gateway: self,
+            filter,
+            direction,
+            cursors,
+            ready: VecDeque::new(),
+            seen: (Time::EPOCH, BTreeSet::new()),
+        }
     }
 }
 
@@ -119,7 +126,8 @@ impl Listing<'_> {
     async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
         let (store, mut candidates) = (&self.gateway.store, Vec::new());
         while candidates.len() < BATCH {
-            try_join_all(self.cursors.iter_mut().filter(|cursor| cursor.is_drained()).map(|cursor| cursor.fill(store))).await?;
+            try_join_all(self.cursors.iter_mut().filter(|cursor| cursor.is_drained()).map(|cursor| cursor.fill(store)))
+                .await?;
             let heads = self.cursors.iter_mut().filter_map(|cursor| Some((received(cursor)?, cursor)));
             let head = match self.direction {
                 Direction::NewestFirst => heads.max_by_key(|(time, _)| *time),
@@ -130,7 +138,8 @@ impl Listing<'_> {
                 self.seen = (time, BTreeSet::new());
             }
             let entry = cursor.next(store).await?.filter(|entry| self.filter.may_match(entry));
-            candidates.extend(entry.filter(|entry| self.seen.1.insert(entry.key.clone())).map(|entry| (entry.key, time)));
+            candidates
+                .extend(entry.filter(|entry| self.seen.1.insert(entry.key.clone())).map(|entry| (entry.key, time)));
         }
         Ok(candidates)
     }

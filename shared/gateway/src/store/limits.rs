@@ -42,8 +42,11 @@ impl Store {
                     request = request.expression_attribute_values(":free", number(free));
                 }
                 match request.send().await {
-                    Ok(output) => return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - step)),
-                    Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {}
+                    Ok(output) => {
+                        return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - step));
+                    }
+                    Err(error)
+                        if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {}
                     Err(error) => return Err(error).context("cannot book a turn"),
                 }
             }

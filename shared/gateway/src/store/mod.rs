@@ -141,7 +141,9 @@ impl Store {
     fn put_over(&self, item: Item, revision: Option<&str>) -> Result<Put> {
         let put = Put::builder().table_name(&self.table).set_item(Some(item));
         let put = match revision {
-            Some(revision) => put.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision)),
+            Some(revision) => {
+                put.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision))
+            }
             None => put.condition_expression("attribute_not_exists(pk)"),
         };
         Ok(put.build()?)
@@ -187,7 +189,9 @@ impl Store {
         let delete = delete.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision));
         match delete.send().await {
             Ok(_) => Ok(true),
-            Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => Ok(false),
+            Err(error) if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {
+                Ok(false)
+            }
             Err(error) => Err(error).context("cannot delete from the table"),
         }
     }
