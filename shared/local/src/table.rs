@@ -7,7 +7,7 @@ use std::{fmt, io};
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
-use aws_sdk_dynamodb::config::retry::RetryConfig;
+use aws_sdk_dynamodb::config::retry::{RetryConfig, RetryPartition, TokenBucket};
 use aws_sdk_dynamodb::config::timeout::TimeoutConfig;
 use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, IdentityCache, Region, StalledStreamProtectionConfig};
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
@@ -135,7 +135,7 @@ impl HttpConnector for Connector {
 /// A DynamoDB client whose requests go over `wire`. Like a deployed one, it retries what fails.
 pub fn client(wire: Arc<dyn Wire>) -> Client {
     let connector = SharedHttpConnector::new(Connector(wire));
-    // With no random backoff, a seeded test repeats exactly.
+    // With no random backoff and no retry budget shared between clients, a seeded test repeats exactly.
     let retry = RetryConfig::standard().with_max_attempts(3).with_initial_backoff(std::time::Duration::ZERO);
     let config = aws_sdk_dynamodb::Config::builder()
         .behavior_version(BehaviorVersion::latest())
@@ -144,6 +144,7 @@ pub fn client(wire: Arc<dyn Wire>) -> Client {
         .credentials_provider(Credentials::new("local", "local", None, None, "landfall"))
         .identity_cache(IdentityCache::no_cache())
         .retry_config(retry)
+        .retry_partition(RetryPartition::custom("local").token_bucket(TokenBucket::unlimited()).build())
         .timeout_config(TimeoutConfig::disabled())
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .http_client(http_client_fn(move |_, _| connector.clone()));

@@ -1,0 +1,38 @@
+//! The providers' side.
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method};
+use landfall_gateway::Time;
+use landfall_gateway::ingest::Request;
+use landfall_providers::{Secret, catalog};
+use serde_json::{Value, json};
+
+/// Every secret, unless a test sets another.
+pub const SECRET: &str = "whsec_dGhlLXRlc3RzLW93bi1zZWNyZXQ=";
+
+/// `body` as `provider` would send it at `now`.
+pub fn signed(provider: &str, secret: &str, body: impl Into<Bytes>, now: Time) -> Request {
+    let (body, scheme) = (body.into(), &catalog::find(provider).unwrap().scheme);
+    let mut headers = scheme.sign(&[Secret::new(secret)], "whd_1", now.timestamp(), &body).unwrap();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    Request { method: Method::POST, headers, body, received: now.timestamp() }
+}
+
+/// A Cleff event about `payout`. A later `second`, then a higher `sequence`, is newer.
+pub fn payout_event(id: &str, payout: &str, (second, sequence): (u8, u8)) -> Value {
+    json!({
+        "id": id,
+        "type": "payout.acknowledged",
+        "api_version": "2026-05-27",
+        "occurred_at": format!("2026-05-31T12:00:{second:02}.000Z"),
+        "sequence": sequence,
+        "data": {"payout_id": payout, "beneficiary_id": "ben_1", "amount": "10.10", "currency": "USD"},
+    })
+}
+
+/// Text that does not deflate much. From 8,000 characters it sends a body to the bucket.
+pub fn noise(length: usize) -> String {
+    let mut dice = fastrand::Rng::with_seed(1);
+    (0..length).map(|_| dice.alphanumeric()).collect()
+}

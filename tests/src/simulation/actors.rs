@@ -1,0 +1,195 @@
+//! Who acts during a run: providers, a forger, the operator, and AWS's own machinery.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use aws_sdk_dynamodb::types::AttributeValue;
+use futures_util::future::join_all;
+use landfall_gateway::operations::Replay;
+use landfall_gateway::{Clock, Gateway};
+use serde_json::Value;
+use tokio::time::sleep;
+
+use super::scenario::{Event, LASTING};
+use super::{Deployment, Run, STORM};
+use crate::MINUTE;
+use crate::sender::{SECRET, signed};
+
+const MOST_TRIES: usize = 8;
+
+impl Run {
+    pub(super) fn deployed(&self) -> Arc<Gateway> {
+        self.notes().deployment.gateway.clone()
+    }
+
+    fn report(&self, result: Result<()>) {
+        self.notes().violations.extend(result.err().map(|error| format!("{error:#}")));
+    }
+
+    /// Sends until it hears a 2xx, sometimes twice at once, and sometimes again afterwards.
+    pub(super) async fn provide(self: Arc<Self>, event: Event) {
+        let mut dice = self.dice();
+        sleep(event.first_sent).await;
+        for _ in 0..MOST_TRIES {
+            let copies = (0..dice.choice([1, 1, 2]).unwrap()).map(|_| self.send(&event));
+            if join_all(copies).await.contains(&true) && dice.u8(..3) > 0 {
+                return;
+            }
+            sleep(Duration::from_millis(dice.u64(..20_000))).await;
+        }
+    }
+
+    /// Says whether the provider heard a 2xx.
+    async fn send(&self, event: &Event) -> bool {
+        let body = {
+            let mut notes = self.notes();
+            let bodies = &mut notes.histories.entry(event.id.clone()).or_default().bodies;
+            bodies.push(event.body(bodies.len()));
+            bodies[bodies.len() - 1].clone()
+        };
+        let (gateway, request) = (self.deployed(), signed(event.source, SECRET, body, self.world.now()));
+        let Some(answer) = self.mortal(gateway.receive(event.source, &request)).await else { return false };
+        let is_answered = answer.response.status() == 200;
+        if is_answered {
+            let status = serde_json::from_str::<Value>(answer.response.body()).unwrap()["status"].clone();
+            self.report(self.check_answer(event, &request.body, status == "accepted").await);
+        } else if answer.response.status() != 503 {
+            self.report(Err(anyhow::anyhow!("a signed request was refused: {}", answer.response.body())));
+        }
+        if let Some(ring) = &answer.ring {
+            self.mortal(gateway.announce(ring)).await;
+        }
+        is_answered
+    }
+
+    async fn check_answer(&self, event: &Event, sent: &[u8], is_accepted: bool) -> Result<()> {
+        let id = &event.id;
+        let record =
+            self.record(event).await?.with_context(|| format!("promise 1: {id} is answered and not stored"))?;
+        let body = self.inspector.body(&record.body).await.context("promise 1")?;
+        self.count(if is_accepted { "events accepted" } else { "duplicates" });
+        let mut notes = self.notes();
+        let history = notes.histories.entry(id.clone()).or_default();
+        history.times_accepted += u32::from(is_accepted);
+        ensure!(history.times_accepted <= 1, "promise 3: {id} is accepted twice");
+        ensure!(history.bodies.contains(&body) && (!is_accepted || body == sent), "promise 1: {id} has another body");
+        let stored = (record.event.received_at, body);
+        ensure!(*history.stored.get_or_insert(stored.clone()) == stored, "promise 3: {id} is stored anew");
+        Ok(())
+    }
+
+    /// Tries to claim each id before its provider does.
+    pub(super) async fn forge(self: Arc<Self>) {
+        for event in &self.scenario.events {
+            let request = signed(event.source, "a guess", event.body(usize::MAX), self.world.now());
+            let status = self.deployed().receive(event.source, &request).await.response.status();
+            self.report((!status.is_success()).then_some(()).context("a forged request is answered"));
+        }
+    }
+
+    /// Lambda's pollers, and a queue that loses, repeats and reorders.
+    pub(super) async fn poll_queue(self: Arc<Self>) {
+        let mut dice = self.dice();
+        loop {
+            let mut batch = Vec::new();
+            for message in self.world.next_batch().await {
+                if !self.strikes(&mut dice, 2) {
+                    batch.push(message);
+                    continue;
+                }
+                let (what, now, later) = dice
+                    .choice([("messages lost", 0, 0), ("messages repeated", 2, 1), ("messages reordered", 0, 1)])
+                    .unwrap();
+                self.count(what);
+                batch.extend(std::iter::repeat_n(message.clone(), now));
+                for _ in 0..later {
+                    let (queue, message, delay) = (self.world.queue.clone(), message.clone(), dice.u64(..90_000));
+                    tokio::spawn(async move {
+                        sleep(Duration::from_millis(delay)).await;
+                        queue.send(message)
+                    });
+                }
+            }
+            let (run, processor) = (self.clone(), dice.choice(&self.notes().deployment.processors).unwrap().clone());
+            // A message that fails does not come back, so that only the sweeper can save its event.
+            tokio::spawn(async move { run.mortal(processor.process(&batch)).await });
+            sleep(Duration::from_millis(dice.u64(..50))).await;
+        }
+    }
+
+    pub(super) async fn sweep_each_minute(self: Arc<Self>) {
+        for minute in 1..=STORM.as_secs() / 60 {
+            sleep(MINUTE).await;
+            let (run, gateway) = (self.clone(), self.deployed());
+            // The rest of a sweep is most of its calls, and changes least.
+            let sweep =
+                async move { if minute % 4 == 0 { gateway.sweep().await } else { gateway.queue_overdue().await } };
+            tokio::spawn(async move { run.mortal(sweep).await });
+        }
+    }
+
+    /// Pauses, resumes, replays and deploys, mostly while events are arriving. Any command may be killed.
+    pub(super) async fn operate(self: Arc<Self>) {
+        let mut dice = self.dice();
+        let times: Vec<_> = (0..dice.usize(..8)).map(|_| dice.u64(..4) * 70_000 + dice.u64(..3000)).collect();
+        let act = async |time| {
+            sleep(Duration::from_millis(time)).await;
+            self.act().await;
+        };
+        join_all(times.into_iter().map(act)).await;
+    }
+
+    async fn act(&self) {
+        let (mut dice, gateway) = (self.dice(), self.deployed());
+        let name = dice.choice(LASTING).unwrap();
+        match dice.u8(..4) {
+            0 => {
+                self.count("pauses");
+                self.mortal(gateway.pause(name)).await;
+                if dice.u8(..4) > 0 {
+                    sleep(Duration::from_millis(dice.choice([0, 300, 69_000]).unwrap() + dice.u64(..300))).await;
+                    self.count("resumes");
+                    self.mortal(gateway.resume(name)).await;
+                }
+            }
+            1 => {
+                self.count("configuration changes");
+                let deployment = Deployment::new(&self.world, dice.choice(&self.scenario.configs).unwrap());
+                self.notes().deployment = deployment;
+            }
+            _ => {
+                let event = dice.choice(&self.scenario.events).unwrap();
+                let Ok(Some(record)) = gateway.find(event.source, &event.id).await else { return };
+                let (force, destination) = (event.may_be_forced, dice.bool().then(|| name.to_owned()));
+                let replay = Replay { destination, force, new_id: force && dice.bool() };
+                self.count("replays");
+                if let Some(history) = self.notes().histories.get_mut(&event.id) {
+                    history.forced_replays += usize::from(replay.force);
+                    history.new_ids += usize::from(replay.new_id);
+                }
+                self.mortal(gateway.replay(record, &replay)).await;
+            }
+        }
+    }
+
+    /// DynamoDB's time to live, which gets round to some items only days later.
+    pub(super) async fn expire_items(&self) -> Result<()> {
+        let (store, mut dice) = (&self.inspector.store, self.dice());
+        let now = AttributeValue::N((self.world.now().0 / 1000).to_string());
+        let scan = store.client().scan().table_name(store.table()).filter_expression("expires <= :now");
+        for item in scan.expression_attribute_values(":now", now.clone()).send().await?.items() {
+            self.count("records expired");
+            if dice.bool() {
+                let delete = store.client().delete_item().table_name(store.table());
+                let delete = delete.key("pk", item["pk"].clone()).key("sk", item["sk"].clone());
+                _ = delete
+                    .condition_expression("expires <= :now")
+                    .expression_attribute_values(":now", now.clone())
+                    .send()
+                    .await;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Promises 2 to 5, judged by what the destinations saw. Promise 1 is judged at each answer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail, ensure};
+use landfall_config::Stale;
+use landfall_gateway::operations::{Direction, Filter};
+use landfall_gateway::record::{Record, State};
+
+use super::scenario::{Event, LASTING};
+use super::{History, Run};
+use crate::destinations::Sent;
+use crate::ledger::{Ledger, Line};
+
+struct Evidence {
+    histories: BTreeMap<String, History>,
+    sent: Vec<Sent>,
+    commits: Vec<Line>,
+}
+
+impl Evidence {
+    fn times_taken(&self, destination: &str, id: &str) -> usize {
+        if destination == Ledger::NAME {
+            return self.commits.iter().filter(|line| line.event_id == id).count();
+        }
+        self.sent.iter().filter(|sent| sent.is_taken && sent.destination == destination && sent.event_id == id).count()
+    }
+}
+
+impl Run {
+    /// Call this only when nothing is pending.
+    pub(super) async fn check_promises(&self) -> Result<()> {
+        if let Some(violation) = self.notes().violations.first() {
+            bail!("{violation}");
+        }
+        let (histories, sent) = (self.notes().histories.clone(), self.world.state().sent.clone());
+        let evidence = Evidence { histories, sent, commits: Ledger::lines(&self.inspector).await };
+        let mut failed = BTreeSet::new();
+        for event in &self.scenario.events {
+            let record = self.record(event).await?;
+            self.check_ending(event, record.as_ref(), &evidence).await?;
+            check_exactly_once(event, record.as_ref(), &evidence)?;
+            failed.extend(record.filter(|record| record.state() == State::Failed).map(|record| record.event.id));
+        }
+        self.check_failures_are_listed(failed).await?;
+        check_webhook_ids(&evidence)?;
+        self.check_order(&evidence)
+    }
+
+    fn has_newer(&self, event: &Event, evidence: &Evidence) -> bool {
+        self.scenario
+            .events
+            .iter()
+            .any(|other| event.is_older_than(other) && evidence.histories.contains_key(&other.id))
+    }
+
+    fn skips_stale(&self, destination: &str) -> bool {
+        self.inspector.config.destinations[destination].stale == Stale::Skip
+    }
+
+    async fn check_ending(&self, event: &Event, record: Option<&Record>, evidence: &Evidence) -> Result<()> {
+        let (id, history) = (&event.id, &evidence.histories[&event.id]);
+        let was_taken = |name: &str| evidence.times_taken(name, id) > 0;
+        let may_be_skipped = |name: &str| self.skips_stale(name) && self.has_newer(event, evidence);
+        let Some(record) = record else {
+            let is_finished = LASTING.iter().all(|name| was_taken(name) || may_be_skipped(name));
+            let may_be_gone = history.stored.is_none() || self.scenario.outlasts_retention && is_finished;
+            ensure!(may_be_gone, "promise 2: {id} is gone before it was finished and past its retention");
+            return Ok(());
+        };
+        let body =
+            self.inspector.body(&record.body).await.with_context(|| format!("promise 2: {id} has lost its body"))?;
+        let stored = (record.event.received_at, body);
+        ensure!(history.stored.as_ref().is_none_or(|first| *first == stored), "promise 3: {id} is stored anew");
+        let mut copies = evidence.sent.iter().filter(|sent| sent.event_id == *id && sent.destination != "queue");
+        ensure!(copies.all(|sent| sent.body == stored.1), "promise 3: {id} went out with other bytes");
+        ensure!(LASTING.iter().all(|name| record.deliveries.contains_key(*name)), "promise 2: {id} lacks a delivery");
+        for (name, delivery) in &record.deliveries {
+            let is_true = match delivery.state {
+                State::Delivered => was_taken(name),
+                State::Superseded => may_be_skipped(name),
+                State::Failed => delivery.attempts.last().is_some_and(|attempt| attempt.outcome.error.is_some()),
+                State::Pending | State::Ignored => false,
+            };
+            ensure!(is_true, "promise 2: {id} is wrongly {} at {name}", delivery.state);
+            if delivery.state != State::Delivered {
+                self.count(if delivery.state == State::Failed { "endings failed" } else { "endings superseded" });
+            }
+            let is_interrupted = |error: &str| error.starts_with("interrupted");
+            if delivery.attempts.iter().any(|attempt| attempt.outcome.error.as_deref().is_some_and(is_interrupted)) {
+                self.count("endings after an expired lease");
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_failures_are_listed(&self, mut failed: BTreeSet<String>) -> Result<()> {
+        let mut listing =
+            self.inspector.list(Filter { state: Some(State::Failed), ..Filter::default() }, Direction::OldestFirst);
+        while !failed.is_empty() {
+            let record = listing.next().await?.with_context(|| format!("promise 2: {failed:?} failed unseen"))?;
+            failed.remove(&record.event.id);
+        }
+        Ok(())
+    }
+
+    fn check_order(&self, evidence: &Evidence) -> Result<()> {
+        let event = |id: &str| self.scenario.event(id).unwrap();
+        let sends = evidence.sent.iter().map(|sent| (&*sent.destination, event(&sent.event_id), sent.stale));
+        let commits = evidence.commits.iter().map(|line| (Ledger::NAME, event(&line.event_id), line.stale));
+        for sequence in [sends.collect::<Vec<_>>(), commits.collect()] {
+            for (index, &(name, this, stale)) in sequence.iter().enumerate() {
+                let id = &this.id;
+                let follows_newer =
+                    sequence[..index].iter().any(|(to, other, _)| *to == name && this.is_older_than(other));
+                ensure!(stale || !follows_newer, "promise 5: {id} reached {name} as current after a newer event");
+                ensure!(!stale || self.has_newer(this, evidence), "promise 5: {id} is stale with nothing newer");
+                ensure!(!stale || !self.skips_stale(name), "promise 5: {id} was not skipped at {name}");
+            }
+        }
+        for Sent { event_id: id, destination: name, alongside, .. } in &evidence.sent {
+            let overlaps = alongside.iter().any(|other| other == id || event(other).shares_entity(event(id)));
+            ensure!(!overlaps, "promise 5: {id} overlapped {alongside:?} at {name}");
+            let most = self.inspector.config.destinations[name].max_in_flight;
+            ensure!(most.is_none_or(|most| alongside.len() < most as usize), "{name} had too many in flight");
+        }
+        Ok(())
+    }
+}
+
+fn check_exactly_once(event: &Event, record: Option<&Record>, evidence: &Evidence) -> Result<()> {
+    let (id, forced) = (&event.id, evidence.histories[&event.id].forced_replays);
+    let commits = evidence.times_taken(Ledger::NAME, id);
+    let is_done = record.is_none_or(|record| record.deliveries[Ledger::NAME].state == State::Delivered);
+    ensure!(
+        commits <= usize::from(is_done) + forced,
+        "promise 4: the handler's writes for {id} committed {commits} times"
+    );
+    Ok(())
+}
+
+fn check_webhook_ids(evidence: &Evidence) -> Result<()> {
+    let (mut owners, mut ids) = (BTreeMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for Sent { event_id: id, destination: name, webhook_id, .. } in &evidence.sent {
+        let Some(webhook_id) = webhook_id else { continue };
+        ensure!(*owners.entry(webhook_id).or_insert((id, name)) == (id, name), "promise 4: {webhook_id} is shared");
+        let used = ids.entry((id, name)).or_default();
+        used.insert(webhook_id);
+        ensure!(used.len() <= 1 + evidence.histories[id].new_ids, "promise 4: {id} changed its id at {name}");
+    }
+    Ok(())
+}

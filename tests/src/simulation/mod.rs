@@ -1,0 +1,194 @@
+//! A seeded run of the whole gateway: a storm of faults, then calm, then the promises are checked.
+
+mod actors;
+mod checks;
+mod scenario;
+mod weather;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use bytes::Bytes;
+use landfall_gateway::delivery::Processor;
+use landfall_gateway::operations::Replay;
+use landfall_gateway::record::{Record, State};
+use landfall_gateway::{Clock, Gateway, Time};
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use crate::world::World;
+use crate::{DAY, MINUTE};
+use scenario::{Event, Scenario};
+
+const STORM: Duration = Duration::from_secs(8 * 60);
+/// More than the longest stall, so that what the storm began has ended.
+const LULL: Duration = Duration::from_secs(10 * 60);
+/// More than the longest retry schedule needs.
+const MOST_CALM_SWEEPS: usize = 40;
+
+/// What a run went through, by name. Equal seeds give equal tallies.
+pub type Tally = BTreeMap<&'static str, u64>;
+
+/// The code and configuration that are deployed.
+#[derive(Clone)]
+struct Deployment {
+    gateway: Arc<Gateway>,
+    processors: [Arc<Processor>; 3],
+}
+
+/// What the providers and the operator know about an event.
+#[derive(Clone, Default)]
+struct History {
+    bodies: Vec<Bytes>,
+    /// The time of receipt and the body, as they were stored when it was first answered.
+    stored: Option<(Time, Bytes)>,
+    times_accepted: u32,
+    forced_replays: usize,
+    new_ids: usize,
+}
+
+struct Notes {
+    is_stormy: bool,
+    deployment: Deployment,
+    histories: BTreeMap<String, History>,
+    violations: Vec<String>,
+    tally: Tally,
+}
+
+struct Run {
+    world: Arc<World>,
+    scenario: Scenario,
+    inspector: Arc<Gateway>,
+    notes: Mutex<Notes>,
+}
+
+/// Runs one seed. An error says which promise it broke.
+pub fn run(seed: u64) -> Result<Tally> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
+    runtime.block_on(async {
+        let run = Arc::new(Run::new(seed));
+        let result = run.play().await;
+        // The world's hooks hold the run, and the run holds the world.
+        run.world.heal();
+        run.world.on_send(|_| Default::default());
+        result.map(|()| run.notes().tally.clone())
+    })
+}
+
+/// Runs `seeds` on every core, and sums their tallies. The first broken promise ends it.
+pub fn run_all(seeds: std::ops::Range<u64>) -> Result<Tally> {
+    let (next, total) = (AtomicU64::new(seeds.start), Mutex::new(Ok(Tally::new())));
+    let work = || {
+        while let Some(seed) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed)) {
+            match (run(seed), &mut *total.lock().unwrap()) {
+                (_, Err(_)) => return,
+                (Ok(tally), Ok(total)) => tally.iter().for_each(|(what, n)| *total.entry(what).or_default() += n),
+                (Err(error), total) => *total = Err(error.context(format!("seed {seed}"))),
+            }
+        }
+    };
+    let cores = std::thread::available_parallelism()?.get();
+    std::thread::scope(|scope| (0..cores).for_each(|_| _ = scope.spawn(work)));
+    total.into_inner().unwrap()
+}
+
+impl Deployment {
+    fn new(world: &Arc<World>, config: &str) -> Self {
+        Self { gateway: world.gateway(config), processors: std::array::from_fn(|_| world.processor(config)) }
+    }
+}
+
+impl Run {
+    fn new(seed: u64) -> Self {
+        let world = World::new(seed);
+        let scenario = Scenario::new(&mut world.state().dice);
+        let notes = Notes {
+            is_stormy: true,
+            deployment: Deployment::new(&world, &scenario.configs[0]),
+            histories: BTreeMap::new(),
+            violations: Vec::new(),
+            tally: Tally::new(),
+        };
+        Self { inspector: world.inspector(&scenario.configs[0]), world, scenario, notes: notes.into() }
+    }
+
+    fn notes(&self) -> std::sync::MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap()
+    }
+
+    fn count(&self, what: &'static str) {
+        *self.notes().tally.entry(what).or_default() += 1;
+    }
+
+    async fn record(&self, event: &Event) -> Result<Option<Record>> {
+        self.inspector.find(event.source, &event.id).await
+    }
+
+    async fn play(self: &Arc<Self>) -> Result<()> {
+        tokio::spawn(self.clone().poll_queue());
+        self.start_storm();
+        let mut actors = JoinSet::new();
+        for event in &self.scenario.events {
+            actors.spawn(self.clone().provide(event.clone()));
+        }
+        actors.spawn(self.clone().forge());
+        actors.spawn(self.clone().operate());
+        actors.spawn(self.clone().sweep_each_minute());
+        actors.join_all().await;
+
+        if self.scenario.outlasts_retention {
+            sleep(4 * DAY).await;
+            self.expire_items().await?;
+            self.mortal(self.deployed().sweep()).await;
+        }
+        self.end_storm();
+        sleep(LULL).await;
+        self.drain().await?;
+        self.check_promises().await?;
+
+        self.cure_poison();
+        for record in self.records().await? {
+            self.inspector.replay(record, &Replay::default()).await?;
+        }
+        self.drain().await?;
+        self.check_promises().await?;
+        let failed = self.records().await?.into_iter().find(|record| record.state() == State::Failed);
+        ensure!(failed.is_none(), "promise 2: a replay to a working destination failed: {failed:?}");
+        Ok(())
+    }
+
+    async fn records(&self) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for event in &self.scenario.events {
+            records.extend(self.record(event).await?);
+        }
+        Ok(records)
+    }
+
+    /// Lets the queue and the sweeper finish. An owner resumes what is stopped, and does no more.
+    async fn drain(&self) -> Result<()> {
+        let is_pending = |record: &Record| {
+            record.state() == State::Pending || record.deliveries.values().any(|one| one.state == State::Pending)
+        };
+        for _ in 0..MOST_CALM_SWEEPS {
+            for name in self.inspector.config.destinations.keys() {
+                if !self.inspector.health(name).await?.is_active() {
+                    self.inspector.resume(name).await?;
+                }
+            }
+            sleep(2 * MINUTE).await;
+            let pending: Vec<_> = self.records().await?.into_iter().filter(is_pending).collect();
+            if pending.is_empty() {
+                return Ok(());
+            }
+            // The sweeps that would find nothing due are skipped.
+            let due = pending.iter().filter_map(Record::due).min();
+            sleep(due.map_or(Duration::ZERO, |due| due.since(self.world.now()))).await;
+            self.inspector.sweep().await;
+        }
+        bail!("promise 2: stranded: {:?}", self.records().await?.into_iter().find(is_pending))
+    }
+}

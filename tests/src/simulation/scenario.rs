@@ -1,0 +1,105 @@
+//! What a seed chooses before its run begins.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use fastrand::Rng;
+
+use crate::sender::{noise, payout_event};
+
+/// The destinations that every deployment has. Some also have `extra`.
+pub(super) const LASTING: [&str; 3] = ["app", "ledger", "queue"];
+
+#[derive(Clone)]
+pub(super) struct Event {
+    pub id: String,
+    /// Named after its provider. Only `cleff` has an order.
+    pub source: &'static str,
+    pub payout: u8,
+    pub position: (u8, u8),
+    pub first_sent: Duration,
+    /// Whether destinations refuse it until the end.
+    pub is_poison: bool,
+    /// Whether the operator may force a replay of it.
+    pub may_be_forced: bool,
+    is_large: bool,
+}
+
+pub(super) struct Scenario {
+    pub events: Vec<Event>,
+    /// What the operator deploys in turn. The first has every destination, and is also the last.
+    pub configs: [String; 3],
+    /// The share of calls that fail, in thousandths.
+    pub fault_rate: u32,
+    /// Whether the storm goes on for longer than the retention.
+    pub outlasts_retention: bool,
+}
+
+impl Event {
+    /// As with Cleff, each try has other bytes.
+    pub fn body(&self, try_number: usize) -> Bytes {
+        let mut body = payout_event(&self.id, &format!("po_{}", self.payout), self.position);
+        body["try"] = try_number.into();
+        body["memo"] = noise(if self.is_large { 8000 } else { 0 }).into();
+        body.to_string().into()
+    }
+
+    pub fn shares_entity(&self, other: &Self) -> bool {
+        self.source == "cleff" && other.source == "cleff" && self.payout == other.payout
+    }
+
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        self.shares_entity(other) && self.position < other.position
+    }
+}
+
+impl Scenario {
+    pub fn new(dice: &mut Rng) -> Self {
+        let event = |number| Event {
+            id: format!("evt_{number}"),
+            source: if dice.u8(..3) == 0 { "cleversearch" } else { "cleff" },
+            payout: dice.u8(..2),
+            position: (dice.u8(..3), dice.u8(..2)),
+            // In bursts, so that they meet.
+            first_sent: Duration::from_millis(dice.u64(..3) * 70_000 + dice.u64(..300)),
+            is_poison: dice.u8(..8) == 0,
+            may_be_forced: dice.u8(..3) == 0,
+            is_large: dice.u8(..4) == 0,
+        };
+        let events = (0..6).map(event).collect();
+        let lasting = ["app", "ledger", "queue", "extra"].map(|name| lasting_settings(name, dice));
+        let mut config = |has_extra: bool| {
+            let mut text = "[sources]\ncleff = { provider = 'cleff', retention = '1d' }\n\
+                            cleversearch = { provider = 'cleversearch', retention = '1d' }\n"
+                .to_owned();
+            for settings in &lasting[..LASTING.len() + usize::from(has_extra)] {
+                let retry = dice.choice(["[]", "['0s', '3s']", "['5s', '1m', '20m']", "['1s', '3h']"]).unwrap();
+                text += &format!("{settings}retry = {retry}\ntimeout = '{}s'\n", dice.choice([1, 10, 40]).unwrap());
+            }
+            text
+        };
+        let configs = [true, false, true].map(&mut config);
+        Self {
+            events,
+            configs,
+            fault_rate: dice.choice([10, 50, 120, 250]).unwrap(),
+            outlasts_retention: dice.u8(..3) == 0,
+        }
+    }
+
+    pub fn event(&self, id: &str) -> Option<&Event> {
+        self.events.iter().find(|event| event.id == id)
+    }
+}
+
+fn lasting_settings(name: &str, dice: &mut Rng) -> String {
+    let target = match name {
+        "ledger" => "type = 'handler'\nhandler = 'ledger'".into(),
+        "queue" if dice.bool() => "type = 'eventbridge'\nbus = 'bus'".into(),
+        "queue" => "type = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'".into(),
+        _ => format!("type = 'http'\nurl = 'https://{name}.example.com/'"),
+    };
+    let stale = if dice.bool() { "skip" } else { "deliver" };
+    let limit = dice.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
+    format!("[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\n")
+}

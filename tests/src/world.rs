@@ -1,0 +1,129 @@
+//! Everything outside the gateway's processes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use bytes::Bytes;
+use landfall_config::{Project, SecretName};
+use landfall_gateway::delivery::{Handlers, Processor};
+use landfall_gateway::ports::Message;
+use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
+use landfall_gateway::store::Store;
+use landfall_gateway::{Clock, Dice, Gateway, Time};
+use landfall_local::{TABLE_NAME, Table};
+use landfall_providers::Secret;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::time::Instant;
+
+use crate::destinations::{Destinations, Reaction, Sent};
+use crate::faults::{Call, Fate};
+use crate::ledger::Ledger;
+use crate::services::Link;
+
+/// 2026-06-01T00:00:00Z
+const START: Time = Time(1_780_272_000_000);
+const BATCH: usize = 10;
+
+pub struct World {
+    started: Instant,
+    pub(crate) table: Table,
+    pub(crate) queue: UnboundedSender<Message>,
+    visible: tokio::sync::Mutex<UnboundedReceiver<Message>>,
+    state: Mutex<State>,
+}
+
+pub struct State {
+    pub dice: fastrand::Rng,
+    pub objects: BTreeMap<String, Bytes>,
+    /// A secret that is not here is [`SECRET`](crate::sender::SECRET).
+    pub secrets: BTreeMap<SecretName, Secret>,
+    /// The calls to AWS, but for the inspector's.
+    pub calls: Vec<Call>,
+    /// What the destinations were sent, in order.
+    pub sent: Vec<Sent>,
+    pub(crate) fate: Box<dyn FnMut(&Call) -> Fate + Send>,
+    pub(crate) reaction: Box<dyn FnMut(&Sent) -> Reaction + Send>,
+    /// What each shard of each index last answered.
+    pub(crate) index_pages: BTreeMap<String, String>,
+}
+
+impl Clock for World {
+    fn now(&self) -> Time {
+        START + self.started.elapsed()
+    }
+}
+
+impl World {
+    /// A world in which everything works.
+    pub fn new(seed: u64) -> Arc<Self> {
+        let (queue, visible) = unbounded_channel();
+        let state = State {
+            dice: fastrand::Rng::with_seed(seed),
+            objects: BTreeMap::new(),
+            secrets: BTreeMap::new(),
+            calls: Vec::new(),
+            sent: Vec::new(),
+            fate: Box::new(|_| Fate::default()),
+            reaction: Box::new(|_| Reaction::status(200)),
+            index_pages: BTreeMap::new(),
+        };
+        let table = Table::in_memory().unwrap();
+        Arc::new(Self { started: Instant::now(), table, queue, visible: visible.into(), state: state.into() })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Decides how each call to AWS goes from now on.
+    pub fn on_call<F: Into<Fate>>(&self, mut fate: impl FnMut(&Call) -> F + Send + 'static) {
+        self.state().fate = Box::new(move |call| fate(call).into());
+    }
+
+    /// Makes every call to AWS work again.
+    pub fn heal(&self) {
+        self.on_call(|_| Fate::default());
+    }
+
+    /// Decides what the destinations do from now on.
+    pub fn on_send(&self, reaction: impl FnMut(&Sent) -> Reaction + Send + 'static) {
+        self.state().reaction = Box::new(reaction);
+    }
+
+    /// A new process's gateway.
+    pub fn gateway(self: &Arc<Self>, config: &str) -> Arc<Gateway> {
+        self.build(config, Link { world: self.clone(), is_reliable: false })
+    }
+
+    /// A gateway that meets no faults, for looking at what is stored.
+    pub fn inspector(self: &Arc<Self>, config: &str) -> Arc<Gateway> {
+        self.build(config, Link { world: self.clone(), is_reliable: true })
+    }
+
+    fn build(self: &Arc<Self>, config: &str, link: Link) -> Arc<Gateway> {
+        let (link, dice) = (Arc::new(link), Dice::seeded(self.state().dice.u64(..)));
+        Arc::new(Gateway {
+            config: Project::parse(config).unwrap().environment(None).unwrap(),
+            store: Store::new(landfall_local::client(link.clone()), TABLE_NAME.into(), self.clone(), dice),
+            bodies: link.clone(),
+            doorbell: link.clone(),
+            secrets: Secrets::new(link, BTreeMap::new(), CACHE_LIFE),
+            alone_since: None,
+        })
+    }
+
+    /// A new process's processor, with the shipped handlers and the [`Ledger`].
+    pub fn processor(self: &Arc<Self>, config: &str) -> Arc<Processor> {
+        let destinations = Arc::new(Destinations(self.clone()));
+        let mut handlers: Handlers = landfall_handlers::all();
+        handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
+        Arc::new(Processor::new(self.gateway(config), destinations.clone(), destinations, handlers))
+    }
+
+    /// Waits for a batch of queue messages.
+    pub async fn next_batch(&self) -> Vec<Message> {
+        let mut batch = Vec::new();
+        self.visible.lock().await.recv_many(&mut batch, BATCH).await;
+        batch
+    }
+}
