@@ -85,7 +85,7 @@ fn names<T>(known: &BTreeMap<impl AsRef<str>, T>) -> String {
 
 pub enum Home {
     Local(Folder),
-    Stack(Stack),
+    Stack(Box<Stack>),
 }
 
 pub struct Session {
@@ -131,7 +131,7 @@ impl Session {
         if let Some(name) = &options.stack {
             let stack = Stack::find(name).await?;
             let gateway = stack.gateway(&project, options.env.as_deref())?;
-            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(stack) });
+            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)) });
         }
         let mut config = project.environment(options.env.as_deref())?;
         let folder = Folder::open(&options.data)?;

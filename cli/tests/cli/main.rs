@@ -1,0 +1,9 @@
+//! The real `landfall` binary, in a folder of its own.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail a test by panicking")]
+
+mod dev;
+mod operating;
+mod project;
+mod receiver;
+mod setup;

@@ -1,0 +1,66 @@
+//! `landfall events`, `replay` and `destinations`.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, wait_for};
+use crate::receiver::Receiver;
+
+fn ids(rows: &[Value]) -> Vec<&str> {
+    rows.iter().map(|row| row["id"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn failed_events_are_listed_exported_and_replayed_once_confirmed() {
+    let receiver = Receiver::answering(Some(500));
+    let project = Project::delivering_to(&receiver.url, "retry = []");
+    let _dev = project.dev("");
+    project.ok("send cleff --id a");
+    project.ok("send cleff payout.acknowledged --id b");
+    project.wait_for_events(2, "failed");
+    assert_eq!(ids(&project.json("events list --since 1h")), ["b", "a"]);
+    assert_eq!(ids(&project.json("events list --type payout.disbursed")), ["a"]);
+    let exported = project.json("events export");
+    assert_eq!(receiver.bodies()[0], exported[0]["body"].as_str().unwrap());
+    assert_eq!(exported[1]["deliveries"][0]["attempts"][0]["status"], 500);
+
+    receiver.answer(200);
+    assert_eq!(ids(&project.json("replay --dry-run")), ["a", "b"]);
+    assert!(project.error("replay").contains("Replay 2 events?"));
+    assert_eq!(project.json("events list --state failed").len(), 2);
+    assert!(project.run("replay --source cleff", "y\n").status.success());
+    project.wait_for_events(2, "delivered");
+    assert!(project.error("replay cleff a").contains("--force"));
+    assert!(project.error("replay cleff nothing").contains("landfall events list"));
+}
+
+#[test]
+fn a_paused_destination_takes_a_test_and_gets_its_events_on_resume() {
+    let receiver = Receiver::answering(Some(200));
+    let project = Project::delivering_to(&receiver.url, "");
+    project.ok("destinations pause app");
+    let _dev = project.dev("");
+    project.ok("send cleff");
+    let standing = || project.json("destinations list").pop().map(|row| json!([row["state"], row["held"]]));
+    wait_for("the hold", || standing().filter(|standing| *standing == json!(["paused", 1])));
+    project.ok("destinations test app");
+    project.ok("destinations resume app");
+    project.wait_for_events(1, "delivered");
+    assert_eq!(receiver.headers("landfall-event-type"), ["landfall.test", "payout.disbursed"]);
+
+    receiver.answer(500);
+    assert!(project.error("destinations test app").contains("the test failed"));
+}
+
+#[test]
+fn a_rotation_adds_a_signature_and_extra_headers_come_from_a_secret() {
+    let receiver = Receiver::answering(Some(200));
+    let project = Project::delivering_to(&receiver.url, "secret_headers = true");
+    assert!(project.run("destinations headers app", "X-Api-Key: key-1\r\n").status.success());
+    let old = project.ok("destinations secret app");
+    project.ok("destinations rotate app");
+    let new = project.ok("destinations secret app");
+    assert!(new.starts_with("whsec_") && new != old);
+    project.ok("destinations test app");
+    assert_eq!(receiver.headers("webhook-signature")[0].split(' ').count(), 2);
+    assert_eq!(receiver.headers("x-api-key"), ["key-1"]);
+}

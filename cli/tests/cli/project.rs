@@ -1,0 +1,113 @@
+//! A user's folder, and the commands that run in it.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Far more than anything takes, and less than a lease.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub struct Project(TempDir);
+
+/// A running `landfall dev`. Dropping it kills it.
+pub struct Dev {
+    process: Child,
+    pub address: String,
+}
+
+impl Drop for Dev {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// One Cleff source, and an HTTP destination `app` with further `settings`.
+    pub fn delivering_to(url: &str, settings: &str) -> Self {
+        let (project, source) = (Self::empty(), "[sources.cleff]\nprovider = 'cleff'");
+        let app = format!("[destinations.app]\ntype = 'http'\nurl = '{url}'\nallow_private = true");
+        project.write("landfall.toml", format!("{source}\n{app}\n{settings}"));
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_landfall"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("LANDFALL_")) {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &str, input: &str) -> Output {
+        let mut command = self.command(arguments);
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        process.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        process.wait_with_output().unwrap()
+    }
+
+    /// What a command that must succeed prints.
+    pub fn ok(&self, arguments: &str) -> String {
+        let output = self.run(arguments, "");
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The message of a command that must fail.
+    pub fn error(&self, arguments: &str) -> String {
+        let output = self.run(arguments, "");
+        assert_eq!(output.status.code(), Some(1), "{arguments}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    pub fn json(&self, arguments: &str) -> Vec<Value> {
+        self.ok(&format!("{arguments} --json")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn wait_for_events(&self, count: usize, state: &str) {
+        wait_for(state, || (self.json(&format!("events list --state {state}")).len() == count).then_some(()));
+    }
+
+    /// Starts `dev` on a free port, with its output in `dev.log`.
+    pub fn dev(&self, arguments: &str) -> Dev {
+        let mut command = self.command(&format!("dev --listen 127.0.0.1:0 {arguments}"));
+        let process = command.stdout(File::create(self.path("dev.log")).unwrap()).spawn().unwrap();
+        let mut dev = Dev { process, address: String::new() };
+        let address = || Some(self.read("dev.log").split_once("http://")?.1.split_once(',')?.0.to_owned());
+        dev.address = wait_for("dev to listen", address);
+        dev
+    }
+}

@@ -1,0 +1,44 @@
+//! `landfall add`, `template`, `secret set` and `verify`.
+
+use crate::project::Project;
+
+#[test]
+fn add_keeps_the_file_and_the_template_in_step() {
+    let project = Project::empty();
+    let start = "\u{feff}# Mine\r\n[sources.jobs]\r\nprovider = 'properly'";
+    project.write("landfall.toml", start);
+    assert!(project.error("template --check").contains("landfall template"));
+    project.ok("template");
+    project.ok("add cleff --name payouts");
+    project.ok("template --check");
+    assert!(project.read("template.yaml").contains("SourcePayoutsFunction"));
+
+    let added = project.read("landfall.toml");
+    assert!(added.starts_with(start) && !added.replace("\r\n", "").contains('\n'), "{added:?}");
+    assert!(project.error("add cleff --name payouts").contains("--name"));
+    assert!(project.error("add nobody").contains("cleanedweb"));
+    assert_eq!(project.read("landfall.toml"), added);
+}
+
+#[test]
+fn a_mistake_in_the_configuration_stops_a_command_with_its_line() {
+    let project = Project::empty();
+    project.write("landfall.toml", "[sources.a]\r\nprovider = 'clef'\r\n");
+    assert!(project.error("dev").contains("landfall.toml, line 2: unknown provider \"clef\"; did you mean \"cleff\"?"));
+}
+
+#[test]
+fn verify_passes_a_saved_event_and_explains_another_providers() {
+    let project = Project::empty();
+    for source in ["cleanedweb", "properly"] {
+        assert!(project.run(&format!("secret set {source}"), "\u{feff}whsec_c2VjcmV0LXRleHQ= \r\n").status.success());
+    }
+    assert!(project.error("secret set properly").contains("nothing was stored"));
+    project.ok("send cleanedweb --save event.json");
+    project.write("event.json", format!("\u{feff}{}", project.read("event.json").replace('\n', "\r\n")));
+    project.ok("verify cleanedweb event.json");
+
+    let explanation = project.error("verify properly event.json");
+    assert!(explanation.contains("base64") && !explanation.contains("c2VjcmV0"), "{explanation}");
+    assert!(project.error("verify cleff event.json").contains("webhook-signature"));
+}

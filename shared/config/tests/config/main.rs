@@ -1,0 +1,7 @@
+//! `landfall.toml` and the template that is made of it.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail a test by panicking")]
+
+mod reading;
+mod template;
+mod urls;

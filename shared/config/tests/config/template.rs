@@ -1,0 +1,79 @@
+//! What the emulator does not enforce: roles, retention and encryption.
+
+use landfall_config::{Project, template};
+use serde_json::{Value, json};
+
+const SOURCES: &str = "[sources]\na.provider = 'cleff'\nb = { provider = 'properly', reserved_concurrency = 7 }\n";
+
+fn resources(more: &str) -> Value {
+    template::build(&Project::parse(&format!("{SOURCES}{more}")).unwrap()).unwrap()["Resources"].take()
+}
+
+fn statements<'a>(resources: &'a Value, role: &str) -> &'a Vec<Value> {
+    resources[role]["Properties"]["Policies"][0]["PolicyDocument"]["Statement"].as_array().unwrap()
+}
+
+#[test]
+fn an_ingest_role_can_only_add_its_own_events_and_read_its_own_secret() {
+    let resources = resources("");
+    let statements = statements(&resources, "SourceARole");
+    let actions: Vec<_> = statements.iter().flat_map(|statement| statement["Action"].as_array().unwrap()).collect();
+    let logs = ["logs:CreateLogStream", "logs:PutLogEvents"];
+    let rest = ["dynamodb:PutItem", "s3:PutObject", "sqs:SendMessage", "secretsmanager:GetSecretValue"];
+    assert_eq!(actions, [&logs[..], &rest].concat());
+    assert_eq!(statements[1]["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"], json!(["event#a#*"]));
+    assert_eq!(statements[4]["Resource"], json!({"Ref": "SourceASecret"}));
+}
+
+#[test]
+fn the_processor_may_reach_each_destination_and_no_source_secret() {
+    let resources = resources(
+        "[destinations]\n\
+         app = { type = 'http', url = 'https://app.example.com/url-token' }\n\
+         queue = { type = 'sqs', queue_url = 'https://sqs.eu-west-1.amazonaws.com/123456789012/in' }\n\
+         bus = { type = 'eventbridge', bus = 'orders' }\n\
+         books = { type = 'handler', handler = 'books', tables = ['ledger'] }",
+    );
+    let policy = json!(statements(&resources, "ProcessorRole")).to_string();
+    for allowed in ["DestinationAppSecret", "arn:aws:sqs:eu-west-1:123456789012:in", "event-bus/orders", "table/ledger"]
+    {
+        assert!(policy.contains(allowed), "{allowed}");
+    }
+    assert!(!policy.contains("SourceASecret") && !policy.contains("\"*\""), "{policy}");
+    assert!(!resources.to_string().contains("url-token"));
+}
+
+#[test]
+fn data_is_encrypted_recoverable_and_outlives_the_stack() {
+    let resources = resources("");
+    for id in ["Table", "Bucket", "SourceASecret", "SourceBSecret"] {
+        assert_eq!([&resources[id]["DeletionPolicy"], &resources[id]["UpdateReplacePolicy"]], ["Retain"; 2], "{id}");
+    }
+    for setting in [
+        "/Table/Properties/SSESpecification/SSEEnabled",
+        "/Table/Properties/TimeToLiveSpecification/Enabled",
+        "/Table/Properties/PointInTimeRecoverySpecification/PointInTimeRecoveryEnabled",
+        "/Bucket/Properties/PublicAccessBlockConfiguration/BlockPublicPolicy",
+        "/Queue/Properties/SqsManagedSseEnabled",
+    ] {
+        assert_eq!(resources.pointer(setting), Some(&json!(true)), "{setting}");
+    }
+}
+
+#[test]
+fn reserved_concurrency_and_a_vpc_are_there_only_if_asked_for() {
+    let resources = resources("[env.prod.stack]\nvpc = { subnets = ['subnet-1'], security_groups = ['sg-1'] }");
+    let reserved = |id: &str| resources[id]["Properties"].get("ReservedConcurrentExecutions");
+    assert_eq!((reserved("SourceAFunction"), reserved("SourceBFunction")), (None, Some(&json!(7))));
+    let vpc = json!({"SubnetIds": ["subnet-1"], "SecurityGroupIds": ["sg-1"]});
+    let only_in_prod = json!({"Fn::If": ["InProd", vpc, {"Ref": "AWS::NoValue"}]});
+    assert_eq!(resources["ProcessorFunction"]["Properties"]["VpcConfig"], only_in_prod);
+}
+
+#[test]
+fn a_template_agrees_however_git_saved_it_but_not_once_a_source_changes() {
+    let render = |text: &str| template::render(&Project::parse(text).unwrap()).unwrap();
+    let rendered = render(SOURCES);
+    assert!(template::agrees(&format!("\u{feff}{}", rendered.replace('\n', "\r\n")), &rendered));
+    assert!(!template::agrees(&rendered, &render(&format!("{SOURCES}c.provider = 'cleff'"))));
+}

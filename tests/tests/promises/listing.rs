@@ -1,0 +1,55 @@
+//! Listing merges the shards of an index, and never scans.
+
+use landfall_gateway::Clock;
+use landfall_gateway::operations::Direction::{NewestFirst, OldestFirst};
+use landfall_gateway::operations::Filter;
+use landfall_gateway::record::State;
+use landfall_tests::SECOND;
+use landfall_tests::destinations::Reaction;
+use serde_json::json;
+use tokio::time::sleep;
+
+use crate::rig::{Rig, http};
+
+#[tokio::test(start_paused = true)]
+async fn each_filter_selects_its_events() {
+    let rig = Rig::new(&(http("once", "events = ['a.*']\nretry = []") + &http("again", "events = ['b']")));
+    rig.world.on_send(|sent| Reaction::status(if sent.event_id == "delivered" { 200 } else { 500 }));
+    let start = rig.world.now();
+    for (id, event_type) in [("delivered", "a.x"), ("failed", "a.y"), ("retrying", "b"), ("ignored", "c")] {
+        rig.post("cleff", json!({"id": id, "type": event_type}).to_string()).await;
+        rig.process_for(SECOND).await;
+    }
+    rig.post("cleversearch", r#"{"id":"new"}"#).await;
+
+    let (any, state) = (Filter::default, |state| Filter { state: Some(state), ..Filter::default() });
+    for (filter, ids) in [
+        (any(), "new ignored retrying failed delivered"),
+        (state(State::Pending), "new retrying"),
+        (state(State::Failed), "failed"),
+        (state(State::Delivered), "delivered"),
+        (state(State::Ignored), "ignored"),
+        (Filter { source: Some("cleversearch".into()), ..any() }, "new"),
+        (Filter { event_type: "a.*".parse().ok(), ..any() }, "failed delivered"),
+        (Filter { since: Some(start + SECOND), until: Some(start + 2 * SECOND), ..any() }, "retrying failed"),
+    ] {
+        assert_eq!(rig.listed(filter, NewestFirst).await.join(" "), ids);
+    }
+    assert_eq!(rig.count_calls(|call| call.operation == "Scan"), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_listing_is_whole_and_in_order_and_its_start_reads_little() {
+    let rig = Rig::new("");
+    // More than the first page of every shard.
+    let ids: Vec<_> = (0..700).map(|number| format!("evt_{number}")).collect();
+    for id in &ids {
+        rig.accept(id).await;
+        sleep(SECOND).await;
+    }
+    rig.world.state().calls.clear();
+    let newest = rig.gateway.list(Filter::default(), NewestFirst).next().await.unwrap().unwrap();
+    assert_eq!(newest.event.id, "evt_699");
+    assert!(rig.count_calls(|_| true) < 64);
+    assert_eq!(rig.listed(Filter::default(), OldestFirst).await, ids);
+}

@@ -1,0 +1,20 @@
+//! The promises, one case at a time, and the simulation's quick set of seeds.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail a test by panicking")]
+// The SDK's futures nest deeper than the default allows.
+#![recursion_limit = "256"]
+
+mod addresses;
+mod forwarding;
+mod handlers;
+mod health;
+mod listing;
+mod order;
+mod receiving;
+mod replay;
+mod retention;
+mod retries;
+mod rig;
+mod secrets;
+mod shipped;
+mod simulation;

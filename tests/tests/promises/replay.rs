@@ -1,0 +1,44 @@
+//! A replay starts a new retry cycle for the deliveries that it names.
+
+use landfall_gateway::operations::Replay;
+use landfall_gateway::record::State;
+use landfall_tests::MINUTE;
+use landfall_tests::destinations::Reaction;
+
+use crate::rig::{Rig, http};
+
+async fn replay(rig: &Rig, replay: Replay) -> Vec<String> {
+    let started = rig.gateway.replay(rig.record("evt_1").await, &replay).await.unwrap();
+    rig.process_for(MINUTE).await;
+    started
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_failed_deliveries_start_again_with_a_whole_schedule_and_the_same_id() {
+    let rig = Rig::new(&(http("broken", "retry = ['1s']") + &http("well", "")));
+    rig.world.on_send(|sent| Reaction::status(if sent.destination == "broken" { 500 } else { 200 }));
+    rig.accept("evt_1").await;
+    rig.process_for(MINUTE).await;
+    assert_eq!(replay(&rig, Replay::default()).await, ["broken"]);
+    rig.world.on_send(|_| Reaction::status(200));
+    replay(&rig, Replay { new_id: true, ..Replay::default() }).await;
+
+    let sent: Vec<_> = rig.sent().into_iter().filter(|sent| sent.destination == "broken").collect();
+    assert_eq!(sent.iter().map(|sent| sent.header("webhook-retry-count").unwrap()).collect::<String>(), "01010");
+    let has_first_id: Vec<_> = sent.iter().map(|one| one.webhook_id == sent[0].webhook_id).collect();
+    assert_eq!(has_first_id, [true, true, true, true, false]);
+    assert_eq!((rig.state("evt_1").await, rig.sent_to("well").len()), (State::Delivered, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_destination_added_later_gets_an_old_event_only_by_name_and_force() {
+    let rig = Rig::new(&http("old", ""));
+    rig.accept("evt_1").await;
+    rig.process_for(MINUTE).await;
+    let rig = rig.redeploy(&(http("old", "") + &http("new", "")));
+    let to_new = Replay { destination: Some("new".into()), ..Replay::default() };
+    assert_eq!(replay(&rig, to_new.clone()).await, [""; 0]);
+    assert_eq!(replay(&rig, Replay { force: true, ..Replay::default() }).await, ["old"]);
+    assert_eq!(replay(&rig, Replay { force: true, ..to_new }).await, ["new"]);
+    assert_eq!((rig.sent_to("old").len(), rig.sent_to("new").len()), (2, 1));
+}

@@ -1,0 +1,149 @@
+//! A deployed gateway with one source for each provider, named after it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use landfall_gateway::ingest::Request;
+use landfall_gateway::operations::{Direction, Filter};
+use landfall_gateway::record::{Delivery, Record, State};
+use landfall_gateway::{Clock, Gateway};
+use landfall_tests::MINUTE;
+use landfall_tests::destinations::Sent;
+use landfall_tests::faults::{Call, Fault};
+use landfall_tests::sender::{SECRET, payout_event, signed};
+use landfall_tests::world::World;
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+pub const SOURCES: &str = "[sources.cleanedweb]\nprovider = 'cleanedweb'\n[sources.cleff]\nprovider = 'cleff'\n\
+                           [sources.cleversearch]\nprovider = 'cleversearch'\n[sources.properly]\nprovider = 'properly'\n";
+
+/// An HTTP destination with further `settings`.
+pub fn http(name: &str, settings: &str) -> String {
+    format!("[destinations.{name}]\ntype = 'http'\nurl = 'https://{name}.example.com/'\n{settings}\n")
+}
+
+pub struct Rig {
+    pub world: Arc<World>,
+    /// The one that ingests and sweeps.
+    pub gateway: Arc<Gateway>,
+    pub inspector: Arc<Gateway>,
+    config: String,
+}
+
+impl Rig {
+    /// `more` continues the table of the source `properly`, and may add tables.
+    pub fn new(more: &str) -> Self {
+        Self::within(World::new(0), more)
+    }
+
+    /// New processes with another configuration, over the same data.
+    pub fn redeploy(&self, more: &str) -> Self {
+        Self::within(self.world.clone(), more)
+    }
+
+    fn within(world: Arc<World>, more: &str) -> Self {
+        let config = format!("{SOURCES}{more}");
+        Self { gateway: world.gateway(&config), inspector: world.inspector(&config), world, config }
+    }
+
+    pub fn request(&self, source: &str, body: impl Into<Bytes>) -> Request {
+        signed(source, SECRET, body, self.world.now())
+    }
+
+    /// The status, and the answer's `status` or `code`, as in "200 accepted".
+    pub async fn receive(&self, source: &str, request: &Request) -> String {
+        let answer = self.gateway.receive(source, request).await;
+        if let Some(ring) = &answer.ring {
+            self.gateway.announce(ring).await;
+        }
+        let body: Value = serde_json::from_str(answer.response.body()).unwrap();
+        let word = body["code"].as_str().or(body["status"].as_str()).unwrap();
+        format!("{} {word}", answer.response.status().as_u16())
+    }
+
+    pub async fn post(&self, source: &str, body: impl Into<Bytes>) -> String {
+        self.receive(source, &self.request(source, body)).await
+    }
+
+    /// Sends a new Cleff event that is the only one for its payout.
+    pub async fn accept(&self, id: &str) {
+        self.accept_json(payout_event(id, id, (0, 0))).await;
+    }
+
+    pub async fn accept_json(&self, cleff_event: Value) {
+        assert_eq!(self.post("cleff", cleff_event.to_string()).await, "200 accepted");
+    }
+
+    /// Lets `span` pass with processors reading the queue, and no sweeper.
+    pub async fn process_for(&self, span: Duration) {
+        let processors = [self.world.processor(&self.config), self.world.processor(&self.config)];
+        let poll = async {
+            for processor in processors.into_iter().cycle() {
+                let batch = self.world.next_batch().await;
+                tokio::spawn(async move { processor.process(&batch).await });
+            }
+        };
+        _ = timeout(span, poll).await;
+    }
+
+    /// Lets `span` pass with the whole stack running.
+    pub async fn run_for(&self, span: Duration) {
+        let sweep = async {
+            loop {
+                sleep(MINUTE).await;
+                self.gateway.sweep().await;
+            }
+        };
+        _ = tokio::join!(self.process_for(span), timeout(span, sweep));
+    }
+
+    /// Gives `fault` to the next `times` calls that `picks` chooses.
+    pub fn fail(&self, mut times: usize, fault: Fault, picks: fn(&Call) -> bool) {
+        self.world.on_call(move |call| {
+            let strikes = times > 0 && picks(call);
+            times -= usize::from(strikes);
+            strikes.then_some(fault)
+        });
+    }
+
+    pub fn count_calls(&self, picks: impl Fn(&Call) -> bool) -> usize {
+        self.world.state().calls.iter().filter(|call| picks(call)).count()
+    }
+
+    /// The record of a Cleff event.
+    pub async fn record(&self, id: &str) -> Record {
+        self.inspector.find("cleff", id).await.unwrap().unwrap()
+    }
+
+    pub async fn state(&self, id: &str) -> State {
+        self.record(id).await.state()
+    }
+
+    pub async fn delivery(&self, id: &str, destination: &str) -> Delivery {
+        self.record(id).await.deliveries.remove(destination).unwrap()
+    }
+
+    pub async fn listed(&self, filter: Filter, direction: Direction) -> Vec<String> {
+        let (mut listing, mut ids) = (self.gateway.list(filter, direction), Vec::new());
+        while let Some(record) = listing.next().await.unwrap() {
+            ids.push(record.event.id);
+        }
+        ids
+    }
+
+    pub async fn stored_ids(&self) -> Vec<String> {
+        self.listed(Filter::default(), Direction::OldestFirst).await
+    }
+
+    pub fn sent(&self) -> Vec<Sent> {
+        self.world.state().sent.clone()
+    }
+
+    /// The event of each attempt at `destination`, with a `*` if it was marked stale.
+    pub fn sent_to(&self, destination: &str) -> Vec<String> {
+        let name = |sent: Sent| sent.event_id + if sent.stale { "*" } else { "" };
+        self.sent().into_iter().filter(|sent| sent.destination == destination).map(name).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Secrets are cached, read again on a mismatch, and never stored with an event.
+
+use landfall_config::SecretName;
+use landfall_gateway::Clock;
+use landfall_providers::Secret;
+use landfall_tests::destinations::Reaction;
+use landfall_tests::faults::{Fault, Service};
+use landfall_tests::sender::{SECRET, signed};
+use landfall_tests::{MINUTE, SECOND};
+use tokio::time::sleep;
+
+use crate::rig::Rig;
+
+fn set(rig: &Rig, text: &str) {
+    rig.world.state().secrets.insert(SecretName::Source("cleff".into()), Secret::new(text));
+}
+
+async fn status(rig: &Rig, secret: &str) -> String {
+    let answer = rig.receive("cleff", &signed("cleff", secret, "{}", rig.world.now())).await;
+    if answer.starts_with("200") { "200".into() } else { answer }
+}
+
+fn reads(rig: &Rig) -> usize {
+    rig.count_calls(|call| call.service == Service::Vault)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_is_trusted_for_five_minutes() {
+    let rig = Rig::new("");
+    assert_eq!(status(&rig, SECRET).await, "200");
+    set(&rig, "whsec_new");
+    sleep(299 * SECOND).await;
+    assert_eq!((status(&rig, SECRET).await, reads(&rig)), ("200".into(), 1));
+    sleep(SECOND).await;
+    assert_eq!(status(&rig, SECRET).await, "401 signature_mismatch");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rotation_with_no_overlap_is_noticed_and_strangers_cause_one_read_in_five_seconds() {
+    let rig = Rig::new("");
+    status(&rig, SECRET).await;
+    set(&rig, "whsec_one\r\n whsec_two \r\n");
+    assert_eq!([status(&rig, "whsec_two").await, status(&rig, "whsec_one").await], ["200", "200"]);
+    for _ in 0..100 {
+        sleep(SECOND / 10).await;
+        assert_eq!(status(&rig, "whsec_guess").await, "401 signature_mismatch");
+    }
+    assert_eq!(reads(&rig), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_the_vault_down_the_old_secret_serves_and_a_mismatch_is_503() {
+    let rig = Rig::new("");
+    status(&rig, SECRET).await;
+    rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Vault);
+    sleep(60 * MINUTE).await;
+    assert_eq!(status(&rig, SECRET).await, "200");
+    assert_eq!(status(&rig, "whsec_rotated").await, "503 secret_unavailable");
+    assert_eq!(status(&rig.redeploy(""), SECRET).await, "503 secret_unavailable");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unset_secret_is_503_until_it_is_set() {
+    let rig = Rig::new("");
+    set(&rig, " \n");
+    assert_eq!(status(&rig, SECRET).await, "503 secret_unset");
+    set(&rig, SECRET);
+    sleep(5 * SECOND).await;
+    assert_eq!(status(&rig, SECRET).await, "200");
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_secret_reaches_a_record_even_if_a_destination_echoes_it() {
+    let url = "url = 'https://app.example.com/hooks?token=url-token'";
+    let rig = Rig::new(&format!("[destinations.app]\ntype = 'http'\n{url}\nsecret_headers = true"));
+    let headers = Secret::new("Authorization: Bearer header-token");
+    rig.world.state().secrets.insert(SecretName::Headers("app".into()), headers);
+    rig.world.on_send(|_| Reaction { body: format!("bad: url-token header-token {SECRET}"), ..Reaction::status(400) });
+    let mut request = rig.request("cleff", r#"{"id":"evt_1"}"#);
+    request.headers.insert("authorization", "provider-token".parse().unwrap());
+    rig.receive("cleff", &request).await;
+    rig.process_for(SECOND).await;
+
+    assert_eq!(rig.sent()[0].header("authorization"), Some("Bearer header-token"));
+    let record = format!("{:?}", rig.record("evt_1").await);
+    assert!(record.contains("bad: [redacted] [redacted] whsec_[redacted]"), "{record}");
+    assert!(!record.contains("-token") && !record.contains("x-cleff-signature"), "{record}");
+}

@@ -1,0 +1,37 @@
+//! The quick set of seeds. `simulate` runs more.
+
+use landfall_tests::simulation::{run, run_all};
+
+#[test]
+fn the_promises_hold_through_every_kind_of_fault() {
+    let tally = run_all(0..40).unwrap();
+    for kind in [
+        "calls refused",
+        "replies lost",
+        "calls that landed late",
+        "stale index reads",
+        "transaction conflicts",
+        "stalls",
+        "messages lost",
+        "messages repeated",
+        "messages reordered",
+        "crashes",
+        "destination faults",
+        "duplicates",
+        "pauses",
+        "resumes",
+        "replays",
+        "configuration changes",
+        "records expired",
+        "endings after an expired lease",
+        "endings failed",
+        "endings superseded",
+    ] {
+        assert!(tally.contains_key(kind), "no {kind} in {tally:?}");
+    }
+}
+
+#[test]
+fn a_seed_repeats_exactly() {
+    assert_eq!(run(7).unwrap(), run(7).unwrap());
+}
