@@ -136,7 +136,7 @@ impl HttpConnector for Connector {
 pub fn client(wire: Arc<dyn Wire>) -> Client {
     let connector = SharedHttpConnector::new(Connector(wire));
     // With no random backoff and no retry budget shared between clients, a seeded test repeats exactly.
-    let retry = RetryConfig::standard().with_max_attempts(3).with_initial_backoff(std::time::Duration::ZERO);
+    let retry = RetryConfig::standard().with_max_attempts(3).with_max_backoff(std::time::Duration::ZERO);
     let config = aws_sdk_dynamodb::Config::builder()
         .behavior_version(BehaviorVersion::latest())
         .region(Region::from_static("local"))

@@ -1,0 +1,100 @@
+"""The stack on the emulator, and the owner's side of its destinations."""
+
+import json
+import os
+import sys
+import threading
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import boto3
+import senders
+from processes import ROOT, free_address, run, serving, wait_for
+
+NAME = "landfall-emulator"
+# As in [env.emulator.destinations].
+RECEIVER = ("127.0.0.1", 4599)
+QUEUE = BUS = "received"
+
+
+@contextmanager
+def emulator(log):
+    host, port = address = free_address("127.0.0.1")
+    os.environ["AWS_ENDPOINT_URL"] = f"http://{host}:{port}"
+    settings = {"BIND_HOST": host, "GATEWAY_PORT": str(port), "IOT_MTLS_ENABLED": "0", "SFTP_ENABLED": "0"}
+    command = [Path(sys.executable).with_name("ministack")]
+    with log.open("w") as output, serving(command, address, env=os.environ | settings, stdout=output, stderr=output):
+        yield address
+
+
+class Receiver(ThreadingHTTPServer):
+    """Answers each event's scripted statuses in turn, and then 200."""
+
+    def __init__(self):
+        self.requests, self.scripts = defaultdict(list), defaultdict(list)
+        super().__init__(RECEIVER, self.Handler)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            event_id, body = self.headers["landfall-event-id"], self.rfile.read(int(self.headers["content-length"]))
+            self.server.requests[event_id].append((dict(self.headers), body))
+            script = self.server.scripts[event_id]
+            self.send_response(script.pop(0) if script else 200)
+            self.send_header("content-length", "0")
+            self.end_headers()
+
+
+class Stack:
+    def __init__(self, address, template):
+        self.address, self.sqs = address, boto3.client("sqs")
+        self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
+        self.bus_queue_url = self._create_bus()
+        run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
+        described = boto3.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
+
+    def _create_bus(self):
+        """A bus whose events from Landfall end in a queue, and that queue's URL."""
+        url, events = self.sqs.create_queue(QueueName="from-bus")["QueueUrl"], boto3.client("events")
+        events.create_event_bus(Name=BUS)
+        events.put_rule(Name="all", EventBusName=BUS, EventPattern=json.dumps({"source": [{"prefix": "landfall."}]}))
+        events.put_targets(Rule="all", EventBusName=BUS, Targets=[{"Id": "queue", "Arn": self.queue_arn(url)}])
+        return url
+
+    def queue_arn(self, url):
+        return self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+
+    def landfall(self, *arguments, stdin=""):
+        output = run("landfall", *arguments, "--stack", NAME, "--json", stdin=stdin)
+        return [json.loads(line) for line in output.splitlines()]
+
+    def post(self, source, event_id, text=None, door="Url", secret=senders.SECRET):
+        """The status, and the answer's `status` or `code`. The emulator routes by the Host header."""
+        text, url = text or senders.body(event_id), urlsplit(self.outputs[f"Source{source.title()}{door}"])
+        headers = {"Host": url.netloc, "Content-Type": "application/json"}
+        with closing(HTTPConnection(*self.address, timeout=60)) as connection:
+            connection.request("POST", url.path, text.encode(), headers | senders.sign(source, event_id, text, secret))
+            response = connection.getresponse()
+            answer = json.load(response)
+        return response.status, answer.get("code", answer.get("status"))
+
+    def wait_for_state(self, source, event_id, state, seconds=90):
+        def event_in_state():
+            [event] = self.landfall("events", "show", source, event_id)
+            return event["state"] == state and event
+
+        return wait_for(f"{event_id} to be {state}", event_in_state, seconds)
+
+    def take_message(self, queue_url, containing):
+        def matching():
+            messages = self.sqs.receive_message(QueueUrl=queue_url, MaxNumberOfMessages=10).get("Messages", [])
+            for message in messages:
+                self.sqs.delete_message(QueueUrl=queue_url, ReceiptHandle=message["ReceiptHandle"])
+            return next((message["Body"] for message in messages if containing in message["Body"]), None)
+
+        return wait_for(f"a message with {containing}", matching)

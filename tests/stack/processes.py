@@ -1,0 +1,43 @@
+"""Running commands in the project's folder, and waiting for what they do."""
+
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*command, stdin=""):
+    done = subprocess.run(command, cwd=ROOT, input=stdin, capture_output=True, text=True, timeout=600, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@contextmanager
+def serving(command, address, **options):
+    with subprocess.Popen(command, cwd=ROOT, **options) as process:
+        try:
+            wait_for(f"{command[0]} to listen", lambda: is_listening(address))
+            yield
+        finally:
+            process.terminate()
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
+def free_address(host):
+    with socket.create_server((host, 0)) as server:
+        return server.getsockname()
+
+
+def wait_for(what, look, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.25)
+    return found

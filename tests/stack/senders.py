@@ -1,0 +1,40 @@
+"""The four providers, signing with other people's libraries where there is one."""
+
+import hmac
+import json
+from datetime import UTC, datetime
+
+import stripe
+from standardwebhooks import Webhook
+
+SECRET = "whsec_dGhlLXN0YWNrLXRlc3RzLW93bi1zZWNyZXQ="
+PROVIDERS = ["cleanedweb", "cleff", "cleversearch", "properly"]
+
+
+def body(event_id, memo=""):
+    """An event that every provider's contract admits. Its spacing shows any re-serialising."""
+    payout = {"payout_id": f"po_{event_id}", "beneficiary_id": "ben_1", "amount": "10.10", "currency": "USD"}
+    event = {
+        "id": event_id,
+        "type": "payout.disbursed",
+        "schema_version": "property-event-v1",
+        "api_version": "2026-05-27",
+        "occurred_at": "2026-05-27T12:00:00.000Z",
+        "sequence": 1,
+        "data": payout | {"status": "disbursed", "memo": f"Zoë {memo}"},
+    }
+    return json.dumps(event, indent=3, ensure_ascii=False) + "\r\n"
+
+
+def sign(provider, event_id, text, secret=SECRET):
+    if provider == "cleversearch":
+        return {"X-CleverSearch-Signature": hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()}
+    if provider == "cleff":
+        return {"X-Cleff-Signature": stripe.WebhookSignature.generate_signature_header(text, secret)}
+    # The library decodes a string, and takes bytes as the key itself.
+    signer, now = Webhook(secret if provider == "cleanedweb" else secret.encode()), datetime.now(UTC)
+    return {
+        "webhook-id": event_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": signer.sign(event_id, now, text),
+    }
