@@ -73,6 +73,7 @@ Resources:
     Properties:
       Description: "Show with: landfall destinations secret receiver"
       GenerateSecretString:
+        ExcludeCharacters: "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
         ExcludePunctuation: true
         PasswordLength: 48
   ProcessorFunction:

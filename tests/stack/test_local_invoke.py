@@ -10,12 +10,12 @@ from processes import ROOT, free_address, run, serving
 @pytest.fixture
 def invoke(request, template, tmp_path):
     image = request.config.getoption("--invoke-image") or pytest.skip("it needs Docker and --invoke-image")
-    bridge = run("docker", "network", "inspect", "bridge", "--format", "{{(index .IPAM.Config 0).Gateway}}").strip()
+    add_host = ["--add-host", "host.docker.internal:host-gateway"]
+    bridge, _ = run("docker", "run", "--rm", *add_host, image, "grep", "host.docker.internal", "/etc/hosts").split()
     _, port = address = free_address(bridge)
     variables = tmp_path / "env.json"
     variables.write_text((ROOT / "events/env.json").read_text().replace(":8788", f":{port}"))
-    options = ["--env-vars", variables, "--add-host", "host.docker.internal:host-gateway"]
-    options += ["-t", template, "--invoke-image", image, "--skip-pull-image"]
+    options = ["-t", template, "-n", variables, *add_host, "--invoke-image", image, "--skip-pull-image"]
     with serving(["landfall", "store", "--data", tmp_path, "--listen", f"{bridge}:{port}"], address):
         yield lambda function, event: json.loads(run("sam", "local", "invoke", function, "-e", event, *options))
 

@@ -87,8 +87,10 @@ pub(super) fn add_secret(sections: &mut Sections, secret: &SecretName) {
     };
     let mut properties = json!({"Description": description});
     if let SecretName::Signing(_) = secret {
-        // Any 48 letters and digits are the base64 of a 36-byte key.
-        properties["GenerateSecretString"] = json!({"PasswordLength": 48, "ExcludePunctuation": true});
+        // Any 48 letters and digits are the base64 of a 36-byte key. The emulator heeds only the list.
+        let punctuation: String = ('!'..='~').filter(char::is_ascii_punctuation).collect();
+        properties["GenerateSecretString"] =
+            json!({"PasswordLength": 48, "ExcludePunctuation": true, "ExcludeCharacters": punctuation});
     }
     let id = secret.logical_id();
     sections.retain(&id, "AWS::SecretsManager::Secret", properties);
