@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use landfall_config::{Config, Destination, Project, Source, Target};
+use landfall_config::{Config, Destination, Project, Source};
 use landfall_gateway::delivery::{HttpClient, Processor, SystemResolver};
 use landfall_gateway::ports::{Doorbell, Ring};
 use landfall_gateway::record::{EventKey, Record, State};
@@ -64,19 +64,8 @@ impl Options {
 }
 
 /// Fails if a destination names a handler that this build lacks.
-pub fn check_handlers(config: &Config) -> Result<()> {
-    let handlers = landfall_handlers::all();
-    for (name, destination) in &config.destinations {
-        if let Target::Handler { handler, .. } = &destination.target {
-            ensure!(
-                handlers.contains_key(handler.as_str()),
-                "[destinations.{name}] names the handler {handler:?}, and this build has only: {}. \
-                 Correct the name, or add it to shared/handlers and build landfall again",
-                names(&handlers)
-            );
-        }
-    }
-    Ok(())
+pub fn check_handlers(project: &Project) -> Result<()> {
+    Ok(project.check_handlers(&landfall_handlers::all().into_keys().collect::<Vec<_>>())?)
 }
 
 fn names<T>(known: &BTreeMap<impl AsRef<str>, T>) -> String {

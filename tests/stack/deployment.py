@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+import tomllib
 from collections import defaultdict
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -51,6 +52,9 @@ class Receiver(ThreadingHTTPServer):
 
 class Stack:
     def __init__(self, address, template):
+        # An environment inherits the owner's own destinations, which must not get test events.
+        own = tomllib.loads((ROOT / "landfall.toml").read_text("utf-8-sig")).get("destinations", {})
+        assert own.keys() == {"cleff-payouts"}, "run the stack test with the landfall.toml that Landfall ships"
         self.address, self.sqs = address, boto3.client("sqs")
         self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
         self.bus_queue_url = self._create_bus()

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 use landfall_config::Pattern;
@@ -11,7 +11,7 @@ use landfall_gateway::operations::{Direction, Filter};
 use landfall_gateway::record::{Record, State};
 
 use super::views;
-use crate::output::{Table, inline, json_line, note, say};
+use crate::output::{Table, inline, json_line, note, report, say};
 use crate::session::{Options, Session};
 
 /// A person reads a screenful. A program gets every row, so that it misses none in silence.
@@ -33,6 +33,17 @@ pub enum Command {
         /// Print only the body, byte for byte
         #[arg(long)]
         raw: bool,
+    },
+    /// Give up on an event's pending delivery, such as one that always draws a 410. It can still be replayed
+    Fail {
+        /// The source's name
+        source: String,
+        /// The provider's id for the event
+        #[arg(allow_negative_numbers = true)]
+        id: String,
+        /// The delivery's destination
+        #[arg(long, value_name = "NAME")]
+        destination: String,
     },
 }
 
@@ -64,7 +75,7 @@ fn state(name: String) -> Result<State> {
 
 fn time(text: &str) -> Result<Time> {
     let text = text.trim();
-    let ago = || Some(Time::from(Timestamp::now()) - humantime::parse_duration(text).ok()?);
+    let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
     let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
     instant.map(Time::from).or_else(ago).context("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z")
 }
@@ -93,6 +104,15 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
                 (false, true) => json_line(&views::whole(&record, &body)),
                 (false, false) => say(&describe(&record, &body)),
             }?)
+        }
+        Command::Fail { source, id, destination } => {
+            let mut record = session.event(&source, &id).await?;
+            ensure!(
+                session.gateway.give_up(&mut record, &destination).await?,
+                "the event has no delivery to {destination:?} that is waiting or held; see: landfall events show"
+            );
+            let text = format!("The delivery to {destination} has failed. To send it after all, use: landfall replay");
+            Ok(report(options.json, &views::row(&record), &text)?)
         }
     }
 }

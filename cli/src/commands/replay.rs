@@ -5,6 +5,7 @@ use std::pin::pin;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use landfall_config::Target;
 use landfall_gateway::Gateway;
 use landfall_gateway::operations::{Direction, Filter, Replay};
 use landfall_gateway::record::{Record, State};
@@ -36,6 +37,9 @@ pub struct Args {
     /// Send with a new webhook-id, to get past the destination's own deduplication
     #[arg(long)]
     new_id: bool,
+    /// Take only pending deliveries that wait for a retry or a rate limit, and make them due now
+    #[arg(long, conflicts_with_all = ["force", "new_id"])]
+    waiting: bool,
     /// Only show what would be replayed
     #[arg(long)]
     dry_run: bool,
@@ -53,14 +57,20 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     if let Some(name) = &args.destination {
         session.destination(Some(name), |_| true)?;
     }
-    let replay = Replay { destination: args.destination.clone(), force: args.force, new_id: args.new_id };
+    let replay =
+        Replay { destination: args.destination.clone(), force: args.force, new_id: args.new_id, waiting: args.waiting };
     let run = Run { session: &session, replay: &replay, dry_run: args.dry_run, json: options.json };
+
+    if args.force {
+        warn_of_handlers(gateway, args.destination.as_deref());
+    }
 
     if let Some((source, id)) = args.source.as_ref().zip(args.id.as_ref()) {
         let record = session.event(source, id).await?;
         let names = gateway.replayable(&record, &replay).await?;
         let advice = match record.state() {
-            State::Pending => "A pending delivery goes out by itself, or when its destination is resumed",
+            _ if args.waiting => "--waiting takes only a delivery whose next attempt is still to come",
+            State::Pending => "A held delivery goes out on a resume; to hurry one that waits, add --waiting",
             State::Ignored => "To send it to a destination that was added since, use --force --destination NAME",
             _ => "To send a finished delivery again, add --force",
         };
@@ -71,8 +81,14 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let mut filter = args.selection.filter(&session);
     // What arrives from here on was not counted, and is not replayed.
     filter.until = Some(filter.until.map_or(gateway.now(), |until| until.min(gateway.now())));
-    filter.state = filter.state.or((!args.force).then_some(State::Failed));
-    let chosen = |most| choices(gateway, filter.clone(), &replay).take(most);
+    let states = match filter.state {
+        // An event that has failed at one destination may still be waiting for another.
+        None if args.waiting => vec![Some(State::Failed), Some(State::Pending)],
+        None if !args.force => vec![Some(State::Failed)],
+        state => vec![state],
+    };
+    let in_state = |state: &Option<State>| choices(gateway, Filter { state: *state, ..filter.clone() }, &replay);
+    let chosen = |most| stream::iter(&states).flat_map(in_state).take(most);
     let limit = args.selection.limit.unwrap_or(usize::MAX);
     if args.dry_run {
         return run.apply(chosen(limit), limit).await;
@@ -94,6 +110,14 @@ fn choices<'a>(gateway: &'a Gateway, filter: Filter, replay: &'a Replay) -> impl
         }
         Ok(None)
     })
+}
+
+fn warn_of_handlers(gateway: &Gateway, only: Option<&str>) {
+    for (name, destination) in &gateway.config.destinations {
+        if matches!(destination.target, Target::Handler { .. }) && only.is_none() {
+            note(&format!("note: --force commits the handler {name} again; --destination NAME leaves it out"));
+        }
+    }
 }
 
 fn confirm(question: &str) -> Result<()> {

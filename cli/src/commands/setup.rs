@@ -87,7 +87,7 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
 
 /// The generated files that are out of date, each with its right text.
 fn stale_files(config_path: &Path, project: &Project) -> Result<Vec<(&'static str, String)>> {
-    project.environments().values().try_for_each(check_handlers)?;
+    check_handlers(project)?;
     let mut stale = Vec::new();
     let rendered = template::render(project)?;
     if !template::agrees(&read(&config_path.with_file_name("template.yaml"))?, &rendered) {

@@ -37,8 +37,9 @@ pub async fn listen(address: &str) -> Result<TcpListener> {
 
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     options.refuse_stack("dev")?;
-    let mut config = options.project()?.environment(options.env.as_deref())?;
-    check_handlers(&config)?;
+    let project = options.project()?;
+    check_handlers(&project)?;
+    let mut config = project.environment(options.env.as_deref())?;
     ensure!(
         args.forward_to.is_none() || !config.destinations.contains_key(run_file::FORWARD),
         "--forward-to adds a destination called \"forward\", and the configuration has one; rename that"

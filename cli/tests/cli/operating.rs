@@ -64,3 +64,20 @@ fn a_rotation_adds_a_signature_and_extra_headers_come_from_a_secret() {
     assert_eq!(receiver.headers("webhook-signature")[0].split(' ').count(), 2);
     assert_eq!(receiver.headers("x-api-key"), ["key-1"]);
 }
+
+#[test]
+fn a_delivery_that_waits_can_be_hurried_or_given_up() {
+    let receiver = Receiver::answering(Some(500));
+    let project = Project::delivering_to(&receiver.url, "retry = ['5h']");
+    let _dev = project.dev("");
+    project.ok("send cleff --id a");
+    project.ok("send cleff --id b");
+    assert!(project.error("replay cleff a").contains("--waiting"));
+    project.ok("events fail cleff a --destination app");
+    assert!(project.error("events fail cleff a --destination app").contains("waiting or held"));
+
+    receiver.answer(200);
+    assert_eq!(ids(&project.json("replay --waiting --yes")), ["b"]);
+    wait_for("the retry", || project.json("events list --state delivered").pop());
+    assert_eq!(ids(&project.json("events list --state failed")), ["a"]);
+}

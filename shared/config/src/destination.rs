@@ -73,6 +73,8 @@ pub enum Target {
         handler: String,
         /// The owner's tables that it may read and write.
         tables: Vec<String>,
+        /// The customer-managed key that encrypts those tables.
+        kms_key: Option<String>,
     },
 }
 
@@ -151,7 +153,7 @@ pub(crate) struct RawDestination {
     queue_url: Option<Spanned<String>>,
     kms_key: Option<Spanned<String>>,
     bus: Option<Spanned<String>>,
-    handler: Option<Spanned<String>>,
+    pub handler: Option<Spanned<String>>,
     tables: Option<Spanned<Vec<Spanned<String>>>>,
     sources: Option<Spanned<Vec<Spanned<String>>>>,
     events: Option<Spanned<Vec<Pattern>>>,
@@ -204,6 +206,7 @@ impl RawDestination {
         let need = |key: &str, value: &Option<Spanned<String>>| {
             value.clone().ok_or_else(|| Mistake::at(&self.kind, format!("type = {kind:?} needs {key} = \"…\"")))
         };
+        let kms_key = self.kms_key.as_ref().map(kms_key).transpose()?;
         let target = match kind {
             "http" => {
                 let (text, allow_private) = (need("url", &self.url)?, flag(&self.allow_private));
@@ -216,13 +219,13 @@ impl RawDestination {
                 let arn = queue_arn(url.get_ref()).ok_or_else(|| {
                     Mistake::at(&url, "queue_url must be like https://sqs.us-east-1.amazonaws.com/123456789012/name")
                 })?;
-                let kms_key = self.kms_key.as_ref().map(aws_name).transpose()?;
                 Target::Sqs { url: url.get_ref().trim().into(), arn, kms_key }
             }
             "eventbridge" => Target::EventBridge { bus: aws_name(&need("bus", &self.bus)?)? },
             "handler" => Target::Handler {
                 handler: need("handler", &self.handler)?.get_ref().trim().into(),
                 tables: self.tables.iter().flat_map(Spanned::get_ref).map(aws_name).collect::<Result<_, _>>()?,
+                kms_key,
             },
             _ => {
                 let kinds = ["http", "sqs", "eventbridge", "handler"].into_iter();
@@ -234,7 +237,7 @@ impl RawDestination {
             ("allow_private", "http", self.allow_private.as_ref().map(Spanned::span)),
             ("secret_headers", "http", self.secret_headers.as_ref().map(Spanned::span)),
             ("queue_url", "sqs", self.queue_url.as_ref().map(Spanned::span)),
-            ("kms_key", "sqs", self.kms_key.as_ref().map(Spanned::span)),
+            ("kms_key", if kind == "handler" { kind } else { "sqs" }, self.kms_key.as_ref().map(Spanned::span)),
             ("bus", "eventbridge", self.bus.as_ref().map(Spanned::span)),
             ("handler", "handler", self.handler.as_ref().map(Spanned::span)),
             ("tables", "handler", self.tables.as_ref().map(Spanned::span)),
@@ -265,6 +268,15 @@ fn aws_name(value: &Spanned<String>) -> Result<String, Mistake> {
         return Err(Mistake::at(value, format!("{name:?} is no AWS name or ARN; use letters, digits and - _ . : /")));
     }
     Ok(name.into())
+}
+
+/// IAM grants nothing on a key that a policy names by its alias.
+fn kms_key(value: &Spanned<String>) -> Result<String, Mistake> {
+    let key = aws_name(value)?;
+    if key.contains("alias/") {
+        return Err(Mistake::at(value, "a role cannot be given an alias; write the key's own id or ARN"));
+    }
+    Ok(key)
 }
 
 fn queue_arn(url: &str) -> Option<String> {

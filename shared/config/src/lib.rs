@@ -22,4 +22,4 @@ pub use filter::{BodyFilter, Pattern};
 pub use project::{Config, DEFAULT_ENVIRONMENT, Files, Project};
 pub use source::{Schema, Source};
 pub use stack::{Stack, Vpc};
-pub use values::{Rate, SecretName, check_name};
+pub use values::{Rate, SecretName, check_name, parse_duration};

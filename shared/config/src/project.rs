@@ -10,7 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::destination::RawDestination;
-use crate::error::Mistake;
+use crate::error::{Mistake, unknown};
 use crate::source::{RawSource, ReadFile};
 use crate::stack::RawStack;
 use crate::values::{Name, distinct};
@@ -22,8 +22,8 @@ pub const DEFAULT_ENVIRONMENT: &str = "default";
 const FILE_NAME: &str = "landfall.toml";
 /// With its attempt logs full, an event for this many destinations still fits a DynamoDB item.
 const MAX_DESTINATIONS: usize = 20;
-/// Each source takes eight of a stack's 500 resources.
-const MAX_SOURCES: usize = 50;
+/// Each source takes ten of a stack's 500 resources.
+const MAX_SOURCES: usize = 40;
 /// `Fn::Or` joins at most ten conditions.
 const MAX_ENVIRONMENTS: usize = 10;
 
@@ -36,6 +36,7 @@ pub struct Config {
     pub destinations: BTreeMap<String, Destination>,
     /// The deployed stack's settings.
     pub stack: Stack,
+    handlers: Vec<Spanned<String>>,
 }
 
 /// A checked `landfall.toml`, with all its environments.
@@ -43,6 +44,7 @@ pub struct Config {
 pub struct Project {
     environments: BTreeMap<String, Config>,
     files: Files,
+    file_name: String,
 }
 
 /// The text of a configuration and of the files that it names, for embedding in a binary.
@@ -111,12 +113,21 @@ impl Project {
         })
     }
 
+    /// Fails if a destination names a handler that is not `known`.
+    pub fn check_handlers(&self, known: &[&str]) -> Result<(), ConfigError> {
+        let mut named = self.environments.values().flat_map(|config| &config.handlers);
+        let Some(name) = named.find(|name| !known.contains(&name.get_ref().trim())) else { return Ok(()) };
+        let problem = unknown("handler", name.get_ref(), known.iter().copied());
+        let message = format!("{problem} (a new one goes in shared/handlers, and needs a new build of landfall)");
+        Err(Mistake::at(name, message).locate(&self.file_name, &self.files.config))
+    }
+
     fn build(file: &str, text: &str, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, ConfigError> {
         let mut files = Files { config: text.into(), ..Files::default() };
         let mut read_and_keep =
             |name: &str| read(name).inspect(|schema| _ = files.schemas.insert(name.into(), schema.clone()));
         let environments = environments(text, &mut read_and_keep).map_err(|mistake| mistake.locate(file, text))?;
-        Ok(Self { environments, files })
+        Ok(Self { environments, files, file_name: file.into() })
     }
 }
 
@@ -189,12 +200,13 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
         let name = name.into_inner().0;
         sources.insert(name.clone(), source.check(name, read)?);
     }
+    let handlers = raw.destinations.values().filter_map(|destination| destination.handler.clone()).collect();
     let mut destinations = BTreeMap::new();
     for (name, destination) in raw.destinations {
         let name = name.into_inner().0;
         destinations.insert(name.clone(), destination.check(&name, &sources)?);
     }
-    Ok(Config { sources, destinations, stack: raw.stack.check()? })
+    Ok(Config { sources, destinations, stack: raw.stack.check()?, handlers })
 }
 
 fn check_names(what: &str, mut names: Vec<&Spanned<Name>>, most: usize) -> Result<(), Mistake> {

@@ -109,7 +109,7 @@ impl TryFrom<String> for Rate {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let interval = text.split_once('/').and_then(|(count, unit)| {
-            humantime::parse_duration(&format!("1{}", unit.trim())).ok()?.checked_div(count.trim().parse().ok()?)
+            parse_duration(&format!("1{}", unit.trim()))?.checked_div(count.trim().parse().ok()?)
         });
         // One counter paces a destination, and a DynamoDB item takes 1,000 writes a second.
         interval
@@ -117,6 +117,11 @@ impl TryFrom<String> for Rate {
             .map(|interval| Self { interval })
             .ok_or("write a rate such as \"10/s\", \"300/m\" or \"1000/h\", from \"1/d\" to \"200/s\"")
     }
+}
+
+/// Reads a duration such as `5m`. `5M` is refused, since it would be months where minutes were meant.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok().filter(|_| !text.contains('M'))
 }
 
 /// A duration as written, such as `"5m"`.
@@ -128,7 +133,7 @@ impl TryFrom<toml::Value> for Span {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let duration = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
+        let duration = value.as_str().and_then(parse_duration);
         duration.map(Self).ok_or("write a duration in quotes with its unit, such as \"30s\", \"5m\", \"2h\" or \"90d\"")
     }
 }

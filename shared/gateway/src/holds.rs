@@ -59,7 +59,7 @@ impl Gateway {
             let start = |record: &mut Record| {
                 record.deliveries.get_mut(name).filter(|delivery| delivery.held).map(|held| held.start(now)).is_some()
             };
-            if self.store.change(&mut record, &[self.store.unmarking(marker)?], start).await? {
+            if self.store.change(&mut record, &[self.store.unmarking(name, &marker.event)?], start).await? {
                 self.announce_next(&record, name).await;
                 return Ok(true);
             }

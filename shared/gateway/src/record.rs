@@ -212,6 +212,9 @@ pub struct Delivery {
     /// Whether it waits for its destination to be resumed.
     #[serde(skip_serializing_if = "is_default")]
     pub held: bool,
+    /// Whether it was ready and has been kept waiting. Its entity's newer events stay behind it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_line: bool,
     /// The claim of the attempt in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease: Option<Lease>,
@@ -258,7 +261,7 @@ impl Delivery {
     }
 
     pub(crate) fn claim(&mut self, lease: &Lease, stale: bool) {
-        self.tries += 1;
+        (self.tries, self.in_line) = (self.tries + 1, false);
         (self.lease, self.next_at, self.bookings, self.deferrals) = (Some(lease.clone()), None, 0, 0);
         self.attempts.drain(..self.attempts.len().saturating_sub(KEPT_ATTEMPTS - 1));
         self.attempts.push(Attempt { at: lease.since, stale, outcome: Outcome::default() });
@@ -278,14 +281,15 @@ impl Delivery {
     }
 
     /// Makes it due at once, since the command that starts it may have no doorbell.
+    /// It may be one of a great many, so it stays out of new events' way.
     pub(crate) fn start(&mut self, now: Time) {
         self.settle(State::Pending);
-        self.sweep_at = Some(now);
+        (self.sweep_at, self.in_line, self.lane) = (Some(now), true, Lane::Slow);
     }
 
     pub(crate) fn hold(&mut self) {
         self.settle(State::Pending);
-        self.held = true;
+        (self.held, self.in_line) = (true, true);
     }
 
     pub(crate) fn settle(&mut self, state: State) {

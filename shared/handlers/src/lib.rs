@@ -12,6 +12,10 @@
 //! #[async_trait::async_trait]
 //! impl Handler for Ledger {
 //!     async fn handle(&self, incoming: &Incoming<'_>) -> anyhow::Result<Vec<TransactWriteItem>> {
+//!         // Each of a payout's events carries its amount, and only this one means that it was paid.
+//!         if incoming.event.event_type != "payout.disbursed" {
+//!             return Ok(Vec::new());
+//!         }
 //!         let payout = Cleff::parse(incoming.body)?.data;
 //!         let add = Update::builder()
 //!             .table_name("ledger")

@@ -21,6 +21,13 @@ pub struct Order {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position(Vec<String>);
 
+impl Position {
+    /// Text that sorts as the positions of one order do, whatever is appended to it.
+    pub fn sort_text(&self) -> String {
+        self.0.iter().flat_map(|part| [part, "#"]).collect()
+    }
+}
+
 impl Order {
     /// The entity and position of `body`, if it has the entity and the first value to compare.
     /// A missing tie-breaker sorts first.
@@ -69,6 +76,7 @@ mod tests {
         ]
         .map(|(at, sequence)| position(at, sequence).unwrap());
         assert!(ascending.is_sorted_by(|a, b| a < b));
+        assert!(ascending.is_sorted_by(|a, b| a.sort_text() + "~" < b.sort_text()));
     }
 
     #[test]

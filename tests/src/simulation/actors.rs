@@ -129,7 +129,7 @@ impl Run {
         }
     }
 
-    /// Pauses, resumes, replays and deploys, mostly while events are arriving. Any command may be killed.
+    /// Pauses, resumes, replays, gives up and deploys, mostly while events are arriving. Any command may be killed.
     pub(super) async fn operate(self: Arc<Self>) {
         let mut dice = self.dice();
         let times: Vec<_> = (0..dice.usize(..8)).map(|_| dice.u64(..4) * 70_000 + dice.u64(..3000)).collect();
@@ -143,7 +143,7 @@ impl Run {
     async fn act(&self) {
         let (mut dice, gateway) = (self.dice(), self.deployed());
         let name = dice.choice(LASTING).unwrap();
-        match dice.u8(..4) {
+        match dice.u8(..5) {
             0 => {
                 self.count("pauses");
                 self.mortal(gateway.pause(name)).await;
@@ -158,11 +158,23 @@ impl Run {
                 let deployment = Deployment::new(&self.world, dice.choice(&self.scenario.configs).unwrap());
                 self.notes().deployment = deployment;
             }
+            2 => {
+                let event = dice.choice(&self.scenario.events).unwrap();
+                let Ok(Some(mut record)) = gateway.find(event.source, &event.id).await else { return };
+                if dice.bool() {
+                    self.count("waits cut short");
+                    self.mortal(gateway.replay(record, &Replay { waiting: true, ..Replay::default() })).await;
+                } else {
+                    self.count("deliveries given up");
+                    self.notes().histories.entry(event.id.clone()).or_default().given_up.push(name);
+                    self.mortal(gateway.give_up(&mut record, name)).await;
+                }
+            }
             _ => {
                 let event = dice.choice(&self.scenario.events).unwrap();
                 let Ok(Some(record)) = gateway.find(event.source, &event.id).await else { return };
                 let (force, destination) = (event.may_be_forced, dice.bool().then(|| name.to_owned()));
-                let replay = Replay { destination, force, new_id: force && dice.bool() };
+                let replay = Replay { destination, force, new_id: force && dice.bool(), waiting: false };
                 self.count("replays");
                 if let Some(history) = self.notes().histories.get_mut(&event.id) {
                     history.forced_replays += usize::from(replay.force);

@@ -43,6 +43,7 @@ impl Run {
             failed.extend(record.filter(|record| record.state() == State::Failed).map(|record| record.event.id));
         }
         self.check_failures_are_listed(failed).await?;
+        self.check_lines_are_empty().await?;
         check_webhook_ids(&evidence)?;
         self.check_order(&evidence)
     }
@@ -79,6 +80,7 @@ impl Run {
             let is_true = match delivery.state {
                 State::Delivered => was_taken(name),
                 State::Superseded => may_be_skipped(name),
+                State::Failed if history.given_up.contains(&name.as_str()) => true,
                 State::Failed => delivery.attempts.last().is_some_and(|attempt| attempt.outcome.error.is_some()),
                 State::Pending | State::Ignored => false,
             };
@@ -101,6 +103,15 @@ impl Run {
             let record = listing.next().await?.with_context(|| format!("promise 2: {failed:?} failed unseen"))?;
             failed.remove(&record.event.id);
         }
+        Ok(())
+    }
+
+    /// A ticket that outlived its wait would hold up its entity for ever.
+    async fn check_lines_are_empty(&self) -> Result<()> {
+        let store = &self.inspector.store;
+        let scan = store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event)");
+        let tickets = scan.send().await?.items.unwrap_or_default();
+        ensure!(tickets.is_empty(), "promise 5: nothing is pending, and {tickets:?} are in line");
         Ok(())
     }
 

@@ -48,6 +48,7 @@ struct History {
     times_accepted: u32,
     forced_replays: usize,
     new_ids: usize,
+    given_up: Vec<&'static str>,
 }
 
 struct Notes {

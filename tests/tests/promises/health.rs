@@ -1,9 +1,11 @@
 //! Destinations that are stopped, paused or removed keep their events.
 
 use landfall_gateway::Condition;
+use landfall_gateway::ports::Lane;
 use landfall_gateway::record::State;
 use landfall_tests::destinations::Reaction;
 use landfall_tests::faults::Fault;
+use landfall_tests::sender::payout_event;
 use landfall_tests::{MINUTE, SECOND};
 
 use crate::rig::{Rig, http};
@@ -91,4 +93,29 @@ async fn work_for_a_removed_destination_is_held_reported_and_sent_when_it_return
     assert_eq!(rig.state("evt_1").await, State::Pending);
     rig.run_for(2 * MINUTE).await;
     assert_eq!(rig.state("evt_1").await, State::Delivered);
+}
+
+#[tokio::test(start_paused = true)]
+async fn giving_up_on_an_event_that_always_draws_a_410_lets_the_rest_through() {
+    let rig = Rig::new(&http("app", ""));
+    rig.world.on_send(|sent| Reaction::status(if sent.event_id == "old" { 410 } else { 200 }));
+    for (step, id) in (0..).zip(["old", "new"]) {
+        rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
+        rig.process_for(2 * SECOND).await;
+    }
+    assert_eq!(rig.inspector.health("app").await.unwrap().reason.unwrap(), "it answered 410 Gone to cleff old");
+    assert!(rig.gateway.give_up(&mut rig.record("old").await, "app").await.unwrap());
+    assert_eq!(rig.inspector.count_held("app").await.unwrap(), 1);
+    rig.gateway.resume("app").await.unwrap();
+    rig.process_for(SECOND).await;
+    assert_eq!([rig.state("old").await, rig.state("new").await], [State::Failed, State::Delivered]);
+    assert!(!rig.gateway.give_up(&mut rig.record("new").await, "app").await.unwrap());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_released_backlog_keeps_off_the_queue_of_new_events() {
+    let rig = Rig::new(&http("app", ""));
+    deliver(&rig, "evt_1", 410).await;
+    rig.gateway.resume("app").await.unwrap();
+    assert_eq!(rig.world.next_batch().await.iter().map(|message| message.lane).collect::<Vec<_>>(), [Lane::Slow]);
 }

@@ -1,10 +1,13 @@
 //! Never backwards, and a stuck event holds up no other.
 
+use std::time::Duration;
+
 use landfall_gateway::Clock;
 use landfall_gateway::operations::Replay;
 use landfall_gateway::record::State;
 use landfall_providers::{Secret, catalog};
 use landfall_tests::destinations::Reaction;
+use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::{HOUR, MINUTE, SECOND};
 use serde_json::json;
@@ -79,4 +82,63 @@ async fn any_source_can_have_an_order_and_times_compare_as_instants() {
         rig.process_for(SECOND).await;
     }
     assert_eq!(rig.sent_to("app"), ["a", "b*", "c"]);
+}
+
+/// Sends five payouts' events in order, `gap` apart, while the stack runs for `span`.
+async fn send_in_order(rig: &Rig, gap: Duration, span: Duration) {
+    let send = async {
+        for (step, payout) in (0..6).flat_map(|step| (0..5).map(move |payout| (step, payout))) {
+            rig.accept_json(payout_event(&format!("{payout}.{step}"), &format!("po_{payout}"), (step, 0))).await;
+            tokio::time::sleep(gap).await;
+        }
+    };
+    tokio::join!(send, rig.process_for(span));
+}
+
+fn assert_all_sent_in_order(rig: &Rig, case: &str) {
+    for payout in 0..5 {
+        let mut sent = rig.sent_to("app");
+        sent.retain(|id| id.starts_with(&format!("{payout}.")));
+        assert_eq!(sent, (0..6).map(|step| format!("{payout}.{step}")).collect::<Vec<_>>(), "{case}");
+    }
+}
+
+const LIMITS: [&str; 4] = ["", "rate = '30/m'", "max_in_flight = 2", "rate = '2/s'\nmax_in_flight = 1"];
+
+#[tokio::test(start_paused = true)]
+async fn events_that_came_in_order_stay_in_order_behind_a_slow_or_limited_destination() {
+    for (limit, (gap, answer)) in
+        LIMITS.into_iter().flat_map(|limit| [(0, 600), (10, 1200), (300, 3000)].map(|pace| (limit, pace)))
+    {
+        let rig = Rig::new(&http("app", limit));
+        rig.world.on_send(move |_| Reaction::status(200).after(Duration::from_millis(answer)));
+        send_in_order(&rig, Duration::from_millis(gap), HOUR).await;
+        assert_all_sent_in_order(&rig, &format!("{limit:?}, {gap} ms apart, answered in {answer} ms"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_releases_each_entitys_events_oldest_first() {
+    for limit in LIMITS {
+        let rig = Rig::new(&http("app", &format!("stale = 'skip'\n{limit}")));
+        rig.gateway.pause("app").await.unwrap();
+        send_in_order(&rig, SECOND, MINUTE).await;
+        assert_eq!(rig.gateway.resume("app").await.unwrap(), 30);
+        rig.process_for(HOUR).await;
+        assert_all_sent_in_order(&rig, limit);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_line_moves_on_when_the_first_fails_and_when_a_call_is_lost() {
+    let rig = Rig::new(&http("app", "retry = ['5h']"));
+    rig.world.on_send(|sent| Reaction::status(if sent.event_id == "a" { 500 } else { 200 }).after(SECOND));
+    for (step, id) in (0..).zip(["a", "b", "c"]) {
+        rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
+    }
+    rig.fail(1, Fault::Refused, |call| call.service == Service::Queue);
+    rig.process_for(30 * SECOND).await;
+    assert_eq!(rig.sent_to("app"), ["a"]);
+    rig.run_for(2 * MINUTE).await;
+    assert_eq!(rig.sent_to("app"), ["a", "b", "c"]);
 }

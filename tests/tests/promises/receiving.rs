@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use http::Method;
 use landfall_gateway::Clock;
 use landfall_gateway::record::State;
-use landfall_tests::faults::{Fault, Service};
+use landfall_tests::faults::{Fate, Fault, Service};
 use landfall_tests::sender::{SECRET, noise, payout_event, signed};
 use landfall_tests::{MINUTE, SECOND};
 use serde_json::json;
@@ -157,4 +157,13 @@ async fn an_odd_body_that_is_signed_is_stored_and_forwarded_intact() {
     let ids = rig.sent_to("app");
     assert_eq!(ids[0], "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
     assert_eq!(ids[4], "deep");
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_are_slow_together_are_answered_with_503_before_the_provider_gives_up() {
+    let rig = Rig::new("");
+    rig.world.on_call(|_| Fate { before: 5 * SECOND, ..Default::default() });
+    let start = tokio::time::Instant::now();
+    assert_eq!(rig.post("cleff", r#"{"id": "evt_1"}"#).await, "503 store_unavailable");
+    assert_eq!(start.elapsed().as_secs(), 8);
 }

@@ -42,3 +42,21 @@ async fn a_destination_added_later_gets_an_old_event_only_by_name_and_force() {
     assert_eq!(replay(&rig, Replay { force: true, ..to_new }).await, ["new"]);
     assert_eq!((rig.sent_to("old").len(), rig.sent_to("new").len()), (2, 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_for_a_retry_or_for_a_rate_that_was_lifted_can_be_cut_short() {
+    let rig = Rig::new(&(http("limited", "rate = '1/d'") + &http("retried", "retry = ['5h']")));
+    rig.world.on_send(|sent| Reaction::status(if sent.destination == "retried" { 500 } else { 200 }));
+    for id in ["evt_0", "evt_1"] {
+        rig.accept(id).await;
+        rig.process_for(MINUTE).await;
+    }
+    let rig = rig.redeploy(&(http("limited", "") + &http("retried", "retry = ['5h']")));
+    let waiting = Replay { waiting: true, ..Replay::default() };
+    assert_eq!(replay(&rig, Replay { force: true, ..Replay::default() }).await, [""; 0]);
+    assert_eq!(replay(&rig, waiting.clone()).await, ["limited", "retried"]);
+    assert_eq!(rig.sent_to("limited"), ["evt_0", "evt_1"]);
+    let retried = rig.delivery("evt_1", "retried").await;
+    assert_eq!((retried.state, retried.tries), (State::Failed, 2));
+    assert_eq!(replay(&rig, waiting).await, [""; 0]);
+}

@@ -21,6 +21,8 @@ fn the_promises_hold_through_every_kind_of_fault() {
         "pauses",
         "resumes",
         "replays",
+        "waits cut short",
+        "deliveries given up",
         "configuration changes",
         "records expired",
         "endings after an expired lease",

@@ -25,9 +25,18 @@ pub enum TemplateError {
          shorten the destinations' names or remove one"
     )]
     TooManySecrets(String),
-    /// CloudFormation's limit on outputs is passed.
-    #[error("the template would have {0} outputs and CloudFormation allows 200; split the sources over two projects")]
-    TooManyOutputs(usize),
+    /// One of CloudFormation's limits is passed.
+    #[error(
+        "the template would have {count} {what} and CloudFormation allows {most}; split the sources over two projects"
+    )]
+    TooLarge {
+        /// What there are too many of.
+        what: &'static str,
+        /// How many there are.
+        count: usize,
+        /// The limit.
+        most: usize,
+    },
 }
 
 /// The resources and outputs of one environment.
@@ -85,8 +94,13 @@ pub fn build(project: &Project) -> Result<Value, TemplateError> {
         sections.push((name.as_str(), sections_of(config)));
     }
     let (merged, conditions) = environments::merge(&sections);
-    if merged.outputs.len() > 200 {
-        return Err(TemplateError::TooManyOutputs(merged.outputs.len()));
+    // SAM adds up to three resources to a function: its URL or triggers, and their permissions.
+    let expanded = |resource: &Value| if resource["Type"] == "AWS::Serverless::Function" { 4 } else { 1 };
+    let resources = merged.resources.values().map(expanded).sum();
+    for (what, count, most) in [("resources", resources, 500), ("outputs", merged.outputs.len(), 200)] {
+        if count > most {
+            return Err(TemplateError::TooLarge { what, count, most });
+        }
     }
     let mut template = json!({
         "AWSTemplateFormatVersion": "2010-09-09",

@@ -29,6 +29,10 @@ fn resource(arn: String) -> Value {
     if arn.contains("${") { substitute(arn) } else { arn.into() }
 }
 
+fn use_key(actions: &[&str], key: Option<&str>) -> Option<Value> {
+    key.map(|key| allow(actions, resource(own_arn("kms", "key", key))))
+}
+
 pub(super) fn write_logs(log_group: &str) -> Value {
     allow(&["logs:CreateLogStream", "logs:PutLogEvents"], arn(log_group))
 }
@@ -48,6 +52,7 @@ pub(super) fn ingest(source: &str) -> Vec<Value> {
 pub(super) fn processor(config: &Config) -> Vec<Value> {
     let item_actions = [
         "dynamodb:GetItem",
+        "dynamodb:BatchGetItem",
         "dynamodb:PutItem",
         "dynamodb:UpdateItem",
         "dynamodb:DeleteItem",
@@ -68,13 +73,13 @@ pub(super) fn processor(config: &Config) -> Vec<Value> {
             Target::Http { .. } => {}
             Target::Sqs { arn, kms_key, .. } => {
                 statements.push(allow(&["sqs:SendMessage"], arn.as_str().into()));
-                let key = kms_key.as_ref().map(|key| resource(own_arn("kms", "key", key)));
-                statements.extend(key.map(|key| allow(&["kms:GenerateDataKey", "kms:Decrypt"], key)));
+                statements.extend(use_key(&["kms:GenerateDataKey", "kms:Decrypt"], kms_key.as_deref()));
             }
             Target::EventBridge { bus } => {
                 statements.push(allow(&["events:PutEvents"], resource(own_arn("events", "event-bus", bus))));
             }
-            Target::Handler { tables, .. } => {
+            Target::Handler { tables, kms_key, .. } => {
+                statements.extend(use_key(&["kms:Decrypt"], kms_key.as_deref()));
                 for table in tables.iter().map(|table| own_arn("dynamodb", "table", table)) {
                     let indexes = resource(format!("{table}/index/*"));
                     statements.push(allow(&item_actions, json!([resource(table), indexes])));

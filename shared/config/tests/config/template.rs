@@ -32,10 +32,11 @@ fn the_processor_may_reach_each_destination_and_no_source_secret() {
          app = { type = 'http', url = 'https://app.example.com/url-token' }\n\
          queue = { type = 'sqs', queue_url = 'https://sqs.eu-west-1.amazonaws.com/123456789012/in' }\n\
          bus = { type = 'eventbridge', bus = 'orders' }\n\
-         books = { type = 'handler', handler = 'books', tables = ['ledger'] }",
+         books = { type = 'handler', handler = 'books', tables = ['ledger'], kms_key = 'k1' }",
     );
     let policy = json!(statements(&resources, "ProcessorRole")).to_string();
-    for allowed in ["DestinationAppSecret", "arn:aws:sqs:eu-west-1:123456789012:in", "event-bus/orders", "table/ledger"]
+    for allowed in
+        ["DestinationAppSecret", "arn:aws:sqs:eu-west-1:123456789012:in", "event-bus/orders", "table/ledger", "key/k1"]
     {
         assert!(policy.contains(allowed), "{allowed}");
     }
@@ -76,4 +77,14 @@ fn a_template_agrees_however_git_saved_it_but_not_once_a_source_changes() {
     let rendered = render(SOURCES);
     assert!(template::agrees(&format!("\u{feff}{}", rendered.replace('\n', "\r\n")), &rendered));
     assert!(!template::agrees(&rendered, &render(&format!("{SOURCES}c.provider = 'cleff'"))));
+}
+
+#[test]
+fn the_most_sources_fit_a_stack_and_more_across_environments_are_refused() {
+    let sources =
+        |table: &str, count| (0..count).map(|n| format!("{table}{n}.provider = 'cleff'\n")).collect::<String>();
+    let build = |text: String| template::build(&Project::parse(&text).unwrap());
+    assert!(build(sources("sources.s", 40)).is_ok());
+    let refusal = build(sources("env.a.sources.a", 25) + &sources("env.b.sources.b", 25)).unwrap_err();
+    assert!(refusal.to_string().contains("resources and CloudFormation allows 500"), "{refusal}");
 }

@@ -77,7 +77,8 @@ impl<'a> Work<'a> {
     async fn advance(&self) -> Result<()> {
         let Some(delivery) = self.job.delivery(self.name).await else { return Ok(()) };
         if let Some(lease) = delivery.lease.as_ref().filter(|lease| !self.gateway.is_live(lease)) {
-            return self.record(lease, &Report::interrupted(), &[]).await;
+            self.record(lease, &Report::interrupted(), &[]).await?;
+            return self.call_next().await;
         }
         let early = delivery.next_at.map_or(Duration::ZERO, |at| at.since(self.gateway.now()));
         if !delivery.is_waiting() || early > SHORT_WAIT {
@@ -92,12 +93,20 @@ impl<'a> Work<'a> {
         let entity = self.job.event.place.as_ref().map(|place| (format!("{}#{}", self.name, place.entity), 1));
         let flight = self.destination.max_in_flight.map(|most| (self.name.to_owned(), most));
 
-        let Ok(_entity_turn) = self.queue(entity, deadline).await else { return self.defer_busy().await };
+        // Kept until this has the entity or a ticket, so that the batch's newer events find it ahead.
+        let Ok(mut entity_turn) = self.queue(entity, deadline).await else { return self.defer_busy().await };
         if self.hold_if_stopped().await? {
             return Ok(());
         }
         if self.job.lane.is_fast() && self.processor.memory.is_slow(self.name, self.gateway.now()) {
             return self.defer(|_| self.gateway.now()).await;
+        }
+        if entity_turn.is_some() && (flight.is_some() || self.destination.rate.is_some()) {
+            if !self.reach_front().await? {
+                return Ok(());
+            }
+            self.keep_place().await?;
+            entity_turn = None;
         }
         if let Some(turn) = self.await_turn(&delivery).await? {
             let book = |delivery: &mut Delivery| {
@@ -107,7 +116,7 @@ impl<'a> Work<'a> {
             return self.defer(book).await;
         }
         let Ok(_flight_turn) = self.queue(flight, deadline).await else { return self.defer_busy().await };
-        self.enter_by(deadline).await
+        self.enter_by(deadline, entity_turn).await
     }
 
     /// Waits behind this process's other deliveries in `line`, if there is one, or gives up.
@@ -151,15 +160,17 @@ impl<'a> Work<'a> {
     }
 
     /// Keeps trying to get past the other processes' deliveries.
-    async fn enter_by(&self, deadline: Time) -> Result<()> {
+    async fn enter_by(&self, deadline: Time, entity_turn: impl Send) -> Result<()> {
         let mut pause = Duration::from_millis(50);
         while !self.hold_if_stopped().await? {
             match self.enter().await? {
                 Entry::Granted(mut permit) => {
+                    drop(entity_turn);
                     let result = self.attempt(&mut permit).await;
-                    return result.and(self.leave(&mut permit).await);
+                    return result.and(self.leave(&mut permit).await).and(self.call_next().await);
                 }
                 Entry::Superseded => return self.supersede().await,
+                Entry::Busy if !self.reach_front().await? => break,
                 Entry::Busy if self.gateway.now() + pause > deadline => return self.defer_busy().await,
                 Entry::Busy => sleep(pause).await,
             }
@@ -168,33 +179,37 @@ impl<'a> Work<'a> {
         Ok(())
     }
 
+    pub async fn mark(&self) -> Result<Option<Mark<'a>>> {
+        let Some(place) = &self.job.event.place else { return Ok(None) };
+        Mark::read(self.gateway, self.name, place).await.map(Some)
+    }
+
     async fn enter(&self) -> Result<Entry<'a>> {
-        let mark = match &self.job.event.place {
-            Some(place) => Some(Mark::read(self.gateway, self.name, place).await?),
-            None => None,
-        };
+        let mark = self.mark().await?;
         let now = self.gateway.now();
         let until = now + self.destination.timeout + LEASE_MARGIN;
         let mut permit =
             Permit { lease: Lease { token: self.gateway.store.dice.token(), since: now, until }, mark, slot: None };
-        if self.skips(&permit) {
+        if self.skips(permit.mark.as_ref()) {
             return Ok(Entry::Superseded);
         }
         let is_granted = self.acquire(&mut permit).await;
         // The mark may have moved between the read and the write.
         let entry = match is_granted {
-            Ok(true) if !self.skips(&permit) => return Ok(Entry::Granted(Box::new(permit))),
+            Ok(true) if !self.skips(permit.mark.as_ref()) => return Ok(Entry::Granted(Box::new(permit))),
             other => other.map(|is_granted| if is_granted { Entry::Superseded } else { Entry::Busy }),
         };
         self.leave(&mut permit).await.and(entry)
     }
 
-    fn skips(&self, permit: &Permit<'_>) -> bool {
-        permit.is_stale() && self.destination.stale == Stale::Skip
+    pub fn skips(&self, mark: Option<&Mark<'_>>) -> bool {
+        mark.is_some_and(Mark::is_stale) && self.destination.stale == Stale::Skip
     }
 
     async fn acquire(&self, permit: &mut Permit<'_>) -> Result<bool> {
-        if permit.mark.as_ref().is_some_and(Mark::is_taken) {
+        if let Some(mark) = &permit.mark
+            && mark.is_behind().await?
+        {
             return Ok(false);
         }
         if let Some(most) = self.destination.max_in_flight {
@@ -236,7 +251,7 @@ impl<'a> Work<'a> {
         if self.job.change(self.name, &[], skip).await? {
             self.job.log(self.name, "superseded");
         }
-        Ok(())
+        self.call_next().await
     }
 
     async fn defer_busy(&self) -> Result<()> {
@@ -255,7 +270,7 @@ impl<'a> Work<'a> {
             let is_due = delivery.is_due(now);
             if is_due {
                 let at = when(delivery);
-                delivery.lane = Lane::Slow;
+                (delivery.lane, delivery.in_line) = (Lane::Slow, true);
                 delivery.wait_until(at, now);
             }
             is_due

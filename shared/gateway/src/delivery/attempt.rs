@@ -122,7 +122,8 @@ impl Work<'_> {
     pub async fn record(&self, lease: &Lease, report: &Report, writes: &[TransactWriteItem]) -> Result<()> {
         let (now, counts) = (self.gateway.now(), !self.job.event.is_probe());
         if report.is_gone() && counts {
-            self.revise_health(|health| health.stop("it answered 410 Gone", now)).await?;
+            let reason = format!("it answered 410 Gone to {} {}", self.job.event.source, self.job.event.id);
+            self.revise_health(|health| health.stop(&reason, now)).await?;
             let refund = |delivery: &mut Delivery| {
                 let is_ours = delivery.is_leased_by(&lease.token);
                 if is_ours {

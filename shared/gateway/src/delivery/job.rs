@@ -68,21 +68,29 @@ impl<'a> Job<'a> {
         &self,
         name: &str,
         alongside: &[TransactWriteItem],
-        mut edit: impl FnMut(&mut Delivery) -> bool,
+        edit: impl FnMut(&mut Delivery) -> bool,
     ) -> Result<bool> {
+        let Some(delivery) = self.change_unannounced(name, alongside, edit).await? else { return Ok(false) };
+        if let Some(ring) = delivery.ring(&self.key, name, self.gateway.now()).filter(|_| delivery.is_waiting()) {
+            self.gateway.announce(&ring).await;
+        }
+        Ok(true)
+    }
+
+    /// Like [`Job::change`], but it sends no message, and gives the delivery if it changed.
+    pub async fn change_unannounced(
+        &self,
+        name: &str,
+        alongside: &[TransactWriteItem],
+        mut edit: impl FnMut(&mut Delivery) -> bool,
+    ) -> Result<Option<Delivery>> {
         let mut record = self.record.lock().await;
         let edit = |record: &mut Record| {
             record.plan(&self.plan);
             record.deliveries.get_mut(name).is_some_and(&mut edit)
         };
         let is_changed = self.gateway.store.change(&mut record, alongside, edit).await?;
-        let waiting = record.deliveries.get(name).filter(|delivery| is_changed && delivery.is_waiting());
-        let ring = waiting.and_then(|delivery| delivery.ring(&self.key, name, self.gateway.now()));
-        drop(record);
-        if let Some(ring) = ring {
-            self.gateway.announce(&ring).await;
-        }
-        Ok(is_changed)
+        Ok(record.deliveries.get(name).filter(|_| is_changed).cloned())
     }
 
     /// Like [`Job::change`], and then holds the delivery.

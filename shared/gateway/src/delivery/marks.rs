@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Gateway;
 use crate::record::{Lease, Place};
 use crate::store::Document;
+use crate::store::tickets::entity_partition;
 
 /// It never expires, since an old event can be replayed at any time.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,24 +21,33 @@ struct Stored {
 /// An entity's mark, seen from one of its events.
 pub(super) struct Mark<'a> {
     gateway: &'a Gateway,
+    partition: String,
     position: &'a Position,
     document: Document<Stored>,
 }
 
 impl<'a> Mark<'a> {
     pub async fn read(gateway: &'a Gateway, destination: &str, place: &'a Place) -> Result<Self> {
-        let document = gateway.store.document(&format!("order#{destination}#{}", place.entity)).await?;
-        Ok(Self { gateway, position: &place.position, document })
+        let partition = entity_partition(destination, place);
+        let document = gateway.store.document(&partition).await?;
+        Ok(Self { gateway, partition, position: &place.position, document })
+    }
+
+    /// The highest position that has been claimed.
+    pub fn newest(&self) -> &Position {
+        &self.document.value.position
     }
 
     /// Whether a newer event has been claimed.
     pub fn is_stale(&self) -> bool {
-        *self.position < self.document.value.position
+        self.position < self.newest()
     }
 
-    /// Whether a delivery for the entity may be in flight.
-    pub fn is_taken(&self) -> bool {
-        self.document.value.lease.as_ref().is_some_and(|lease| self.gateway.is_live(lease))
+    /// Whether a delivery for the entity may be in flight, or an older one that is not stale is in line.
+    pub async fn is_behind(&self) -> Result<bool> {
+        let is_taken = self.document.value.lease.as_ref().is_some_and(|lease| self.gateway.is_live(lease));
+        let older = self.gateway.store.first_in_line(&self.partition, self.newest(), Some(self.position));
+        Ok(is_taken || older.await?.is_some())
     }
 
     /// Takes the entity for `lease` and advances the mark, unless another has it.

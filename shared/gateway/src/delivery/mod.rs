@@ -6,6 +6,7 @@ mod client;
 mod envelope;
 mod handler;
 mod job;
+mod line;
 mod marks;
 mod memory;
 mod request;
@@ -47,7 +48,7 @@ impl Processor {
     pub async fn process(&self, messages: &[Message]) -> Vec<Result<()>> {
         let jobs = join_all(messages.iter().map(|message| Job::load(&self.gateway, message))).await;
         let mut jobs: Vec<_> = jobs.into_iter().enumerate().collect();
-        // An entity's events then queue for their turns oldest first, and none goes stale needlessly.
+        // An entity's events then join its line oldest first, and none goes stale needlessly.
         jobs.sort_by_key(|(_, job)| job.as_ref().ok().and_then(|job| job.as_ref()?.event.place.clone()));
         let mut results =
             join_all(jobs.into_iter().map(|(index, job)| async move { (index, self.run(job).await) })).await;

@@ -3,6 +3,9 @@
 mod answer;
 mod proxy_event;
 
+use std::time::Duration;
+
+use anyhow::anyhow;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, Method, Response};
@@ -20,6 +23,8 @@ use crate::record::{Event, EventKey, Place, Record};
 
 /// A longer id is answered with its label, so that the answer fits Lambda's limit.
 const MAX_ECHOED_ID: usize = 512 * 1024;
+/// For all of a request's calls together. Properly gives up at ten seconds, a cold start included.
+const DEADLINE: Duration = Duration::from_secs(8);
 
 /// A request as the front door received it.
 #[derive(Clone, Debug)]
@@ -45,7 +50,8 @@ pub struct Answer {
 impl Gateway {
     /// Verifies and stores a request to the source called `source`.
     pub async fn receive(&self, source: &str, request: &Request) -> Answer {
-        let answer = self.try_receive(source, request).await;
+        let answer = tokio::time::timeout(DEADLINE, self.try_receive(source, request)).await;
+        let answer = answer.unwrap_or_else(|_| Err(Problem::StoreUnavailable(anyhow!("timed out after {DEADLINE:?}"))));
         answer.unwrap_or_else(|problem| Answer { response: problem.answer(source), ring: None })
     }
 

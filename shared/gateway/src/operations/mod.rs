@@ -1,6 +1,7 @@
 //! What an operator does, from the command line or elsewhere.
 
 mod destinations;
+mod giving_up;
 mod listing;
 mod replay;
 

@@ -15,14 +15,19 @@ pub struct Replay {
     pub force: bool,
     /// With a new `webhook-id`, which gets past the destination's own deduplication.
     pub new_id: bool,
+    /// Only pending ones that wait for a retry or a rate limit's turn. They keep their count of attempts.
+    pub waiting: bool,
 }
 
 impl Gateway {
-    /// The destinations that `replay` would send `record` to. A pending delivery is never restarted.
+    /// The destinations that `replay` would send `record` to. One that is held or being sent is never among them.
     pub async fn replayable(&self, record: &Record, replay: &Replay) -> Result<Vec<String>> {
         let takes = |(name, delivery): &(&String, &Delivery)| {
-            replay.destination.as_ref().is_none_or(|wanted| wanted == *name)
-                && (delivery.state == State::Failed || replay.force && delivery.state != State::Pending)
+            let fits = match delivery.state {
+                State::Pending => replay.waiting && delivery.is_waiting() && !delivery.is_due(self.now()),
+                state => !replay.waiting && (state == State::Failed || replay.force),
+            };
+            fits && replay.destination.as_ref().is_none_or(|wanted| wanted == *name)
         };
         let mut names: Vec<_> = record.deliveries.iter().filter(takes).map(|(name, _)| name.clone()).collect();
         if let Some(destination) = replay.destination.as_ref().and_then(|name| self.config.destinations.get(name))
@@ -45,8 +50,10 @@ impl Gateway {
             started = chosen.iter().filter(|name| record.deliveries.get(*name) == seen.get(*name)).cloned().collect();
             for name in &started {
                 let delivery = record.deliveries.entry(name.clone()).or_default();
+                if delivery.state != State::Pending {
+                    (delivery.tries, delivery.generation) = (0, delivery.generation + u32::from(replay.new_id));
+                }
                 delivery.start(now);
-                (delivery.tries, delivery.generation) = (0, delivery.generation + u32::from(replay.new_id));
             }
             !started.is_empty()
         };

@@ -23,6 +23,10 @@ fn sort_key(destination: &str, event: &EventKey) -> String {
     format!("{destination}#{}", event.as_str())
 }
 
+fn marker_key(destination: &str, event: &EventKey) -> Item {
+    key(&partition(event.shard()), &sort_key(destination, event))
+}
+
 impl Marker {
     /// Sorts before every marker.
     pub const START: &str = "#";
@@ -40,10 +44,6 @@ impl Marker {
     pub fn sort_key(&self) -> String {
         sort_key(&self.destination, &self.event)
     }
-
-    fn key(&self) -> Item {
-        key(&partition(self.event.shard()), &self.sort_key())
-    }
 }
 
 impl Store {
@@ -55,14 +55,14 @@ impl Store {
         Ok((marker, TransactWriteItem::builder().put(put).build()))
     }
 
-    pub(crate) fn unmarking(&self, marker: &Marker) -> Result<TransactWriteItem> {
-        let delete = Delete::builder().table_name(&self.table).set_key(Some(marker.key())).build()?;
+    pub(crate) fn unmarking(&self, destination: &str, event: &EventKey) -> Result<TransactWriteItem> {
+        let delete = Delete::builder().table_name(&self.table).set_key(Some(marker_key(destination, event))).build()?;
         Ok(TransactWriteItem::builder().delete(delete).build())
     }
 
     /// Deletes a marker whose delivery is not held, unless a new hold has rewritten it.
     pub(crate) async fn discard(&self, marker: &Marker) -> Result<()> {
-        self.delete_if(marker.key(), &marker.revision).await.map(drop)
+        self.delete_if(marker_key(&marker.destination, &marker.event), &marker.revision).await.map(drop)
     }
 
     /// The next few markers in `shard` whose sort keys follow `after`.

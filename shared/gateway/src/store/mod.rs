@@ -5,6 +5,7 @@ pub(crate) mod indexes;
 mod items;
 mod limits;
 pub(crate) mod markers;
+pub(crate) mod tickets;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -101,7 +102,7 @@ impl Store {
     }
 
     /// Applies `edit` to the latest state of `record` and stores the result, in one transaction
-    /// with `alongside`. Says whether it did: `edit` declines by returning false.
+    /// with `alongside` and its tickets. Says whether it did: `edit` declines by returning false.
     ///
     /// After a lost reply `edit` may meet its own earlier result.
     pub(crate) async fn change(
@@ -117,7 +118,8 @@ impl Store {
             }
             next.revision = self.dice.token();
             let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
-            let swap = if alongside.is_empty() { self.swap(put).await? } else { self.transact(put, alongside).await? };
+            let others = [alongside, &self.ticketing(record, &next)?].concat();
+            let swap = if others.is_empty() { self.swap(put).await? } else { self.transact(put, &others).await? };
             if swap == Swap::Done {
                 *record = next;
                 return Ok(true);
