@@ -37,7 +37,7 @@ pub struct Args {
     /// Send with a new webhook-id, to get past the destination's own deduplication
     #[arg(long)]
     new_id: bool,
-    /// Take only pending deliveries that wait for a retry or a rate limit, and make them due now
+    /// Take only pending deliveries that wait for a retry or under a rate that has changed, and make them due now
     #[arg(long, conflicts_with_all = ["force", "new_id"])]
     waiting: bool,
     /// Only show what would be replayed
@@ -69,7 +69,9 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         let record = session.event(source, id).await?;
         let names = gateway.replayable(&record, &replay).await?;
         let advice = match record.state() {
-            _ if args.waiting => "--waiting takes only a delivery whose next attempt is still to come",
+            _ if args.waiting => {
+                "--waiting takes only a delivery that waits for a retry, or under a rate that has changed"
+            }
             State::Pending => "A held delivery goes out on a resume; to hurry one that waits, add --waiting",
             State::Ignored => "To send it to a destination that was added since, use --force --destination NAME",
             _ => "To send a finished delivery again, add --force",

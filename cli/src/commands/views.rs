@@ -14,6 +14,7 @@ pub fn row(record: &Record) -> Value {
             "destination": name,
             "state": delivery.state,
             "held": delivery.held,
+            "in_line": delivery.in_line,
             "webhook_id": delivery.webhook_id(&record.key, name),
             "next_at": delivery.next_at.map(|at| at.to_string()),
             "attempts": delivery.attempts.iter().map(attempt).collect::<Vec<_>>(),
@@ -61,6 +62,7 @@ pub fn standing(delivery: &Delivery) -> &'static str {
     match delivery.state {
         State::Pending if delivery.held => "held",
         State::Pending if delivery.lease.is_some() => "sending",
+        State::Pending if delivery.in_line => "in line",
         State::Pending if delivery.tries > 0 => "retrying",
         state => state.name(),
     }

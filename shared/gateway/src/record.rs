@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use landfall_config::Destination;
 use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 
@@ -230,11 +231,19 @@ pub struct Delivery {
     /// The turns that the rate limit has given its next attempt.
     #[serde(skip_serializing_if = "is_default")]
     pub bookings: u8,
+    /// The time between turns when it was given its last one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn_ms: u64,
     /// How often its next attempt has found the destination or the entity busy.
     #[serde(skip_serializing_if = "is_default")]
     pub deferrals: u8,
     /// The latest attempts, oldest first.
     pub attempts: Vec<Attempt>,
+}
+
+/// The time between turns under `destination`'s rate, or 0 if it has none.
+pub(crate) fn turn_ms(destination: &Destination) -> u64 {
+    destination.rate.map_or(0, |rate| rate.interval.as_millis() as u64)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -263,6 +272,7 @@ impl Delivery {
     pub(crate) fn claim(&mut self, lease: &Lease, stale: bool) {
         (self.tries, self.in_line) = (self.tries + 1, false);
         (self.lease, self.next_at, self.bookings, self.deferrals) = (Some(lease.clone()), None, 0, 0);
+        self.sweep_at = self.sweep_at.map(|at| at.min(lease.until));
         self.attempts.drain(..self.attempts.len().saturating_sub(KEPT_ATTEMPTS - 1));
         self.attempts.push(Attempt { at: lease.since, stale, outcome: Outcome::default() });
     }

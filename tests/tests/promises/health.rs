@@ -119,3 +119,15 @@ async fn a_released_backlog_keeps_off_the_queue_of_new_events() {
     rig.gateway.resume("app").await.unwrap();
     assert_eq!(rig.world.next_batch().await.iter().map(|message| message.lane).collect::<Vec<_>>(), [Lane::Slow]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn giving_up_makes_the_next_in_line_due_even_with_no_queue() {
+    let rig = Rig::new(&http("app", ""));
+    rig.world.on_send(|_| Reaction::status(410).after(SECOND));
+    for (step, id) in (0..).zip(["old", "new"]) {
+        rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
+    }
+    rig.process_for(5 * SECOND).await;
+    rig.gateway.give_up(&mut rig.record("old").await, "app").await.unwrap();
+    assert_eq!(rig.record("new").await.due(), Some(rig.gateway.now()));
+}

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use aws_sdk_dynamodb::types::AttributeValue;
 use landfall_gateway::Clock;
 use landfall_gateway::operations::Replay;
-use landfall_gateway::record::State;
+use landfall_gateway::record::{EventKey, State};
 use landfall_providers::{Secret, catalog};
 use landfall_tests::destinations::Reaction;
 use landfall_tests::faults::{Fault, Service};
@@ -12,7 +13,7 @@ use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::{HOUR, MINUTE, SECOND};
 use serde_json::json;
 
-use crate::rig::{Rig, http};
+use crate::rig::{Rig, SOURCES, http};
 
 async fn deliver(rig: &Rig, id: &str, payout: &str, position: (u8, u8)) {
     rig.accept_json(payout_event(id, payout, position)).await;
@@ -141,4 +142,40 @@ async fn the_line_moves_on_when_the_first_fails_and_when_a_call_is_lost() {
     assert_eq!(rig.sent_to("app"), ["a"]);
     rig.run_for(2 * MINUTE).await;
     assert_eq!(rig.sent_to("app"), ["a", "b", "c"]);
+}
+
+/// Kills the processor that takes the queue's messages in the middle of an attempt, and lets its lease run out.
+async fn crash(rig: &Rig) {
+    let processor = rig.world.processor(&format!("{SOURCES}{}", http("app", "")));
+    while tokio::time::timeout(SECOND, processor.process(&rig.world.next_batch().await)).await.is_ok() {}
+    tokio::time::sleep(MINUTE).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_cut_off_by_a_crash_keeps_its_place_but_only_once() {
+    for (crashes, expected) in [(1, &["old", "old", "new"][..]), (2, &["old", "old", "new", "old*"])] {
+        let rig = Rig::new(&http("app", ""));
+        rig.world.on_send(|_| Reaction::status(200).after(3 * SECOND / 2));
+        rig.accept_json(payout_event("old", "po_1", (1, 0))).await;
+        for _ in 0..crashes {
+            rig.gateway.sweep().await;
+            crash(&rig).await;
+        }
+        rig.accept_json(payout_event("new", "po_1", (2, 0))).await;
+        rig.run_for(5 * MINUTE).await;
+        assert_eq!(rig.sent_to("app"), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nobody_waits_for_an_event_that_was_deleted_by_hand() {
+    let rig = Rig::new(&http("app", ""));
+    rig.gateway.pause("app").await.unwrap();
+    deliver(&rig, "old", "po_1", (1, 0)).await;
+    let (store, text) = (&rig.inspector.store, |text: &str| AttributeValue::S(text.into()));
+    let delete = store.client().delete_item().table_name(store.table()).key("sk", text("-"));
+    delete.key("pk", text(EventKey::new("cleff", "old").as_str())).send().await.unwrap();
+    rig.gateway.resume("app").await.unwrap();
+    deliver(&rig, "new", "po_1", (2, 0)).await;
+    assert_eq!(rig.sent_to("app"), ["new"]);
 }

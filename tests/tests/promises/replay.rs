@@ -51,8 +51,9 @@ async fn a_wait_for_a_retry_or_for_a_rate_that_was_lifted_can_be_cut_short() {
         rig.accept(id).await;
         rig.process_for(MINUTE).await;
     }
-    let rig = rig.redeploy(&(http("limited", "") + &http("retried", "retry = ['5h']")));
     let waiting = Replay { waiting: true, ..Replay::default() };
+    assert_eq!(rig.gateway.replayable(&rig.record("evt_1").await, &waiting).await.unwrap(), ["retried"]);
+    let rig = rig.redeploy(&(http("limited", "") + &http("retried", "retry = ['5h']")));
     assert_eq!(replay(&rig, Replay { force: true, ..Replay::default() }).await, [""; 0]);
     assert_eq!(replay(&rig, waiting.clone()).await, ["limited", "retried"]);
     assert_eq!(rig.sent_to("limited"), ["evt_0", "evt_1"]);

@@ -11,7 +11,7 @@ use super::job::Job;
 use super::marks::Mark;
 use super::rules::Report;
 use crate::ports::Lane;
-use crate::record::{Delivery, Lease, State};
+use crate::record::{Delivery, Lease, State, turn_ms};
 use crate::{Gateway, Health, Time};
 
 /// A shorter wait is slept through, which is cheaper than another write and message.
@@ -110,7 +110,7 @@ impl<'a> Work<'a> {
         }
         if let Some(turn) = self.await_turn(&delivery).await? {
             let book = |delivery: &mut Delivery| {
-                delivery.bookings += 1;
+                (delivery.bookings, delivery.turn_ms) = (delivery.bookings + 1, turn_ms(self.destination));
                 turn
             };
             return self.defer(book).await;
@@ -181,7 +181,7 @@ impl<'a> Work<'a> {
 
     pub async fn mark(&self) -> Result<Option<Mark<'a>>> {
         let Some(place) = &self.job.event.place else { return Ok(None) };
-        Mark::read(self.gateway, self.name, place).await.map(Some)
+        Mark::read(self.gateway, self.name, &self.job.key, place).await.map(Some)
     }
 
     async fn enter(&self) -> Result<Entry<'a>> {

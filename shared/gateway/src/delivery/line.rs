@@ -1,6 +1,5 @@
 //! An entity's deliveries that are kept waiting go out oldest first, so that Landfall makes none stale.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,9 +8,8 @@ use landfall_providers::Position;
 use super::admission::Work;
 use super::marks::Mark;
 use crate::Gateway;
-use crate::ports::{Lane, MAX_DELAY, Message, Ring};
-use crate::record::{Delivery, Event};
-use crate::store::tickets::entity_partition;
+use crate::ports::{MAX_DELAY, Message, Ring};
+use crate::record::{Delivery, Event, Record};
 
 /// When the sweeper first looks at one that nobody has called. This doubles each time.
 const FIRST_LOOK: Duration = Duration::from_secs(60);
@@ -45,7 +43,11 @@ impl Work<'_> {
     }
 
     pub async fn call_next(&self) -> Result<()> {
-        self.gateway.call_next(self.name, &self.job.event, self.job.lane).await
+        for next in self.gateway.next_in_line(self.name, &self.job.event).await? {
+            let message = Message { event: next.key, destination: Some(self.name.into()), lane: self.job.lane };
+            self.gateway.announce(&Ring { message, delay: Duration::ZERO }).await;
+        }
+        Ok(())
     }
 
     async fn is_behind(&self) -> Result<bool> {
@@ -57,20 +59,19 @@ impl Work<'_> {
 }
 
 impl Gateway {
-    /// Rings for whoever is next in the line of `event`'s entity.
-    pub(crate) async fn call_next(&self, destination: &str, event: &Event, lane: Lane) -> Result<()> {
-        let Some(place) = &event.place else { return Ok(()) };
-        let partition = entity_partition(destination, place);
-        let Some(first) = self.store.first_in_line(&partition, &Position::default(), None).await? else {
-            return Ok(());
+    /// The events to call once `event` has left its entity's line.
+    pub(crate) async fn next_in_line(&self, destination: &str, event: &Event) -> Result<Vec<Record>> {
+        let Some(place) = &event.place else { return Ok(Vec::new()) };
+        let Some(first) = self.store.first_in_line(destination, place, &Position::default(), None).await? else {
+            return Ok(Vec::new());
         };
         // The first may be stale, and then the rest do not wait for it.
-        let mark = Mark::read(self, destination, place).await?;
-        let current = self.store.first_in_line(&partition, mark.newest(), None).await?;
-        for event in BTreeSet::from_iter(current.into_iter().chain([first])) {
-            let message = Message { event, destination: Some(destination.into()), lane };
-            self.announce(&Ring { message, delay: Duration::ZERO }).await;
-        }
-        Ok(())
+        let mark = Mark::read(self, destination, &first.key, place).await?;
+        let is_stale = first.event.place.as_ref().is_some_and(|first| first.position < *mark.newest());
+        let current = match is_stale {
+            true => self.store.first_in_line(destination, place, mark.newest(), None).await?,
+            false => None,
+        };
+        Ok(current.into_iter().chain([first]).collect())
     }
 }

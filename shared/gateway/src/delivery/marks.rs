@@ -6,7 +6,7 @@ use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 
 use crate::Gateway;
-use crate::record::{Lease, Place};
+use crate::record::{EventKey, Lease, Place, Record};
 use crate::store::Document;
 use crate::store::tickets::entity_partition;
 
@@ -16,21 +16,29 @@ struct Stored {
     position: Position,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     lease: Option<Lease>,
+    /// The event that the lease is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    holder: Option<EventKey>,
 }
 
 /// An entity's mark, seen from one of its events.
 pub(super) struct Mark<'a> {
     gateway: &'a Gateway,
-    partition: String,
-    position: &'a Position,
+    destination: &'a str,
+    event: &'a EventKey,
+    place: &'a Place,
     document: Document<Stored>,
 }
 
 impl<'a> Mark<'a> {
-    pub async fn read(gateway: &'a Gateway, destination: &str, place: &'a Place) -> Result<Self> {
-        let partition = entity_partition(destination, place);
-        let document = gateway.store.document(&partition).await?;
-        Ok(Self { gateway, partition, position: &place.position, document })
+    pub async fn read(
+        gateway: &'a Gateway,
+        destination: &'a str,
+        event: &'a EventKey,
+        place: &'a Place,
+    ) -> Result<Self> {
+        let document = gateway.store.document(&entity_partition(destination, place)).await?;
+        Ok(Self { gateway, destination, event, place, document })
     }
 
     /// The highest position that has been claimed.
@@ -40,22 +48,38 @@ impl<'a> Mark<'a> {
 
     /// Whether a newer event has been claimed.
     pub fn is_stale(&self) -> bool {
-        self.position < self.newest()
+        self.place.position < *self.newest()
     }
 
-    /// Whether a delivery for the entity may be in flight, or an older one that is not stale is in line.
+    /// Whether a delivery for the entity may be in flight, or an older one that is not stale is in line or was cut off.
     pub async fn is_behind(&self) -> Result<bool> {
         let is_taken = self.document.value.lease.as_ref().is_some_and(|lease| self.gateway.is_live(lease));
-        let older = self.gateway.store.first_in_line(&self.partition, self.newest(), Some(self.position));
-        Ok(is_taken || older.await?.is_some())
+        let older =
+            self.gateway.store.first_in_line(self.destination, self.place, self.newest(), Some(&self.place.position));
+        Ok(is_taken || older.await?.is_some() || self.follows_a_crash().await?)
+    }
+
+    /// An older event whose worker died goes again first. Only once, since it may be what kills them.
+    async fn follows_a_crash(&self) -> Result<bool> {
+        let Some(holder) = &self.document.value.holder else { return Ok(false) };
+        let Some(Record { event, deliveries, unplanned, .. }) = self.gateway.store.load(holder).await? else {
+            return Ok(false);
+        };
+        let is_ahead = event.place.is_some_and(|its| (self.newest()..&self.place.position).contains(&&its.position));
+        let delivery = deliveries.get(self.destination).filter(|delivery| delivery.tries <= 1);
+        // With its destinations not yet stored, it died before its claim.
+        let is_ready =
+            unplanned.is_some() || delivery.is_some_and(|one| one.lease.is_some() || one.is_due(self.gateway.now()));
+        Ok(is_ahead && is_ready)
     }
 
     /// Takes the entity for `lease` and advances the mark, unless another has it.
     pub async fn take(&mut self, lease: &Lease) -> Result<bool> {
-        let (gateway, position) = (self.gateway, self.position);
+        let (gateway, event, position) = (self.gateway, self.event, &self.place.position);
         let take = |mark: &mut Stored| {
             if mark.lease.as_ref().is_none_or(|other| !gateway.is_live(other)) {
-                *mark = Stored { position: position.max(&mark.position).clone(), lease: Some(lease.clone()) };
+                let position = position.max(&mark.position).clone();
+                *mark = Stored { position, lease: Some(lease.clone()), holder: Some(event.clone()) };
             }
         };
         gateway.store.revise(&mut self.document, take).await?;
@@ -63,12 +87,16 @@ impl<'a> Mark<'a> {
     }
 
     pub async fn free(&mut self, lease: &Lease) -> Result<()> {
-        let free = |mark: &mut Stored| _ = mark.lease.take_if(|held| held == lease);
+        let free = |mark: &mut Stored| {
+            if mark.lease.as_ref() == Some(lease) {
+                (mark.lease, mark.holder) = (None, None);
+            }
+        };
         self.gateway.store.revise(&mut self.document, free).await
     }
 
     /// Frees the entity within a transaction, which then fails if another worker has taken it since.
     pub fn freeing(&self) -> Result<TransactWriteItem> {
-        self.gateway.store.replacement(&self.document, &Stored { lease: None, ..self.document.value.clone() })
+        self.gateway.store.replacement(&self.document, &Stored { position: self.newest().clone(), ..Stored::default() })
     }
 }

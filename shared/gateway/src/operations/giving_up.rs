@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::Gateway;
-use crate::ports::Lane;
 use crate::record::{Record, State};
 
 impl Gateway {
@@ -14,10 +13,19 @@ impl Gateway {
             delivery.map(|delivery| delivery.settle(State::Failed)).is_some()
         };
         let unmarking = self.store.unmarking(destination, &record.key)?;
-        let is_failed = self.store.change(record, &[unmarking], fail).await?;
-        if is_failed {
-            self.call_next(destination, &record.event, Lane::Slow).await?;
+        if !self.store.change(record, &[unmarking], fail).await? {
+            return Ok(false);
         }
-        Ok(is_failed)
+        let now = self.now();
+        let call = |record: &mut Record| {
+            let delivery = record.deliveries.get_mut(destination).filter(|delivery| delivery.is_due(now));
+            delivery.map(|delivery| delivery.start(now)).is_some()
+        };
+        for mut next in self.next_in_line(destination, &record.event).await? {
+            if self.store.change(&mut next, &[], call).await? {
+                self.announce_next(&next, destination).await;
+            }
+        }
+        Ok(true)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use crate::Gateway;
-use crate::record::{Delivery, Record, State};
+use crate::record::{Delivery, Record, State, turn_ms};
 
 /// Which of an event's deliveries to start again, and how.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Replay {
     pub force: bool,
     /// With a new `webhook-id`, which gets past the destination's own deduplication.
     pub new_id: bool,
-    /// Only pending ones that wait for a retry or a rate limit's turn. They keep their count of attempts.
+    /// Only pending ones that wait for a retry or under a rate that has changed. They keep their count of attempts.
     pub waiting: bool,
 }
 
@@ -24,6 +24,13 @@ impl Gateway {
     pub async fn replayable(&self, record: &Record, replay: &Replay) -> Result<Vec<String>> {
         let takes = |(name, delivery): &(&String, &Delivery)| {
             let fits = match delivery.state {
+                // Under the same rate, a new turn would only be a later one.
+                State::Pending
+                    if delivery.bookings > 0
+                        && self.config.destinations.get(*name).map(turn_ms) == Some(delivery.turn_ms) =>
+                {
+                    false
+                }
                 State::Pending => replay.waiting && delivery.is_waiting() && !delivery.is_due(self.now()),
                 state => !replay.waiting && (state == State::Failed || replay.force),
             };

@@ -8,7 +8,7 @@ use landfall_providers::Position;
 
 use super::Store;
 use super::items::{key, read_event_key, read_text, text, versioned};
-use crate::record::{EventKey, Place, Record};
+use crate::record::{Place, Record};
 
 /// Holds an entity's mark, and after it the tickets.
 pub(crate) fn entity_partition(destination: &str, place: &Place) -> String {
@@ -20,8 +20,8 @@ fn bound(position: &Position) -> String {
     format!("at#{}", position.sort_text())
 }
 
-fn in_line(record: &Record) -> BTreeSet<&String> {
-    record.deliveries.iter().filter(|(_, delivery)| delivery.in_line).map(|(name, _)| name).collect()
+fn in_line(record: &Record) -> BTreeSet<&str> {
+    record.deliveries.iter().filter(|(_, delivery)| delivery.in_line).map(|(name, _)| name.as_str()).collect()
 }
 
 impl Store {
@@ -29,7 +29,7 @@ impl Store {
     pub(super) fn ticketing(&self, old: &Record, new: &Record) -> Result<Vec<TransactWriteItem>> {
         let Some(place) = &new.event.place else { return Ok(Vec::new()) };
         let (before, after) = (in_line(old), in_line(new));
-        let write = |destination: &&String| {
+        let write = |destination: &&str| {
             let partition = entity_partition(destination, place);
             let sort = format!("{}{}", bound(&place.position), new.key.as_str());
             let write = TransactWriteItem::builder();
@@ -45,24 +45,32 @@ impl Store {
         before.symmetric_difference(&after).map(write).collect()
     }
 
-    /// The oldest event in an entity's line that is at `from` or later, and before `until` if that is given.
+    /// The oldest event in the line of `place`'s entity that is at `from` or later, and before any `until`.
     pub(crate) async fn first_in_line(
         &self,
-        partition: &str,
+        destination: &str,
+        place: &Place,
         from: &Position,
         until: Option<&Position>,
-    ) -> Result<Option<EventKey>> {
-        if until.is_some_and(|until| until <= from) {
-            return Ok(None);
+    ) -> Result<Option<Record>> {
+        let partition = entity_partition(destination, place);
+        while until.is_none_or(|until| from < until) {
+            let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(1))
+                .key_condition_expression("pk = :pk AND sk BETWEEN :from AND :until")
+                .expression_attribute_values(":pk", text(&partition))
+                .expression_attribute_values(":from", text(&bound(from)))
+                .expression_attribute_values(":until", text(&until.map_or("at#~".into(), bound)))
+                .send()
+                .await
+                .context("cannot query the table")?;
+            let Some(ticket) = output.items().first() else { break };
+            let record = self.load(&read_event_key(read_text(ticket, "event")?)?).await?;
+            if let Some(record) = record.filter(|record| in_line(record).contains(destination)) {
+                return Ok(Some(record));
+            }
+            // It has just left, or its event was deleted by hand. Nobody may wait for it for ever.
+            self.delete_if(key(&partition, read_text(ticket, "sk")?), read_text(ticket, "rev")?).await?;
         }
-        let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(1))
-            .key_condition_expression("pk = :pk AND sk BETWEEN :from AND :until")
-            .expression_attribute_values(":pk", text(partition))
-            .expression_attribute_values(":from", text(&bound(from)))
-            .expression_attribute_values(":until", text(&until.map_or("at#~".into(), bound)))
-            .send()
-            .await
-            .context("cannot query the table")?;
-        output.items().first().map(|item| read_event_key(read_text(item, "event")?)).transpose()
+        Ok(None)
     }
 }
