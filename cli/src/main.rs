@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use commands::{destinations, events, payouts, replay, secret, send, setup, store, verify};
+use commands::{destinations, events, payouts, providers, replay, secret, send, setup, store, verify};
 use session::Options;
 
 /// A webhook inbox that runs in your own AWS account
@@ -51,8 +51,8 @@ enum Command {
     /// Set the secret that a provider signs with
     #[command(subcommand)]
     Secret(secret::Command),
-    /// List the built-in providers
-    Providers,
+    /// Describe the built-in providers
+    Providers(providers::Args),
     /// Serve the local data in place of AWS, for `sam local invoke`
     Store(store::Args),
 }
@@ -70,7 +70,7 @@ async fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Add(args) => setup::add(&options, args),
         Command::Template(args) => setup::template(&options, args),
         Command::Secret(command) => secret::run(&options, command).await,
-        Command::Providers => setup::providers(&options),
+        Command::Providers(args) => providers::run(&options, args),
         Command::Store(args) => store::run(&options, args).await,
     }
 }

@@ -123,7 +123,7 @@ impl Session {
             return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)) });
         }
         let mut config = project.environment(options.env.as_deref())?;
-        let folder = Folder::open(&options.data)?;
+        let folder = Folder::open(&options.data, &config)?;
         RunFile::read(&folder)?.add_forwarding(&mut config)?;
         Ok(Self { gateway: Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?), home: Home::Local(folder) })
     }

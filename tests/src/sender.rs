@@ -1,8 +1,6 @@
 //! The providers' side.
 
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method};
 use landfall_gateway::Time;
 use landfall_gateway::ingest::Request;
 use landfall_providers::{Secret, catalog};
@@ -13,10 +11,9 @@ pub const SECRET: &str = "whsec_dGhlLXRlc3RzLW93bi1zZWNyZXQ=";
 
 /// `body` as `provider` would send it at `now`.
 pub fn signed(provider: &str, secret: &str, body: impl Into<Bytes>, now: Time) -> Request {
-    let (body, scheme) = (body.into(), &catalog::find(provider).unwrap().scheme);
-    let mut headers = scheme.sign(&[Secret::new(secret)], "whd_1", now.timestamp(), &body).unwrap();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    Request { method: Method::POST, headers, body, received: now.timestamp() }
+    let mut request = Request::post(body, now.timestamp());
+    catalog::find(provider).unwrap().sign(&[Secret::new(secret)], "whd_1", &mut request).unwrap();
+    request
 }
 
 /// A Cleff event about `payout`. A later `second`, then a higher `sequence`, is newer.

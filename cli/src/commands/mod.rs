@@ -3,6 +3,7 @@
 pub mod destinations;
 pub mod events;
 pub mod payouts;
+pub mod providers;
 pub mod replay;
 pub mod secret;
 pub mod send;

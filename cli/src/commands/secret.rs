@@ -17,18 +17,30 @@ pub enum Command {
     Set {
         /// The source's name
         source: String,
+        /// Store the token that the provider's handshake presents, as Meta's does
+        #[arg(long)]
+        verify_token: bool,
     },
 }
 
-pub async fn run(options: &Options, Command::Set { source }: Command) -> Result<()> {
+pub async fn run(options: &Options, Command::Set { source, verify_token }: Command) -> Result<()> {
     let session = Session::open(options).await?;
-    let provider = session.source(&source)?.provider;
-    let check = |value: &Secret| {
-        ensure!(provider.scheme.key.accepts(value), "that is not {}; nothing was stored", provider.secret_help);
-        Ok(())
+    let provider = &session.source(&source)?.provider;
+    let text = if verify_token {
+        ensure!(provider.has_verify_token(), "{} has no verify token; leave out --verify-token", provider.name);
+        let prompt = "Type a long token of your choice, and give the provider the same";
+        store(&session, &SecretName::VerifyToken(source.clone()), prompt, |_| Ok(())).await?;
+        format!("Stored the verify token of {source}.")
+    } else {
+        let check = |value: &Secret| {
+            ensure!(provider.accepts(value), "that is not {}; nothing was stored", provider.secret_help());
+            Ok(())
+        };
+        store(&session, &SecretName::Source(source.clone()), &format!("Paste {}", provider.secret_help()), check)
+            .await?;
+        format!("Stored the secret of {source}.")
     };
-    store(&session, &SecretName::Source(source.clone()), &format!("Paste {}", provider.secret_help), check).await?;
-    Ok(report(options.json, &json!({"source": source}), &format!("Stored the secret of {source}."))?)
+    Ok(report(options.json, &json!({"source": source}), &text)?)
 }
 
 /// Asks for the text of a secret, and stores it if each of its lines passes `check`.

@@ -3,40 +3,42 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method};
+use anyhow::{Context, Result, anyhow, ensure};
+use http::{HeaderName, HeaderValue, Method};
 use landfall_config::{SecretName, Source, url_rules};
 use landfall_gateway::delivery::client_builder;
-use landfall_gateway::ingest::{ProxyEvent, Request};
+use landfall_gateway::ingest::{ProxyEvent, Request, STATUS_HEADER};
 use landfall_gateway::label::{label, shorten};
 use landfall_gateway::record::EventKey;
-use landfall_providers::{Locator, Sample};
+use landfall_providers::{Draft, Provider, SignError};
 use serde_json::{Value, json};
-use url::Url;
+use url::{Position, Url};
 
 use super::views;
 use crate::dev::RunFile;
-use crate::output::{inline, note, report, say};
+use crate::output::{count, inline, note, report, say};
 use crate::session::{Home, Options, Session};
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 const PROCESSING_TIME: Duration = Duration::from_secs(5);
+const MAX_SHOWN: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The source to send to
     source: String,
     /// The sample's event type; `landfall providers` lists them
-    #[arg(value_name = "TYPE", conflicts_with = "body")]
+    #[arg(value_name = "TYPE")]
     event_type: Option<String>,
-    /// Send this file's bytes in place of a sample
+    /// Send this file's bytes in place of a sample's
     #[arg(long, value_name = "FILE")]
     body: Option<PathBuf>,
-    /// The event's id [default: a new one]
+    /// The event's id, or the value that its id is made from [default: a new one]
     #[arg(long)]
     id: Option<String>,
+    /// Set a header, before signing
+    #[arg(long = "header", value_name = "'NAME: VALUE'", value_parser = header)]
+    headers: Vec<(HeaderName, HeaderValue)>,
     /// Send it a second time, as a provider's retry would
     #[arg(long, conflicts_with = "save")]
     repeat: bool,
@@ -48,93 +50,180 @@ pub struct Args {
     save: Option<PathBuf>,
 }
 
+fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
+    let parts = text.split_once(':');
+    parts
+        .and_then(|(name, value)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?)))
+        .ok_or("write NAME: VALUE")
+}
+
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     let session = Session::open(options).await?;
     let source = session.source(&args.source)?;
-    let id = args.id.clone().unwrap_or_else(|| format!("evt_{:016x}", fastrand::u64(..)));
-    let request = sign(&session, source, &id, body(&session, source, &id, &args)?).await?;
+    let id = args.id.clone().unwrap_or_else(|| source.provider.sample_id(fastrand::u64(..)));
+    let url = target(&session, source, &args)?;
+    let mut unsigned = draft(&session, &source.provider, &id, &args)?;
+    unsigned.url = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath]);
+    let queries = [url.query().unwrap_or_default(), &unsigned.query];
+    unsigned.query = queries.into_iter().filter(|query| !query.is_empty()).collect::<Vec<_>>().join("&");
+
+    let (request, public_key) = sign(&session, source, &id, unsigned.clone()).await?;
     if let Some(path) = &args.save {
         let event = format!("{:#}\n", ProxyEvent::capture(&source.name, &request));
         std::fs::write(path, event).with_context(|| format!("cannot write {}", path.display()))?;
-        return Ok(report(options.json, &json!({"saved": path}), &format!("Saved {}.", path.display()))?);
+        let key = public_key.as_ref().map(|key| format!(" It verifies with the public key {key}")).unwrap_or_default();
+        let saved = json!({"saved": path, "public_key": public_key});
+        return Ok(report(options.json, &saved, &format!("Saved {}.{key}", path.display()))?);
     }
 
-    let url = match (&args.to, &session.home) {
-        (Some(url), _) => url.clone(),
-        (None, Home::Stack(stack)) => stack.url(&source.name)?,
-        (None, Home::Local(folder)) => RunFile::read(folder)?.url(&source.name)?,
-    };
-    let url = url_rules::parse(&url, true).map_err(anyhow::Error::msg).context("cannot use --to")?;
-    let identity = source.provider.identify(&request.headers, &request.body);
-    let (event_id, event_type) = (label(&identity.id), label(identity.event_type.as_deref().unwrap_or(b"unknown")));
-    let what = inline(&format!("{} {event_type} {event_id}", source.name));
-
-    let is_new = post(&url, &request, &what, options.json).await?;
-    if is_new && !options.json {
-        show_processing(&session, &EventKey::new(&source.name, &event_id)).await?;
+    let sending = Sending { url, events: events(&source.provider, &request), source, public_key, json: options.json };
+    let is_new = sending.post(&request).await?;
+    let first_id = sending.events.first().map(|(id, _)| id).filter(|_| is_new && !options.json);
+    if let Some(first_id) = first_id {
+        show_processing(&session, &EventKey::new(&source.name, first_id)).await?;
     }
     if args.repeat {
-        post(&url, &sign(&session, source, &id, request.body).await?, &what, options.json).await?;
-    } else if is_new && !options.json && args.body.is_none() && args.id.is_none() {
-        note(&format!("To see a duplicate, run this again with --id {id}"));
+        sending.post(&sign(&session, source, &id, unsigned).await?.0).await?;
+    } else if first_id.is_some() && args.body.is_none() && args.id.is_none() {
+        let option = if first_id == Some(&id) { format!("--id {id}") } else { "--repeat".into() };
+        note(&format!("To see a duplicate, run this again with {option}"));
     }
     Ok(())
 }
 
-fn body(session: &Session, source: &Source, id: &str, args: &Args) -> Result<Bytes> {
-    let provider = source.provider;
-    if let Some(path) = &args.body {
-        let takes_id = args.id.is_none() || matches!(provider.id, Locator::Header(_));
-        ensure!(takes_id, "{} keeps the id in the body; put it there and leave out --id", provider.name);
-        return Ok(std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?.into());
-    }
-    let event_type = args.event_type.as_deref().unwrap_or(provider.sample_types[0]);
-    if !provider.sample_types.contains(&event_type) {
-        note(&format!(
-            "note: {} has samples for {}; this one is generic",
-            provider.name,
-            provider.sample_types.join(", ")
-        ));
-    }
-    Ok((provider.sample)(&Sample { id, event_type, now: session.gateway.now().timestamp() }).into())
-}
-
-async fn sign(session: &Session, source: &Source, id: &str, body: Bytes) -> Result<Request> {
-    let (now, name) = (session.gateway.now(), SecretName::Source(source.name.clone()));
-    let secrets = session.gateway.secrets.get(&name, now).await?;
-    let secret = secrets.into_iter().find(|secret| source.provider.scheme.key.accepts(secret)).with_context(|| {
-        format!("{0} has no usable secret; check {1}, or run: landfall secret set {0}", source.name, name.variable())
-    })?;
-    let mut headers = source.provider.scheme.sign(&[secret], id, now.timestamp(), &body)?;
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    Ok(Request { method: Method::POST, headers, body, received: now.timestamp() })
-}
-
-/// Sends the request, prints the answer, and says whether the event was new.
-async fn post(url: &Url, request: &Request, what: &str, json: bool) -> Result<bool> {
-    let post = client_builder().timeout(ANSWER_TIME).build()?.post(url.clone()).headers(request.headers.clone());
-    let response = post.body(request.body.clone()).send().await.map_err(reqwest::Error::without_url);
-    let response = response.with_context(|| {
-        format!(
-            "cannot reach {}; start the gateway with `landfall dev`, or give its URL with --to",
-            url_rules::redact(url)
-        )
-    })?;
-    let (status, text) = (response.status(), response.text().await?);
-    let mut answer =
-        serde_json::from_str(&text).ok().filter(Value::is_object).unwrap_or_else(|| json!({"response": text}));
-    answer["http_status"] = status.as_u16().into();
-    let word = if status.is_success() { answer["status"].as_str().unwrap_or("sent") } else { "refused" };
-    report(json, &answer, &format!("{word:10} {what}  HTTP {}", status.as_u16()))?;
-
-    let detail = answer["detail"].as_str().unwrap_or(shorten(&text, 200));
-    let advice = match status.as_u16() {
-        401 => ". Give this command the secret that the gateway has: the same --data, --stack or variable",
-        404 => ". If the source is new, restart or deploy the gateway",
-        _ => "",
+fn target(session: &Session, source: &Source, args: &Args) -> Result<Url> {
+    let url = match (&args.to, &session.home) {
+        _ if args.save.is_some() => ProxyEvent::captured_url(&source.name),
+        (Some(url), _) => url.clone(),
+        (None, Home::Stack(stack)) => stack.url(&source.name)?,
+        (None, Home::Local(folder)) => RunFile::read(folder)?.url(&source.name)?,
     };
-    ensure!(status.is_success(), "the answer was {status}: {detail}{advice}");
-    Ok(word == "accepted")
+    url_rules::parse(&url, true).map_err(anyhow::Error::msg).context("cannot use --to")
+}
+
+fn draft(session: &Session, provider: &Provider, id: &str, args: &Args) -> Result<Request> {
+    let types = provider.sample_types();
+    let event_type = args.event_type.as_deref().unwrap_or(types[0]);
+    let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    let body = args.body.as_ref().map(read).transpose()?.map(Into::into);
+    if body.is_none() && !types.contains(&event_type) && provider.name != Provider::CUSTOM {
+        note(&format!("note: {} has samples for {}; this one is generic", provider.name, types.join(", ")));
+    }
+    let draft = Draft { id, event_type, now: session.gateway.now().timestamp(), body };
+    let mut request = provider.sample(&draft)?;
+    if draft.body.is_some() {
+        // An option that would change nothing is a mistake.
+        let is_used = |other: Draft<'_>| {
+            provider
+                .sample(&other)
+                .map(|other| (other.headers, other.query) != (request.headers.clone(), request.query.clone()))
+        };
+        let name = provider.name;
+        ensure!(
+            args.id.is_none() || is_used(Draft { id: &format!("{id}0"), ..draft.clone() })?,
+            "{name} keeps the id in the body; put it there and leave out --id"
+        );
+        ensure!(
+            args.event_type.is_none() || is_used(Draft { event_type: &format!("0{event_type}"), ..draft.clone() })?,
+            "{name} keeps the type in the body; put it there and leave out TYPE"
+        );
+    }
+    for (name, value) in &args.headers {
+        request.headers.insert(name, value.clone());
+    }
+    Ok(request)
+}
+
+/// The request as the provider would send it now, and the public key if a private one signed it.
+async fn sign(session: &Session, source: &Source, id: &str, mut request: Request) -> Result<(Request, Option<String>)> {
+    let (provider, secrets, now) = (&source.provider, &session.gateway.secrets, session.gateway.now());
+    request.received = now.timestamp();
+    if provider.greeting(&request).is_some_and(|greeting| greeting.verify_token().is_some()) {
+        let tokens = secrets.get(&SecretName::VerifyToken(source.name.clone()), now).await?;
+        let advice = || format!("{0} has no verify token; run: landfall secret set {0} --verify-token", source.name);
+        provider.present_verify_token(tokens.first().with_context(advice)?, &mut request);
+    }
+    if request.method != Method::POST {
+        return Ok((request, None));
+    }
+    let name = SecretName::Source(source.name.clone());
+    let mut failure = SignError::NoKey;
+    for secret in secrets.get(&name, now).await? {
+        match provider.sign(std::slice::from_ref(&secret), id, &mut request) {
+            Ok(()) => return Ok((request, provider.public_key(&secret))),
+            Err(SignError::NoKey) => {}
+            Err(error) => failure = error,
+        }
+    }
+    let (source, variable) = (&source.name, name.variable());
+    Err(match failure {
+        SignError::NoKey => {
+            anyhow!("{source} has no usable secret; check {variable}, or run: landfall secret set {source}")
+        }
+        SignError::OnlyPublicKey => anyhow!(
+            "{source} has only a public key, and only its provider can sign for that. Send a test from the provider, \
+             or work in a new --data folder with {variable} unset, where a key pair is generated"
+        ),
+        other => anyhow!("cannot sign this request as {} would: {other}", provider.name),
+    })
+}
+
+/// The id and the type of each event in `request`.
+fn events(provider: &Provider, request: &Request) -> Vec<(String, String)> {
+    let bodies = provider.events(request).filter(|_| provider.greeting(request).is_none()).unwrap_or_default();
+    let identities = bodies.iter().map(|body| provider.identify(request, body));
+    identities.map(|event| (label(&event.id), label(event.event_type.as_deref().unwrap_or(b"unknown")))).collect()
+}
+
+struct Sending<'a> {
+    source: &'a Source,
+    url: Url,
+    events: Vec<(String, String)>,
+    public_key: Option<String>,
+    json: bool,
+}
+
+impl Sending<'_> {
+    /// Sends the request, prints the answer, and says whether an event was new.
+    async fn post(&self, request: &Request) -> Result<bool> {
+        let mut url = self.url.clone();
+        url.set_query(Some(&*request.query).filter(|query| !query.is_empty()));
+        let sent = client_builder().timeout(ANSWER_TIME).build()?.request(request.method.clone(), url);
+        let response = sent.headers(request.headers.clone()).body(request.body.clone()).send().await;
+        let response = response.map_err(reqwest::Error::without_url).with_context(|| {
+            let url = url_rules::redact(&self.url);
+            format!("cannot reach {url}; start the gateway with `landfall dev`, or give its URL with --to")
+        })?;
+        let (status, outcome) = (response.status(), response.headers().get(STATUS_HEADER).cloned());
+        let (outcome, text) = (outcome.as_ref().and_then(|value| value.to_str().ok()), response.text().await?);
+
+        let ours = serde_json::from_str(&text).ok().filter(|answer: &Value| !answer["status"].is_null());
+        let shown =
+            if ours.is_none() && !text.is_empty() { format!("  {}", shorten(&text, MAX_SHOWN)) } else { String::new() };
+        let first_id = self.events.first().map(|(id, _)| id);
+        let mut answer = ours.unwrap_or_else(|| json!({"status": outcome, "id": first_id, "response": text}));
+        answer["http_status"] = status.as_u16().into();
+        let word = if status.is_success() { answer["status"].as_str().unwrap_or("sent") } else { "refused" };
+        let what = match &self.events[..] {
+            [] => String::new(),
+            [(id, event_type)] => format!(" {event_type} {id}"),
+            several => format!(" {}", count(several.len(), "event", "events")),
+        };
+        let line = format!("{word:10} {}{what}  HTTP {}{shown}", self.source.name, status.as_u16());
+        report(self.json, &answer, &inline(&line))?;
+
+        let detail = answer["detail"].as_str().map(|detail| format!(": {detail}")).unwrap_or(shown);
+        let advice = match (status.as_u16(), &self.public_key) {
+            (401, Some(key)) => format!(". The gateway must have this public key among the source's secrets: {key}"),
+            (401 | 403, _) => {
+                ". Give this command the secret that the gateway has: the same --data, --stack or variable".into()
+            }
+            (404, _) => ". If the source is new, restart or deploy the gateway".into(),
+            _ => String::new(),
+        };
+        ensure!(status.is_success(), "the answer was {status}{detail}{advice}");
+        Ok(word == "accepted")
+    }
 }
 
 /// Shows nothing if the event went to a gateway whose data this command does not see.

@@ -1,4 +1,4 @@
-//! `landfall add`, `template` and `providers`: the commands that work on the project's files.
+//! `landfall add` and `template`: the commands that work on the project's files.
 
 use std::fs;
 use std::path::Path;
@@ -7,15 +7,21 @@ use anyhow::{Context, Result, ensure};
 use landfall_config::{Project, template};
 use landfall_gateway::label::shorten;
 use landfall_handlers::payouts;
-use landfall_providers::catalog;
+use landfall_providers::{Provider, Scheme};
 use serde_json::json;
 
-use crate::output::{Table, note, report};
+use crate::output::{note, report};
 use crate::session::{Options, check_handlers};
+
+/// The commonest scheme, for the owner to edit.
+const CUSTOM_START: &str = r#"id = "id"
+type = "type"
+signature = { header = "X-Signature", algorithm = "hmac-sha256", encoding = "hex", signed = "{body}" }
+"#;
 
 #[derive(clap::Args)]
 pub struct AddArgs {
-    /// The provider; `landfall providers` lists them
+    /// One of `landfall providers`, or custom
     provider: String,
     /// The source's name, which ends its URL [default: the provider's]
     #[arg(long)]
@@ -50,9 +56,9 @@ fn append(text: &str, addition: &str) -> String {
 
 pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     options.refuse_stack("add")?;
-    let known = || catalog::all().iter().map(|provider| provider.name).collect::<Vec<_>>().join(", ");
-    let provider = catalog::find(&args.provider)
-        .with_context(|| format!("there is no provider {:?}; use one of: {}", args.provider, known()))?;
+    let custom = Provider::custom(Default::default());
+    let is_custom = args.provider == Provider::CUSTOM;
+    let provider = if is_custom { &custom } else { super::providers::find(&args.provider)? };
     let name = args.name.as_deref().unwrap_or(provider.name);
     landfall_config::check_name(name).map_err(anyhow::Error::msg)?;
     let (path, text) = (options.config_path(), read(options.config_path())?);
@@ -61,6 +67,9 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
 
     let table = options.env.as_ref().map(|env| format!("env.{env}.")).unwrap_or_default();
     let mut addition = format!("\n[{table}sources.{name}]\nprovider = \"{}\"\n", provider.name);
+    if is_custom {
+        addition += CUSTOM_START;
+    }
     if provider.name == "cleff" {
         addition += &format!(
             "\n[{table}destinations.{}-payouts]\ntype = \"handler\"\nhandler = \"{}\"\nsources = [\"{name}\"]\n",
@@ -76,12 +85,20 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     write(path, &text)?;
     stale.iter().try_for_each(|(file, text)| write(&path.with_file_name(file), text))?;
 
-    let text = format!(
+    let mut text = format!(
         "Added the source {name} to {}. It is served at /webhooks/{name} once you restart or deploy.\n\
          Its secret is {}. Store it with: landfall secret set {name}",
         path.display(),
-        provider.secret_help
+        provider.secret_help()
     );
+    if is_custom {
+        text += "\nFirst edit its id, type and signature to match what the provider sends: see docs/custom.md.";
+    }
+    if provider.schemes.iter().any(Scheme::signs_url) {
+        text +=
+            &format!("\n{} signs the URL. Behind a proxy or a domain that changes it, set public_url.", provider.name);
+    }
+    text.extend(provider.note().map(|note| format!("\n{note}")));
     Ok(report(options.json, &json!({"source": name, "provider": provider.name}), &text)?)
 }
 
@@ -123,14 +140,4 @@ pub fn template(options: &Options, args: TemplateArgs) -> Result<()> {
         note("note: `sam build` compiles the folder functions, so run it in a clone of Landfall that has these files");
     }
     Ok(())
-}
-
-pub fn providers(options: &Options) -> Result<()> {
-    let mut table = Table::new(options.json, ["PROVIDER", "SIGNATURE HEADER", "SAMPLES"]);
-    for provider in catalog::all() {
-        let (name, header, samples) = (provider.name, provider.scheme.header.as_str(), provider.sample_types);
-        let row = json!({"name": name, "signature_header": header, "secret": provider.secret_help, "samples": samples});
-        table.row(&row, [name, header, &samples.join(", ")])?;
-    }
-    Ok(table.flush()?)
 }

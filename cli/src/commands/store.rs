@@ -84,9 +84,9 @@ impl Services {
                 let secret = self.folder.secrets.read(name.context("the configuration has no such secret")?).await?;
                 json!({"SecretString": secret.expose()})
             }
-            "SendMessage" | "PutEvents" => {
+            "SendMessage" | "SendMessageBatch" | "PutEvents" => {
                 say(&format!("{operation} (not passed on): {request}"))?;
-                json!({"MessageId": "local", "FailedEntryCount": 0, "Entries": [{"EventId": "local"}]})
+                json!({"MessageId": "local", "Successful": [], "Failed": [], "FailedEntryCount": 0, "Entries": [{"EventId": "local"}]})
             }
             _ => bail!("the local store has no {operation}"),
         };

@@ -31,17 +31,14 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let name = SecretName::Source(source.name.clone());
     let secrets = gateway.secrets.get(&name, gateway.now()).await?;
 
-    let provider = source.provider;
-    let Err(error) =
-        provider.scheme.verify(&secrets, &request.headers, &request.body, request.received, source.tolerance)
-    else {
+    let Err(error) = source.provider.verify(&secrets, &request) else {
         return Ok(report(
             options.json,
             &json!({"valid": true}),
             &format!("The signature holds for {}.", source.name),
         )?);
     };
-    let mut causes = diagnose(provider, &secrets, &request.headers, &request.body, &error);
+    let mut causes = diagnose(&source.provider, &secrets, &request, &error);
     if matches!(error, VerifyError::Mismatch | VerifyError::NoKey) {
         causes.push(match gateway.secrets.is_overridden(&name) {
             true => format!("The secret used is the one in {}.", name.variable()),

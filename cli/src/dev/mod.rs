@@ -47,7 +47,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let mut run_file = RunFile { address: None, forward_to: args.forward_to };
     run_file.add_forwarding(&mut config)?;
 
-    let folder = Folder::open(&options.data)?;
+    let folder = Folder::open(&options.data, &config)?;
     let _alone = run_file::lock(&folder).await?;
     let listener = listen(&args.listen).await?;
     let address = listener.local_addr()?;

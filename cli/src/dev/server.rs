@@ -8,6 +8,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::routing::get;
 use bytes::Bytes;
+use http::request::Parts;
 use http::{Response, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use landfall_gateway::Gateway;
@@ -31,7 +32,10 @@ async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Bod
     let source = shorten(source, MAX_LOGGED_PATH).to_owned();
     let read = async { read_body(&mut body, gateway.route(&source, &head.method)?.max_body).await };
     let request = match read.await {
-        Ok(body) => Request { method: head.method, headers: head.headers, body, received },
+        Ok(body) => {
+            let (url, query) = (url(&head), head.uri.query().unwrap_or_default().into());
+            Request { method: head.method, url, query, headers: head.headers, body, received }
+        }
         Err(problem) => {
             // Closing on a sender that is still writing would lose it the answer.
             let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
@@ -43,12 +47,17 @@ async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Bod
     let name = source.clone();
     let stored = tokio::spawn(async move {
         let answer = gateway.receive(&name, &request).await;
-        if let Some(ring) = &answer.ring {
-            gateway.announce(ring).await;
-        }
+        gateway.announce_all(&answer.rings).await;
         answer.response
     });
     stored.await.unwrap_or_else(|error| Problem::StoreUnavailable(error.into()).answer(&source))
+}
+
+/// The URL that the sender asked for. A tunnel in front says what that was.
+fn url(head: &Parts) -> String {
+    let header = |name| Some(head.headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
+    let host = header("x-forwarded-host").or(header("host")).unwrap_or_default();
+    format!("{}://{host}{}", header("x-forwarded-proto").unwrap_or("http"), head.uri.path())
 }
 
 async fn read_body(body: &mut Body, most: usize) -> Result<Bytes, Problem> {

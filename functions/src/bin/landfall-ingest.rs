@@ -17,20 +17,18 @@ async fn main() -> Result<(), Error> {
     if !gateway.config.sources.contains_key(&source) {
         return Err(format!("LANDFALL_SOURCE names {source:?}, which the configuration does not have").into());
     }
-    let (gateway, source, unannounced) = (&*gateway, &source, &Mutex::new(None));
+    let (gateway, source, unannounced) = (&*gateway, &source, &Mutex::new(Vec::new()));
 
     let handler = service_fn(move |event: LambdaEvent<ProxyEvent>| async move {
-        let Answer { response, ring } = receive(gateway, source, event.payload).await;
-        *unannounced.lock().map_err(|error| error.to_string())? = ring;
+        let Answer { response, rings } = receive(gateway, source, event.payload).await;
+        *unannounced.lock().map_err(|error| error.to_string())? = rings;
         Ok::<_, Error>(proxy_response(response))
     });
     // This wraps the call that posts the response, and Lambda freezes us only after it ends.
     let announce_afterwards = MapFutureLayer::new(move |responding| async move {
         let result: Result<(), Error> = IntoFuture::into_future(responding).await;
-        let ring = unannounced.lock().map_err(|error| error.to_string())?.take();
-        if let Some(ring) = ring {
-            gateway.announce(&ring).await;
-        }
+        let rings = std::mem::take(&mut *unannounced.lock().map_err(|error| error.to_string())?);
+        gateway.announce_all(&rings).await;
         result
     });
     Runtime::new(handler).layer(announce_afterwards).run().await
@@ -43,7 +41,7 @@ async fn receive(gateway: &Gateway, source: &str, event: ProxyEvent) -> Answer {
     };
     match request {
         Ok(request) => gateway.receive(source, &request).await,
-        Err(problem) => Answer { response: problem.answer(source), ring: None },
+        Err(problem) => Answer { response: problem.answer(source), rings: Vec::new() },
     }
 }
 

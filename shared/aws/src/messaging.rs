@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_eventbridge::operation::put_events::PutEventsOutput;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
+use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 use landfall_gateway::ports::{Doorbell, Lane, Letter, Outlets, Ring};
 
 pub(crate) struct Queues {
@@ -17,15 +18,37 @@ impl Queues {
     pub fn new(sdk: &SdkConfig, fast: String, slow: Option<String>) -> Self {
         Self { client: aws_sdk_sqs::Client::new(sdk), fast, slow }
     }
+
+    fn url(&self, ring: &Ring) -> &str {
+        self.slow.as_ref().filter(|_| ring.message.lane == Lane::Slow).unwrap_or(&self.fast)
+    }
+}
+
+fn delay_seconds(ring: &Ring) -> Result<i32> {
+    Ok(ring.delay.as_millis().div_ceil(1000).try_into()?)
 }
 
 #[async_trait]
 impl Doorbell for Queues {
     async fn ring(&self, ring: &Ring) -> Result<()> {
-        let url = self.slow.as_ref().filter(|_| ring.message.lane == Lane::Slow).unwrap_or(&self.fast);
-        let message = self.client.send_message().queue_url(url).message_body(serde_json::to_string(&ring.message)?);
-        message.delay_seconds(ring.delay.as_millis().div_ceil(1000).try_into()?).send().await?;
+        let message = self.client.send_message().queue_url(self.url(ring)).delay_seconds(delay_seconds(ring)?);
+        message.message_body(serde_json::to_string(&ring.message)?).send().await?;
         Ok(())
+    }
+
+    async fn ring_several(&self, rings: &[Ring]) -> Result<()> {
+        let Some(first) = rings.first() else { return Ok(()) };
+        let mut batch = self.client.send_message_batch().queue_url(self.url(first));
+        for (index, ring) in rings.iter().enumerate() {
+            let entry =
+                SendMessageBatchRequestEntry::builder().id(index.to_string()).delay_seconds(delay_seconds(ring)?);
+            batch = batch.entries(entry.message_body(serde_json::to_string(&ring.message)?).build()?);
+        }
+        // SQS reports a refused entry inside a 200.
+        match batch.send().await?.failed() {
+            [] => Ok(()),
+            [failure, ..] => bail!("SQS refused a message: {}", failure.code()),
+        }
     }
 }
 

@@ -63,7 +63,7 @@ impl From<toml::de::Error> for Mistake {
 }
 
 /// Says that `name` is none of `known`, and which of them was probably meant.
-pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.collect();
     let distance = |candidate: &str| strsim::damerau_levenshtein(&name.to_lowercase(), candidate);
     match known.iter().min_by_key(|candidate| distance(candidate)) {

@@ -54,7 +54,7 @@ impl BodyFilter {
     pub(crate) fn from_table(prefix: &str, table: toml::Table) -> Result<Vec<Self>, String> {
         let mut filters = Vec::new();
         for (key, value) in table {
-            let path = crate::values::BodyPath::try_from(format!("{prefix}{key}"))?.0;
+            let path = Path::try_from(format!("{prefix}{key}"))?;
             let any_of = match value {
                 toml::Value::Table(inner) => {
                     filters.extend(Self::from_table(&format!("{path}."), inner)?);
@@ -67,7 +67,7 @@ impl BodyFilter {
             if any_of.is_empty() || !any_of.iter().all(comparable) {
                 return Err(format!("where.{path} must be a string, an integer, a boolean or a list of those"));
             }
-            filters.push(Self { path: Path::new(path), any_of });
+            filters.push(Self { path, any_of });
         }
         Ok(filters)
     }

@@ -10,6 +10,7 @@ mod destination;
 mod error;
 mod filter;
 mod project;
+mod provider;
 mod source;
 mod stack;
 pub mod template;
@@ -17,7 +18,7 @@ pub mod url_rules;
 mod values;
 
 pub use destination::{Destination, Stale, Target};
-pub use error::ConfigError;
+pub use error::{ConfigError, unknown};
 pub use filter::{BodyFilter, Pattern};
 pub use project::{Config, DEFAULT_ENVIRONMENT, Files, Project};
 pub use source::{Schema, Source};

@@ -134,7 +134,7 @@ impl Project {
 impl Config {
     /// Every secret, the sources' first.
     pub fn secrets(&self) -> Vec<SecretName> {
-        self.sources.keys().cloned().map(SecretName::Source).chain(self.destination_secrets()).collect()
+        self.sources.values().flat_map(Source::secrets).chain(self.destination_secrets()).collect()
     }
 
     /// The secrets that deliveries need.
@@ -159,7 +159,7 @@ fn environments(text: &str, read: ReadFile<'_>) -> Result<BTreeMap<String, Confi
             return Err(Mistake::at(name, "an environment holds tables such as [env.staging.destinations.app]"));
         };
         let mut merged = base.clone();
-        overlay(merged.get_mut(), table);
+        overlay(merged.get_mut(), table, false);
         let config = check(merged, read).map_err(|mistake| Mistake {
             message: format!("{} (in the environment {name})", mistake.message),
             ..mistake
@@ -170,13 +170,14 @@ fn environments(text: &str, read: ReadFile<'_>) -> Result<BTreeMap<String, Confi
 }
 
 /// Values keep their places in the file, so a mistake in an override names its own line.
-fn overlay<'a>(base: &mut DeTable<'a>, overrides: &DeTable<'a>) {
-    let kind = |table: &DeTable<'_>| Some(table.get("type")?.get_ref().as_str()?.to_owned());
+fn overlay<'a>(base: &mut DeTable<'a>, overrides: &DeTable<'a>, are_destinations: bool) {
+    let kind =
+        |table: &DeTable<'_>| Some(table.get("type")?.get_ref().as_str()?.to_owned()).filter(|_| are_destinations);
     for (key, value) in overrides {
         match (base.get_mut(key.get_ref().as_ref()).map(Spanned::get_mut), value.get_ref()) {
             // A destination of another type shares no keys with the one that it replaces.
             (Some(DeValue::Table(old)), DeValue::Table(new)) if kind(new).is_none() || kind(new) == kind(old) => {
-                overlay(old, new);
+                overlay(old, new, key.get_ref() == "destinations");
             }
             _ => _ = base.insert(key.clone(), value.clone()),
         }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use landfall_providers::json::Path;
-use landfall_providers::{Order, Provider, catalog};
+use landfall_providers::{Batch, Case, Condition, Handshake, Header, Locator, OneOrMore, Provider, Reply, Scheme};
 use serde::Deserialize;
 use toml::Spanned;
 use url::{Host, Url};
 
-use crate::error::{Mistake, unknown};
-use crate::values::{BodyPath, DAY, SECOND, Span, count_in, duration_in};
+use crate::error::Mistake;
+use crate::values::{DAY, SecretName, Span, count_in, duration_in};
 
 const DEFAULT_MAX_BODY: u64 = 4 * 1024 * 1024;
 /// Lambda takes no larger event.
@@ -23,22 +22,16 @@ const LARGEST_MAX_BODY: u64 = 6 * 1024 * 1024;
 pub struct Source {
     /// Its name, and the last segment of its path.
     pub name: String,
-    /// Who sends to it.
-    pub provider: &'static Provider,
-    /// How far a signed time may be from the time of receipt.
-    pub tolerance: Duration,
+    /// Who sends to it, and how.
+    pub provider: Provider,
     /// The largest body, in bytes.
     pub max_body: usize,
     /// How long a finished event is kept and deduplicated.
     pub retention: Duration,
-    /// The URL as registered with the provider.
-    pub public_url: Option<Url>,
     /// The origin of the provider's management API.
     pub api_url: Option<Url>,
     /// What a live event's body must satisfy.
     pub schema: Option<Schema>,
-    /// The order among its events.
-    pub order: Option<Order>,
     /// The concurrency that Lambda reserves for its function.
     pub reserved_concurrency: Option<u32>,
 }
@@ -46,15 +39,36 @@ pub struct Source {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as [sources.payouts] with a provider")]
 pub(crate) struct RawSource {
-    provider: Spanned<String>,
-    tolerance: Option<Spanned<Span>>,
+    pub provider: Spanned<String>,
+    pub signature: Option<Spanned<OneOrMore<Scheme>>>,
+    pub tolerance: Option<Spanned<Span>>,
+    pub public_url: Option<Spanned<String>>,
+    pub endpoint_id: Option<Spanned<String>>,
+    pub batch: Option<Spanned<Batch>>,
+    pub id: Option<Spanned<Locator>>,
+    #[serde(rename = "type")]
+    pub event_type: Option<Spanned<Locator>>,
+    pub occurred_at: Option<Spanned<Locator>>,
+    pub sequence: Option<Spanned<Locator>>,
+    pub order: Option<Spanned<toml::Value>>,
+    pub headers: Option<Vec<Spanned<Header>>>,
+    pub ping: Option<Condition>,
+    pub answer: Option<Reply>,
+    pub case: Option<Spanned<OneOrMore<Case>>>,
+    pub handshake: Option<Spanned<OneOrMore<Handshake>>>,
     max_body: Option<Spanned<toml::Value>>,
     retention: Option<Spanned<Span>>,
-    public_url: Option<Spanned<String>>,
     api_url: Option<Spanned<String>>,
     schema: Option<Spanned<String>>,
-    order: Option<Spanned<toml::Value>>,
     reserved_concurrency: Option<Spanned<i64>>,
+}
+
+impl Source {
+    /// The secrets that its requests are checked with.
+    pub fn secrets(&self) -> Vec<SecretName> {
+        let token = self.provider.has_verify_token().then(|| SecretName::VerifyToken(self.name.clone()));
+        [SecretName::Source(self.name.clone())].into_iter().chain(token).collect()
+    }
 }
 
 /// Gives the text of a file that the configuration names.
@@ -62,22 +76,15 @@ pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> std::io::Result<String
 
 impl RawSource {
     pub fn check(self, name: String, read: ReadFile<'_>) -> Result<Source, Mistake> {
-        let provider = catalog::find(self.provider.get_ref().trim()).ok_or_else(|| {
-            let known = catalog::all().iter().map(|provider| provider.name);
-            Mistake::at(&self.provider, unknown("provider", self.provider.get_ref(), known))
-        })?;
-        let tolerance = self.tolerance.map(|value| duration_in("tolerance", &value, SECOND..=3650 * DAY));
+        let provider = self.provider()?;
         Ok(Source {
             name,
-            provider,
-            tolerance: tolerance.transpose()?.unwrap_or(300 * SECOND),
             max_body: self.max_body.as_ref().map_or(Ok(DEFAULT_MAX_BODY), max_body)? as usize,
-            retention: self.retention.map_or(Ok(90 * DAY), |value| retention(&value, provider))?,
-            public_url: self.public_url.as_ref().map(public_url).transpose()?,
+            retention: self.retention.map_or(Ok(90 * DAY), |value| retention(&value, &provider))?,
             api_url: self.api_url.as_ref().map(api_url).transpose()?,
             schema: self.schema.map(|file| Schema::load(&file, read)).transpose()?,
-            order: self.order.map_or(Ok(provider.order.clone()), |value| order(&value))?,
             reserved_concurrency: count_in("reserved_concurrency", self.reserved_concurrency, 1..=100_000)?,
+            provider,
         })
     }
 }
@@ -93,18 +100,11 @@ fn max_body(value: &Spanned<toml::Value>) -> Result<u64, Mistake> {
 }
 
 fn retention(value: &Spanned<Span>, provider: &Provider) -> Result<Duration, Mistake> {
-    let mut retention = duration_in("retention", value, provider.horizon..=3650 * DAY);
+    let mut retention = duration_in("retention", value, provider.horizon_days * DAY..=3650 * DAY);
     if let Err(mistake) = &mut retention {
         mistake.message += &format!(": with less, a retry or replay by {} could count as new", provider.name);
     }
     retention
-}
-
-fn public_url(value: &Spanned<String>) -> Result<Url, Mistake> {
-    Url::parse(value.get_ref())
-        .ok()
-        .filter(|url| matches!(url.scheme(), "https" | "http") && url.query().is_none())
-        .ok_or_else(|| Mistake::at(value, "public_url must be the https:// URL as registered, without its query"))
 }
 
 fn api_url(value: &Spanned<String>) -> Result<Url, Mistake> {
@@ -117,25 +117,6 @@ fn api_url(value: &Spanned<String>) -> Result<Url, Mistake> {
         .ok()
         .filter(|url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(url))
         .ok_or_else(|| Mistake::at(value, "api_url must start with https://, or with http:// on loopback"))
-}
-
-fn order(value: &Spanned<toml::Value>) -> Result<Option<Order>, Mistake> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct RawOrder {
-        entity: BodyPath,
-        by: Vec<BodyPath>,
-    }
-    if value.get_ref().as_bool() == Some(false) {
-        return Ok(None);
-    }
-    let raw = value.get_ref().clone().try_into::<RawOrder>().ok().filter(|raw| (1..=4).contains(&raw.by.len()));
-    let raw = raw.ok_or_else(|| {
-        let form = "{ entity = \"results.0.id\", by = [\"createdAt\"] }";
-        Mistake::at(value, format!("order must be false, or like {form} with one to four paths in by"))
-    })?;
-    let path = |path: BodyPath| Path::new(path.0);
-    Ok(Some(Order { entity: path(raw.entity), by: raw.by.into_iter().map(path).collect() }))
 }
 
 /// A compiled JSON Schema.

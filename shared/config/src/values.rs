@@ -56,6 +56,8 @@ pub(crate) fn distinct<'a>(names: impl Iterator<Item = &'a Spanned<Name>>) -> Re
 pub enum SecretName {
     /// What the named source's provider signs with.
     Source(String),
+    /// What the named source's provider presents in its handshake.
+    VerifyToken(String),
     /// What we sign the named destination's requests with.
     Signing(String),
     /// The extra headers of the named destination.
@@ -66,6 +68,7 @@ impl SecretName {
     fn parts(&self) -> (&'static str, &str) {
         match self {
             Self::Source(name) => ("SECRET", name),
+            Self::VerifyToken(name) => ("VERIFY_TOKEN", name),
             Self::Signing(name) => ("SIGNING_SECRET", name),
             Self::Headers(name) => ("HEADERS", name),
         }
@@ -90,6 +93,7 @@ impl SecretName {
     pub fn logical_id(&self) -> String {
         match self {
             Self::Source(name) => crate::template::logical_id("Source", name, "Secret"),
+            Self::VerifyToken(name) => crate::template::logical_id("Source", name, "VerifyToken"),
             Self::Signing(name) => crate::template::logical_id("Destination", name, "Secret"),
             Self::Headers(name) => crate::template::logical_id("Destination", name, "Headers"),
         }
@@ -165,20 +169,4 @@ pub(crate) fn count_in(
         count.ok_or_else(|| Mistake::at(&value, format!("{key} must be from {} to {}", range.start(), range.end())))
     };
     value.map(check).transpose()
-}
-
-/// A path into a JSON body, such as `"data.payout_id"`.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct BodyPath(pub String);
-
-impl TryFrom<String> for BodyPath {
-    type Error = String;
-
-    fn try_from(path: String) -> Result<Self, String> {
-        if path.split('.').any(|step| step.is_empty() || step == "$" || step.contains('[') || step.trim() != step) {
-            return Err(format!("{path:?} is no path: join keys and indexes with dots, as in \"results.0.id\""));
-        }
-        Ok(Self(path))
-    }
 }

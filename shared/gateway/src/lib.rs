@@ -18,13 +18,15 @@ pub mod sweeper;
 mod time;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::{TryStreamExt, stream};
 use landfall_config::Config;
 
 pub use health::{Condition, Health};
 pub use time::{Clock, Dice, SystemClock, Time};
 
-use ports::{Bodies, Doorbell, Ring};
+use ports::{Bodies, Doorbell, RINGS_AT_ONCE, Ring};
 use record::{Lease, Record};
 use secrets::Secrets;
 use store::Store;
@@ -56,6 +58,21 @@ impl Gateway {
         if let Err(error) = self.doorbell.ring(ring).await {
             let (key, error) = (ring.message.event.as_str(), format!("{error:#}"));
             tracing::warn!(key, error, "not queued; the sweeper will queue it");
+        }
+    }
+
+    /// Rings for all of a request's new events, in as few calls as may be.
+    pub async fn announce_all(&self, rings: &[Ring]) {
+        const CALLS_AT_ONCE: usize = 20;
+        /// What ingest's timeout leaves after its own deadline.
+        const BUDGET: Duration = Duration::from_secs(5);
+        if let [ring] = rings {
+            return self.announce(ring).await;
+        }
+        let calls = stream::iter(rings.chunks(RINGS_AT_ONCE).map(Ok));
+        let all = calls.try_for_each_concurrent(CALLS_AT_ONCE, |rings| self.doorbell.ring_several(rings));
+        if let Err(error) = tokio::time::timeout(BUDGET, all).await.unwrap_or_else(|late| Err(late.into())) {
+            tracing::warn!(error = format!("{error:#}"), "a batch is not all queued; the sweeper will queue the rest");
         }
     }
 

@@ -16,6 +16,8 @@ use crate::record::EventKey;
 
 /// The longest delay that SQS gives a message.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);
+/// The most messages that SQS takes in one call.
+pub const RINGS_AT_ONCE: usize = 10;
 
 /// A queue message. It names work and carries none, so it may be lost, repeated or early.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +70,11 @@ impl Ring {
 pub trait Doorbell: Send + Sync {
     /// Sends one message.
     async fn ring(&self, ring: &Ring) -> Result<()>;
+
+    /// Sends up to [`RINGS_AT_ONCE`] messages for one lane. After an error any of them may be sent.
+    async fn ring_several(&self, rings: &[Ring]) -> Result<()> {
+        futures_util::future::try_join_all(rings.iter().map(|ring| self.ring(ring))).await.map(drop)
+    }
 }
 
 /// Keeps large bodies.

@@ -45,11 +45,16 @@ pub fn variables() -> BTreeMap<String, Secret> {
     std::env::vars_os().filter_map(text).collect()
 }
 
-/// A new random secret.
-pub fn generate() -> Result<Secret> {
+/// Bytes for a new secret.
+pub fn random() -> Result<[u8; 32]> {
     let mut random = [0; 32];
     getrandom::fill(&mut random)?;
-    Ok(Secret::from_random(&random))
+    Ok(random)
+}
+
+/// A new random secret.
+pub fn generate() -> Result<Secret> {
+    Ok(Secret::from_random(&random()?))
 }
 
 /// The values in `text` that hold at `now`.

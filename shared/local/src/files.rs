@@ -1,5 +1,6 @@
 //! Bodies, secrets and outgoing envelopes, as files.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
-use landfall_config::SecretName;
+use landfall_config::{SecretName, Source};
 use landfall_gateway::ports::{Bodies, Letter, Outlets, Vault};
 use landfall_gateway::secrets;
 use landfall_providers::Secret;
@@ -96,19 +97,34 @@ impl Bodies for BodyFolder {
     }
 }
 
-/// Stands in for Secrets Manager. A signing or source secret is generated on first use.
-pub struct SecretFolder(pub(crate) PathBuf);
+/// Stands in for Secrets Manager. Every secret but a destination's headers is generated on first use.
+pub struct SecretFolder {
+    pub(crate) path: PathBuf,
+    /// For the kind of secret that each one's provider takes.
+    pub(crate) sources: BTreeMap<String, Source>,
+}
+
+impl SecretFolder {
+    fn generate(&self, name: &SecretName) -> Result<Secret> {
+        match name {
+            SecretName::Source(source) if self.sources.contains_key(source) => {
+                self.sources[source].provider.generate_secret(&secrets::random()?).context("cannot generate a key pair")
+            }
+            _ => secrets::generate(),
+        }
+    }
+}
 
 #[async_trait]
 impl Vault for SecretFolder {
     async fn read(&self, name: &SecretName) -> Result<Secret> {
-        let path = self.0.join(name.variable());
+        let path = self.path.join(name.variable());
         if !path.exists() {
             if let SecretName::Headers(_) = name {
                 return Ok(Secret::new(""));
             }
             // If another process was first, its secret stands.
-            match stage(&path, secrets::generate()?.expose().as_bytes())?.persist_noclobber(&path) {
+            match stage(&path, self.generate(name)?.expose().as_bytes())?.persist_noclobber(&path) {
                 Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => return Err(failure.into()),
                 _ => {}
             }
@@ -117,7 +133,7 @@ impl Vault for SecretFolder {
     }
 
     async fn write(&self, name: &SecretName, text: &Secret) -> Result<()> {
-        let path = self.0.join(name.variable());
+        let path = self.path.join(name.variable());
         Ok(stage(&path, text.expose().as_bytes())?.persist(&path).map(drop)?)
     }
 }

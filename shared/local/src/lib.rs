@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use landfall_config::Config;
 
 pub use files::{BodyFolder, Outbox, SecretFolder};
 pub use table::{Reply, TABLE_NAME, Table, Wire, client};
@@ -27,12 +28,12 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Opens the folder at `path`, creating what is missing.
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::try_open(path).with_context(|| format!("cannot use {} as the data folder", path.display()))
+    /// Opens the folder at `path` for `config`, creating what is missing.
+    pub fn open(path: &Path, config: &Config) -> Result<Self> {
+        Self::try_open(path, config).with_context(|| format!("cannot use {} as the data folder", path.display()))
     }
 
-    fn try_open(path: &Path) -> Result<Self> {
+    fn try_open(path: &Path, config: &Config) -> Result<Self> {
         let path = std::path::absolute(path)?;
         if !path.exists() {
             files::create_private_folder(&path)?;
@@ -44,7 +45,7 @@ impl Folder {
         Ok(Self {
             table: Table::open(&path.join("table.sqlite"))?,
             bodies: Arc::new(BodyFolder(path.clone())),
-            secrets: Arc::new(SecretFolder(path.join("secrets"))),
+            secrets: Arc::new(SecretFolder { path: path.join("secrets"), sources: config.sources.clone() }),
             outbox: Arc::new(Outbox(path.join("outbox"))),
             path,
         })

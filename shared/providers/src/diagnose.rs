@@ -2,52 +2,50 @@
 
 use std::time::Duration;
 
-use http::HeaderMap;
-use jiff::Timestamp;
-use serde::de::IgnoredAny;
-
-use crate::{KeyRule, Provider, Scheme, Secret, VerifyError, catalog};
+use crate::field::Field;
+use crate::secret::KeyRule;
+use crate::{Provider, Request, Secret, VerifyError, catalog, json};
 
 /// Likely causes of `error`, each with its fix. No secret appears in them.
-pub fn diagnose(
-    provider: &Provider,
-    secrets: &[Secret],
-    headers: &HeaderMap,
-    body: &[u8],
-    error: &VerifyError,
-) -> Vec<String> {
-    let holds = |scheme: &Scheme, secrets: &[Secret], body: &[u8]| {
-        scheme.verify(secrets, headers, body, Timestamp::UNIX_EPOCH, Duration::MAX).is_ok()
+pub fn diagnose(provider: &Provider, secrets: &[Secret], request: &Request, error: &VerifyError) -> Vec<String> {
+    let holds = |provider: &Provider, secrets: &[Secret], request: &Request| {
+        Provider { tolerance: Some(Duration::MAX), ..provider.clone() }.verify(secrets, request).is_ok()
     };
     if let VerifyError::Stale { age } = error {
-        return vec![clock_advice(*age).into()];
+        return vec![clock_advice(*age, request).into()];
     }
 
-    let scheme = &provider.scheme;
     let mut causes = Vec::new();
-    let (other_rule, mistake) = match scheme.key {
-        KeyRule::Text => (KeyRule::Base64, "base64-decoded, but this provider uses it as text"),
-        KeyRule::Base64 => (KeyRule::Text, "used as text, but this provider base64-decodes it"),
-    };
-    if holds(&Scheme { key: other_rule, ..scheme.clone() }, secrets, body) {
-        causes.push(format!("It was signed with the secret {mistake}. Fix the signer's key."));
+    let rules = [(KeyRule::Text, "used as text"), (KeyRule::Base64, "base64-decoded"), (KeyRule::Hex, "hex-decoded")];
+    for (rule, mistake) in rules {
+        let mut mistaken = provider.clone();
+        mistaken.schemes.0.iter_mut().for_each(|scheme| scheme.key = rule);
+        if holds(&mistaken, secrets, request) {
+            let fix =
+                if provider.name == Provider::CUSTOM { "Change key in its signature" } else { "Fix the signer's key" };
+            causes.push(format!("It was signed with the secret {mistake}, which is not this provider's way. {fix}."));
+        }
     }
     for (mistake, variant) in secrets.iter().flat_map(|secret| secret_variants(secret.expose())) {
-        if holds(scheme, &[Secret::new(&variant)], body) {
+        if holds(provider, &[Secret::new(&variant)], request) {
             causes.push(format!("It was signed with the secret {mistake}. Make both copies the same."));
         }
     }
-    if let Some((change, _)) = body_variants(body).iter().find(|(_, body)| holds(scheme, secrets, body)) {
+    let with_body = |body: &Vec<u8>| Request { body: body.clone().into(), ..request.clone() };
+    let variants = body_variants(&request.body);
+    if let Some((change, _)) = variants.iter().find(|(_, body)| holds(provider, secrets, &with_body(body))) {
         causes.push(format!("The body changed after signing: {change}. Keep the raw bytes."));
     }
-    for other in catalog::all().iter().filter(|other| other.name != provider.name) {
-        let name = other.name;
-        if holds(&other.scheme, secrets, body) {
-            causes.push(format!("It verifies as {name}. If {name} sent it, set provider = \"{name}\"."));
-        } else if headers.contains_key(&other.scheme.header) && !headers.contains_key(&scheme.header) {
-            let header = &other.scheme.header;
-            causes.push(format!("It has the {header} header that {name} sends. Check the source."));
-        }
+    let others: Vec<_> = catalog::all().filter(|other| other.name != provider.name).collect();
+    let verifying: Vec<_> =
+        others.iter().filter(|other| holds(other, secrets, request)).map(|other| other.name).collect();
+    if !verifying.is_empty() {
+        causes.push(format!("It verifies as {}. Check the source's provider.", verifying.join(", ")));
+    } else if signature_header(provider, request).is_none() {
+        causes.extend(foreign_headers(&others, request));
+    }
+    if causes.is_empty() {
+        causes.extend(unset_settings(provider, request, error));
     }
     if causes.is_empty() && *error == VerifyError::Mismatch {
         causes.push(
@@ -59,11 +57,48 @@ pub fn diagnose(
     causes
 }
 
-fn clock_advice(age: i64) -> &'static str {
+/// The header in which `request` has a signature of `provider`'s, under its usual name.
+fn signature_header(provider: &Provider, request: &Request) -> Option<String> {
+    provider.schemes.iter().find_map(|scheme| match &scheme.place {
+        Field::Header(name) => {
+            Some(provider.spellings(name)[0].to_string()).filter(|name| request.headers.contains_key(name))
+        }
+        _ => None,
+    })
+}
+
+fn foreign_headers(others: &[&Provider], request: &Request) -> Option<String> {
+    let header = others.iter().find_map(|other| signature_header(other, request))?;
+    let senders = others.iter().filter(|other| signature_header(other, request).as_ref() == Some(&header));
+    let senders: Vec<_> = senders.map(|other| other.name).collect();
+    Some(format!("It has the {header} header, which comes from {}. Check the source.", senders.join(", ")))
+}
+
+/// What is signed and comes from the source's settings, not from the request.
+fn unset_settings(provider: &Provider, request: &Request, error: &VerifyError) -> Option<String> {
+    let mut schemes = provider.schemes.iter();
+    if *error == VerifyError::Mismatch && schemes.clone().any(|scheme| scheme.signs_url()) {
+        let url = provider.public_url.as_ref().unwrap_or(&request.url);
+        return Some(format!(
+            "The URL is signed, and was taken to be {url}. If another is registered, set the source's public_url to it, \
+             letter for letter. If not, the secret is another one."
+        ));
+    }
+    let scheme = schemes.find(|scheme| scheme.signs_endpoint())?;
+    let signatures = scheme.place.raw(provider.whole(request))?;
+    String::from_utf8_lossy(&signatures).contains(&scheme.prefix).then(|| {
+        "A v2a signature takes the sender's whpk_ key as the secret, and the endpoint's id as the source's endpoint_id."
+            .into()
+    })
+}
+
+fn clock_advice(age: i64, request: &Request) -> &'static str {
     // Seconds will not reach this for three thousand years; milliseconds already have.
     const MILLISECONDS_AHEAD: i64 = -100_000_000_000;
     if age < MILLISECONDS_AHEAD {
-        "The signature holds, but its timestamp is in milliseconds. It must be in seconds."
+        "The signature holds, but its timestamp is in milliseconds, and was read as seconds."
+    } else if age > request.received.as_second() / 100 * 99 {
+        "The signature holds, but its timestamp is in seconds, and was read as milliseconds."
     } else {
         "The signature holds, so the sender's clock is off or the request was replayed. \
          Fix the clock, or raise the source's tolerance."
@@ -92,7 +127,7 @@ fn body_variants(body: &[u8]) -> Vec<(&'static str, Vec<u8>)> {
     variants.push(("its line endings (whitespace) became CRLF", text.replace("\r\n", "\n").into()));
     variants.push(("its line endings (whitespace) became LF", text.replace('\n', "\r\n").into()));
     variants.push(("a byte-order mark was added", text.trim_start_matches('\u{feff}').into()));
-    if serde_json::from_str::<IgnoredAny>(text).is_ok() {
+    if json::is_valid(body) {
         let reserialised = "the JSON was parsed and re-serialised";
         for (comma, colon, indent) in [("", "", 0), (" ", " ", 0), ("", " ", 2), ("", " ", 4)] {
             variants.push((reserialised, respace(text, comma, colon, indent).into()));

@@ -1,33 +1,93 @@
-//! Finds one value in a JSON body without parsing the rest.
+//! Finds values in a JSON body without parsing the rest.
 //!
 //! A full parser rejects a whole body for one odd escape or for deep nesting, and rounds large
 //! numbers. Either would hide or merge event ids.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use serde::Deserializer;
+use serde::{Deserialize, Deserializer};
 
 /// Where a value is: keys and array indexes joined by dots, such as `results.0.id`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Path(String);
 
 impl Path {
+    /// The whole body.
+    pub const ROOT: Self = Self(String::new());
+
     /// The path that `dotted` spells.
     pub fn new(dotted: impl Into<String>) -> Self {
         Self(dotted.into())
     }
 
+    fn steps(&self) -> impl Iterator<Item = &str> {
+        self.0.split_terminator('.')
+    }
+
+    /// The body from the start of the value on.
+    fn tail<'a>(&self, body: &'a [u8]) -> Option<&'a [u8]> {
+        self.steps().try_fold(without_mark(body), descend)
+    }
+
     /// The exact bytes of the value. Of repeated keys, the first counts.
     pub fn slice<'a>(&self, body: &'a [u8]) -> Option<&'a [u8]> {
-        let mut rest = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-        for step in self.0.split('.') {
-            rest = match rest.trim_ascii_start().split_first()? {
-                (b'{', members) => member(members, step)?,
-                (b'[', elements) => element(elements, step.parse().ok()?)?,
-                _ => return None,
+        split_value(self.tail(body)?).map(|(value, _)| value)
+    }
+
+    /// The exact bytes of the array's elements, up to `most` of them. None unless it is a whole array.
+    pub(crate) fn elements<'a>(&self, body: &'a [u8], most: usize) -> Option<Vec<&'a [u8]>> {
+        let (array, after) = split_value(self.tail(body)?)?;
+        if *self == Self::ROOT && !after.trim_ascii().is_empty() {
+            return None;
+        }
+        let (mut rest, mut elements) = (array.strip_prefix(b"[")?.trim_ascii_start(), Vec::new());
+        while rest != b"]" && elements.len() < most {
+            let (element, after) = split_value(rest)?;
+            elements.push(element);
+            rest = match after.trim_ascii_start() {
+                end @ b"]" => end,
+                more => more.strip_prefix(b",")?.trim_ascii_start(),
             };
         }
-        split_value(rest).map(|(value, _)| value)
+        Some(elements)
+    }
+
+    /// Whether another parser could find another value here: the last of repeated keys, or a key in
+    /// another case.
+    pub(crate) fn is_ambiguous(&self, body: &[u8]) -> bool {
+        let fold = |key: &[u8]| String::from_utf8_lossy(key).to_lowercase().to_uppercase();
+        let mut rest = without_mark(body);
+        for step in self.steps() {
+            let is_alike = |key: &Cow<'_, [u8]>| match key.is_ascii() {
+                true => key.eq_ignore_ascii_case(step.as_bytes()),
+                false => fold(key) == fold(step.as_bytes()),
+            };
+            let alike: Vec<_> = members(rest).map(|(key, _)| key).filter(is_alike).take(2).collect();
+            if !alike.is_empty() && alike != [step.as_bytes()] {
+                return true;
+            }
+            let Some(inner) = descend(rest, step) else { break };
+            rest = inner;
+        }
+        false
+    }
+
+    /// `body` with the JSON `value` at this path, and its other bytes as they were.
+    pub(crate) fn put(&self, body: &[u8], value: &[u8]) -> Option<Vec<u8>> {
+        if let Some(tail) = self.tail(body).map(<[u8]>::trim_ascii_start) {
+            return Some([&body[..body.len() - tail.len()], value, split_value(tail)?.1].concat());
+        }
+        let (parent, key) = self.0.rsplit_once('.').unwrap_or(("", &self.0));
+        let (parent, member) = (Self::new(parent), [serde_json::to_vec(key).ok()?, value.into()].join(&b':'));
+        let Some(tail) = parent.tail(body) else {
+            let fresh = if key == "0" { [b"[", value, b"]"].concat() } else { [b"{", &member[..], b"}"].concat() };
+            return parent.put(body, &fresh);
+        };
+        let others = tail.trim_ascii_start().strip_prefix(b"{")?;
+        let comma = if others.trim_ascii_start().starts_with(b"}") { "" } else { "," };
+        Some([&body[..body.len() - others.len()], &member, comma.as_bytes(), others].concat())
     }
 
     /// A non-empty string's content, or a number exactly as written.
@@ -40,6 +100,17 @@ impl Path {
             b'-' | b'0'..=b'9' => Some(value.to_vec()),
             _ => None,
         }
+    }
+}
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(path: String) -> Result<Self, String> {
+        if path.split('.').any(|step| step.is_empty() || step == "$" || step.contains('[') || step.trim() != step) {
+            return Err(format!("{path:?} is no path: join keys and indexes with dots, as in \"results.0.id\""));
+        }
+        Ok(Self(path))
     }
 }
 
@@ -64,19 +135,54 @@ pub fn unquote(quoted: &[u8]) -> Option<Vec<u8>> {
     serde_json::Deserializer::from_slice(quoted).deserialize_bytes(Content).ok()
 }
 
-fn member<'a>(mut rest: &'a [u8], name: &str) -> Option<&'a [u8]> {
-    loop {
-        let (key, after_key) = split_value(rest)?;
-        let value = after_key.trim_ascii_start().strip_prefix(b":")?;
-        if unquote(key).is_some_and(|key| key == name.as_bytes()) {
-            return Some(value);
-        }
-        rest = skip_value_and_comma(value)?;
+fn without_mark(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+}
+
+fn descend<'a>(rest: &'a [u8], step: &str) -> Option<&'a [u8]> {
+    match rest.trim_ascii_start().strip_prefix(b"[") {
+        Some(elements) => (0..step.parse::<usize>().ok()?).try_fold(elements, |rest, _| skip_value_and_comma(rest)),
+        None => members(rest).find(|(key, _)| *key == step.as_bytes()).map(|(_, tail)| tail),
     }
 }
 
-fn element(rest: &[u8], index: usize) -> Option<&[u8]> {
-    (0..index).try_fold(rest, |rest, _| skip_value_and_comma(rest))
+type Member<'a> = (Cow<'a, [u8]>, &'a [u8]);
+
+/// Each key of the leading object, with the input from its value on.
+fn members(input: &[u8]) -> impl Iterator<Item = Member<'_>> {
+    fn member(rest: &[u8]) -> Option<Member<'_>> {
+        let (quoted, after) = split_value(rest)?;
+        let key = match quoted {
+            [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => plain.into(),
+            _ => unquote(quoted).map_or(quoted.into(), Cow::Owned),
+        };
+        Some((key, after.trim_ascii_start().strip_prefix(b":")?))
+    }
+    let mut start = input.trim_ascii_start().strip_prefix(b"{");
+    let mut previous = None;
+    // A value is skipped only when the next member is asked for.
+    std::iter::from_fn(move || {
+        let (key, tail) = member(start.take().or_else(|| skip_value_and_comma(previous.take()?))?)?;
+        previous = Some(tail);
+        Some((key, tail))
+    })
+}
+
+/// The keys of an object and the exact bytes of their values, sorted. None unless it is valid JSON.
+pub(crate) fn sorted_members(object: &[u8]) -> Option<Vec<Member<'_>>> {
+    if !is_valid(object) || !object.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
+    let all: Option<Vec<_>> = members(object).map(|(key, tail)| Some((key, split_value(tail)?.0))).collect();
+    all.map(|mut all| {
+        all.sort();
+        all
+    })
+}
+
+/// Whether `body` is one JSON document.
+pub fn is_valid(body: &[u8]) -> bool {
+    serde_json::from_slice::<serde::de::IgnoredAny>(body).is_ok()
 }
 
 fn skip_value_and_comma(rest: &[u8]) -> Option<&[u8]> {
@@ -150,5 +256,34 @@ mod tests {
         for value in ["null", "\"\"", "true", "{}", "[1]", "", "\"open"] {
             assert_eq!(text("id", format!(r#"{{"id":{value}}}"#).as_bytes()), None, "{value}");
         }
+    }
+
+    #[test]
+    fn elements_are_exact_slices_of_a_whole_array() {
+        let elements = |body: &'static str| Path::ROOT.elements(body.as_bytes(), 9).map(|all| all.join(&b'|'));
+        assert_eq!(elements("[ {\"a\": \"],\"},\r\n1.0 ,[ ]]\r\n").unwrap(), br#"{"a": "],"}|1.0|[ ]"#);
+        assert_eq!(elements("[ ]").unwrap(), b"");
+        for broken in ["{}", "[1,2", "[1 2]", "[,]", "[1][2]", "[1}"] {
+            assert_eq!(elements(broken), None, "{broken}");
+        }
+    }
+
+    #[test]
+    fn a_repeated_or_recased_key_is_ambiguous() {
+        let is_ambiguous = |body: &str| Path::new("a.sum").is_ambiguous(body.as_bytes());
+        assert!(!is_ambiguous(r#"{"b":1,"b":2,"a":{"sum":1}}"#) && !is_ambiguous("{}"));
+        for body in [r#"{"a":{"sum":1,"\u0073um":2}}"#, r#"{"a":{"sum":1},"a":{}}"#, r#"{"a":{"ſUM":1}}"#] {
+            assert!(is_ambiguous(body), "{body}");
+        }
+    }
+
+    #[test]
+    fn put_replaces_or_inserts_and_keeps_the_rest() {
+        let put =
+            |path, body: &str| Path::new(path).put(body.as_bytes(), b"7").map(|new| String::from_utf8(new).unwrap());
+        assert_eq!(put("a.b", r#" {"a": {"b": [1] , "c":1.0}} "#).unwrap(), r#" {"a": {"b": 7 , "c":1.0}} "#);
+        assert_eq!(put("a.0.b", r#"{ "c":1}"#).unwrap(), r#"{"a":[{"b":7}], "c":1}"#);
+        assert_eq!(put("a", "{ }").unwrap(), r#"{"a":7 }"#);
+        assert_eq!(put("a.b", "a=1"), None);
     }
 }

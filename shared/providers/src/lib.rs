@@ -1,31 +1,49 @@
 //! Webhook providers as data, and the one engine that evaluates that data.
 //!
-//! Nothing here does I/O, reads a clock or draws a random number.
+//! Nothing here does I/O or reads a clock.
 //!
 //! ```
-//! use std::time::Duration;
-//! use landfall_providers::{Secret, catalog};
+//! use landfall_providers::{Request, Secret, catalog};
 //!
 //! let cleff = catalog::find("cleff").unwrap();
 //! let secrets = [Secret::new("whsec_sandbox_example")];
 //! let now = "2026-05-26T12:20:33Z".parse().unwrap();
-//! let body = br#"{"id":"evt_1","type":"payout.disbursed"}"#;
+//! let mut request = Request::post(r#"{"id":"evt_1","type":"payout.disbursed"}"#, now);
 //!
-//! let headers = cleff.scheme.sign(&secrets, "", now, body).unwrap();
-//! assert!(cleff.scheme.verify(&secrets, &headers, body, now, Duration::from_secs(300)).is_ok());
-//! assert_eq!(cleff.identify(&headers, body).id, b"evt_1");
+//! cleff.sign(&secrets, "", &mut request).unwrap();
+//! assert!(cleff.verify(&secrets, &request).is_ok());
+//! assert_eq!(cleff.identify(&request, &request.body).id, b"evt_1");
 //! ```
 
 pub mod catalog;
+mod condition;
 mod diagnose;
+mod event;
+mod facts;
+mod field;
+mod form;
+mod handshake;
 pub mod json;
+mod locator;
 mod order;
 mod provider;
+mod reply;
+mod request;
+mod sample;
 mod scheme;
 mod secret;
+mod template;
 
+pub use condition::Condition;
 pub use diagnose::diagnose;
+pub use event::{Case, Identity, MAX_BATCH, Refusal, Standing};
+pub use facts::Facts;
+pub use handshake::{Greeting, Handshake};
+pub use locator::Locator;
 pub use order::{Order, Position};
-pub use provider::{Contract, Identity, Locator, Provider, Refusal, Sample, Standing};
-pub use scheme::{Encoding, Piece, Scheme, SignError, Stamp, Syntax, VerifyError};
-pub use secret::{KeyRule, Secret};
+pub use provider::{Batch, Header, OneOrMore, Provider};
+pub use reply::Reply;
+pub use request::Request;
+pub use sample::Draft;
+pub use scheme::{Scheme, SignError, Verified, VerifyError};
+pub use secret::Secret;

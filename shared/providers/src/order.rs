@@ -3,18 +3,20 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::json::Path;
+use crate::Locator;
+use crate::request::View;
 
 /// Longer numbers are not positions, which keeps the length prefix at two digits.
 const MAX_DIGITS: usize = 99;
 
 /// How a source's events are ordered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Order {
     /// The value that names the entity.
-    pub entity: Path,
+    pub entity: Locator,
     /// The values to compare, most significant first.
-    pub by: Vec<Path>,
+    pub by: Vec<Locator>,
 }
 
 /// A place in an entity's history. A greater position is newer.
@@ -29,11 +31,11 @@ impl Position {
 }
 
 impl Order {
-    /// The entity and position of `body`, if it has the entity and the first value to compare.
+    /// The entity and position of an event, if it has the entity and the first value to compare.
     /// A missing tie-breaker sorts first.
-    pub fn place(&self, body: &[u8]) -> Option<(Vec<u8>, Position)> {
-        let entity = self.entity.text(body)?;
-        let mut parts = self.by.iter().map(|path| sortable(str::from_utf8(&path.text(body)?).ok()?));
+    pub(crate) fn place(&self, event: View<'_>) -> Option<(Vec<u8>, Position)> {
+        let entity = self.entity.read(event)?;
+        let mut parts = self.by.iter().map(|value| sortable(str::from_utf8(&value.read(event)?).ok()?));
         let first = parts.next()??;
         Some((entity, Position([first].into_iter().chain(parts.map(Option::unwrap_or_default)).collect())))
     }
@@ -55,11 +57,12 @@ fn sortable(value: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Request, catalog};
 
     fn position(at: &str, sequence: &str) -> Option<Position> {
-        let order = Order { entity: Path::new("e"), by: vec![Path::new("at"), Path::new("n")] };
-        let body = format!(r#"{{"e":1,"at":"{at}","n":{sequence}}}"#);
-        order.place(body.as_bytes()).map(|(_, position)| position)
+        let body = format!(r#"{{"data":{{"payout_id":1}},"occurred_at":"{at}","sequence":{sequence}}}"#);
+        let request = Request::post(body, Timestamp::UNIX_EPOCH);
+        catalog::find("cleff")?.place(&request, &request.body).map(|(_, position)| position)
     }
 
     #[test]

@@ -1,153 +1,197 @@
-//! What a provider's requests mean once they are verified.
+//! What describes a provider: the keys of a file in `catalog/`, most of which a source can set too.
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderName};
-use jiff::Timestamp;
-use serde::de::IgnoredAny;
-use sha2::{Digest, Sha256};
+use http::HeaderName;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
+use crate::facts::About;
+use crate::field::Field;
 use crate::json::Path;
-use crate::{Order, Scheme};
+use crate::sample::Sample;
+use crate::{Case, Condition, Handshake, Locator, Order, Reply, Scheme};
 
-/// A vendor's webhook scheme.
-#[derive(Clone, Debug)]
+/// A vendor's webhook scheme, with one source's settings.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Provider {
     /// The name in `landfall.toml`.
+    #[serde(skip)]
     pub name: &'static str,
-    /// How requests are signed.
-    pub scheme: Scheme,
-    /// The id that retries share.
-    pub id: Locator,
+    /// The ways in which a request may be signed. One that holds is enough.
+    #[serde(rename = "signature")]
+    pub schemes: OneOrMore<Scheme>,
+    /// How far a signed time may be from the time of receipt, if not five minutes.
+    #[serde(deserialize_with = "duration")]
+    pub tolerance: Option<Duration>,
+    /// Prefixes under which the same headers may come, the usual one first.
+    pub(crate) header_prefixes: Vec<String>,
+    /// The URL as registered, if it is not the one that requests come to.
+    #[serde(skip)]
+    pub public_url: Option<String>,
+    /// The sender's name for the endpoint, where it signs that.
+    #[serde(skip)]
+    pub endpoint_id: Option<String>,
+
+    /// Where the events are, if a request holds several.
+    pub batch: Batch,
+    /// The id that retries share. Without one it is the SHA-256 of the body.
+    pub id: Option<Locator>,
     /// The event's type.
-    pub event_type: Locator,
+    #[serde(rename = "type")]
+    pub event_type: Option<Locator>,
     /// When the event happened.
     pub occurred_at: Option<Locator>,
     /// The provider's sequence number.
     pub sequence: Option<Locator>,
-    /// The order that the provider defines among events.
+    /// The order among events.
     pub order: Option<Order>,
-    /// What the provider tells receivers to refuse or to treat as a test.
-    pub contract: Contract,
     /// Informative headers to store. Never a signature or a token.
-    pub headers: Vec<HeaderName>,
-    /// How long after an event the provider may still retry or replay it.
-    pub horizon: Duration,
-    /// Where the owner finds the secret.
-    pub secret_help: &'static str,
-    /// The event types that have a sample, the default first.
-    pub sample_types: &'static [&'static str],
-    /// Writes a sample body.
-    pub sample: fn(&Sample<'_>) -> String,
-}
-
-/// Where a value is in a request.
-#[derive(Clone, Debug)]
-pub enum Locator {
-    /// In a header.
-    Header(HeaderName),
-    /// In the JSON body.
-    Body(Path),
-}
-
-/// A provider's own rules about signed requests.
-#[derive(Clone, Debug, Default)]
-pub struct Contract {
-    /// The event type of a connection test.
-    pub test_type: Option<&'static str>,
+    pub headers: Vec<Header>,
+    /// Tells a connection test, which is recorded and never delivered.
+    pub ping: Option<Condition>,
     /// A live event must be JSON with an id, and hold this value at this path.
-    pub version: Option<(Path, &'static str)>,
-}
+    pub(crate) version: Option<(Path, String)>,
+    /// Kinds of request that differ from the rest. The first that fits counts.
+    #[serde(rename = "case")]
+    pub cases: OneOrMore<Case>,
+    /// The requests that test the endpoint.
+    #[serde(rename = "handshake")]
+    pub handshakes: OneOrMore<Handshake>,
+    /// The answer to an event, if Landfall's own will not do.
+    pub answer: Option<Reply>,
+    /// Whether a 401 must have no body.
+    pub bare_refusals: bool,
 
-/// What varies between samples.
-#[derive(Debug)]
-pub struct Sample<'a> {
-    /// The event's id.
-    pub id: &'a str,
-    /// The event's type.
-    pub event_type: &'a str,
-    /// When it is sent.
-    pub now: Timestamp,
-}
-
-/// What a request says about its event. Each value is the sender's text, of any length.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Identity {
-    /// The provider's id, or the hex SHA-256 of the body where there is none.
-    pub id: Vec<u8>,
-    /// The event's type.
-    pub event_type: Option<Vec<u8>>,
-    /// When it happened.
-    pub occurred_at: Option<Vec<u8>>,
-    /// The provider's sequence number.
-    pub sequence: Option<Vec<u8>>,
-}
-
-/// What kind of request a contract lets in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    /// An event to deliver.
-    Live,
-    /// A connection test: answered and recorded, never delivered.
-    Test,
-}
-
-/// Why a contract refuses a signed request.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    /// The body is not one JSON document.
-    #[error("the body is not JSON")]
-    NotJson,
-    /// The version is absent or unknown.
-    #[error("{0} must be \"{1}\"")]
-    Version(Path, &'static str),
-    /// The envelope has no id.
-    #[error("the event has no id")]
-    NoId,
-}
-
-impl Locator {
-    /// The value at `dotted` in the JSON body.
-    pub fn body(dotted: &str) -> Self {
-        Self::Body(Path::new(dotted))
-    }
-
-    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Option<Vec<u8>> {
-        match self {
-            Self::Body(path) => path.text(body),
-            Self::Header(name) => {
-                Some(headers.get(name)?.as_bytes().trim_ascii().to_vec()).filter(|value| !value.is_empty())
-            }
-        }
-    }
+    /// For how many days after an event the provider may still retry or replay it.
+    pub horizon_days: u32,
+    pub(crate) about: About,
+    /// What the provider's ids look like.
+    pub(crate) sample_id: Option<String>,
+    #[serde(rename = "sample")]
+    pub(crate) samples: Vec<Sample>,
 }
 
 impl Provider {
-    /// Reads the id, type and time of a verified request.
-    pub fn identify(&self, headers: &HeaderMap, body: &[u8]) -> Identity {
-        let read = |locator: &Locator| locator.read(headers, body);
-        Identity {
-            id: read(&self.id).unwrap_or_else(|| hex::encode(Sha256::digest(body)).into_bytes()),
-            event_type: read(&self.event_type),
-            occurred_at: self.occurred_at.as_ref().and_then(read),
-            sequence: self.sequence.as_ref().and_then(read),
-        }
+    /// The name of a provider that a source describes itself.
+    pub const CUSTOM: &str = "custom";
+
+    /// A provider of which only the signature is known.
+    pub fn custom(schemes: OneOrMore<Scheme>) -> Self {
+        Self { name: Self::CUSTOM, schemes, horizon_days: 1, about: About::custom(), ..Self::default() }
     }
 
-    /// Applies the provider's contract to a verified request.
-    pub fn admit(&self, headers: &HeaderMap, body: &[u8]) -> Result<Standing, Refusal> {
-        if let Some(test_type) = self.contract.test_type
-            && self.event_type.read(headers, body).as_deref() == Some(test_type.as_bytes())
+    /// How far a signed time may be from the time of receipt.
+    pub fn tolerance(&self) -> Duration {
+        self.tolerance.unwrap_or(Duration::from_secs(300))
+    }
+
+    /// Whether `locator` reads a signature or a token, which must not be stored.
+    pub fn is_secret(&self, locator: &Locator) -> bool {
+        locator.fields().any(|field| self.holds_secret(field))
+    }
+
+    /// Says why `header` cannot be stored and passed on.
+    pub fn check_header(&self, Header(name): &Header) -> Result<(), String> {
+        const TRANSPORT: [&str; 7] =
+            ["host", "content-length", "transfer-encoding", "connection", "expect", "te", "upgrade"];
+        if self.holds_secret(&Field::Header(name.clone())) {
+            return Err(format!("{name} holds a signature or a token, and those are never stored; remove it"));
+        }
+        // Svix's library reads its own headers in preference to the ones that we sign.
+        if TRANSPORT.contains(&name.as_str())
+            || ["landfall-", "svix-"].iter().any(|ours| name.as_str().starts_with(ours))
         {
-            return Ok(Standing::Test);
+            return Err(format!("{name} would break the request to a destination; remove it"));
         }
-        if let Some((path, version)) = &self.contract.version {
-            serde_json::from_slice::<IgnoredAny>(body).map_err(|_| Refusal::NotJson)?;
-            if path.text(body).as_deref() != Some(version.as_bytes()) {
-                return Err(Refusal::Version(path.clone(), version));
+        Ok(())
+    }
+
+    fn holds_secret(&self, field: &Field) -> bool {
+        let is_field = |secret: &Field| match (secret, field) {
+            (Field::Header(secret), Field::Header(name)) => self.spellings(secret).contains(name),
+            _ => secret == field,
+        };
+        matches!(field, Field::Header(name) if ["authorization", "proxy-authorization", "cookie"].contains(&name.as_str()))
+            || self.schemes.iter().any(|scheme| is_field(&scheme.place))
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    humantime::parse_duration(&String::deserialize(deserializer)?).map(Some).map_err(D::Error::custom)
+}
+
+/// The name of a header.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Header(pub HeaderName);
+
+impl TryFrom<String> for Header {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        // Not quoted, since it may be a whole header with its token.
+        name.trim().parse().map(Self).map_err(|_| "write only the header's name, such as \"X-Signature\"")
+    }
+}
+
+/// Where a request's array of events is: `true` for the whole body, a path, or `false` for nowhere.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Batch(pub Option<Path>);
+
+impl TryFrom<toml::Value> for Batch {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match value {
+            toml::Value::Boolean(is_array) => Ok(Self(is_array.then_some(Path::ROOT))),
+            toml::Value::String(path) => Ok(Self(Some(path.trim().to_owned().try_into()?))),
+            _ => Err("batch must be true if the body is an array of events, or the path of that array".into()),
+        }
+    }
+}
+
+/// One table or an array of them. Unlike an untagged enum, it keeps a mistake's message and line.
+#[derive(Clone, Debug)]
+pub struct OneOrMore<T>(pub Vec<T>);
+
+impl<T> Default for OneOrMore<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> std::ops::Deref for OneOrMore<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Tables<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Tables<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a table, or an array of tables")
             }
-            self.id.read(headers, body).ok_or(Refusal::NoId)?;
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
+                Ok(vec![T::deserialize(MapAccessDeserializer::new(map))?])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, tables: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(tables))
+            }
         }
-        Ok(Standing::Live)
+        deserializer.deserialize_any(Tables(PhantomData)).map(Self)
     }
 }

@@ -1,8 +1,11 @@
-//! Secrets, and how each provider turns one into a key.
+//! Secrets, and the rules that turn one into the bytes of a key.
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 /// Standard base64 that reads values with or without padding.
 pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -28,7 +31,7 @@ impl Secret {
         Self(text.into())
     }
 
-    /// A secret that holds `random`, in a form that every [`KeyRule`] accepts.
+    /// A secret that holds `random`, as Standard Webhooks writes one.
     pub fn from_random(random: &[u8]) -> Self {
         Self::new(&format!("whsec_{}", BASE64.encode(random)))
     }
@@ -37,29 +40,44 @@ impl Secret {
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
+
+    /// Whether `presented` is this secret, in a time that tells nothing about it.
+    pub fn is(&self, presented: &[u8]) -> bool {
+        same_token(self.expose().as_bytes(), presented)
+    }
 }
 
-/// How a secret becomes the HMAC key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Compares hashes, so that not even the length shows.
+pub(crate) fn same_token(token: &[u8], presented: &[u8]) -> bool {
+    Sha256::digest(token).as_slice().ct_eq(&Sha256::digest(presented)).into()
+}
+
+/// How a secret's text becomes bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum KeyRule {
     /// The whole secret, as text.
+    #[default]
     Text,
-    /// The base64 after an optional `whsec_`, decoded.
+    /// The same, with PHP's HTML escapes undone.
+    HtmlText,
+    /// The base64 after an optional prefix such as `whsec_`, decoded.
     Base64,
+    /// Hexadecimal, decoded.
+    Hex,
 }
 
 impl KeyRule {
-    /// Whether `secret` yields a key under this rule.
-    pub fn accepts(self, secret: &Secret) -> bool {
-        self.key(secret).is_some()
-    }
-
     /// Anyone can sign with an empty key, so that is no key.
-    pub(crate) fn key(self, secret: &Secret) -> Option<SecretSlice<u8>> {
-        let text = secret.expose();
+    pub(crate) fn decode(self, text: &str, prefix: &str) -> Option<SecretSlice<u8>> {
+        // The ampersand is last, so that nothing is undone twice.
+        const ESCAPES: [(&str, &str); 6] =
+            [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#039;", "'"), ("&#39;", "'"), ("&amp;", "&")];
         let key = match self {
             Self::Text => text.as_bytes().to_vec(),
-            Self::Base64 => BASE64_KEY.decode(text.strip_prefix("whsec_").unwrap_or(text)).ok()?,
+            Self::HtmlText => ESCAPES.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to)).into(),
+            Self::Base64 => BASE64_KEY.decode(text.strip_prefix(prefix).unwrap_or(text)).ok()?,
+            Self::Hex => hex::decode(text).ok()?,
         };
         (!key.is_empty()).then(|| key.into())
     }

@@ -57,8 +57,8 @@ impl Run {
         } else if answer.response.status() != 503 {
             self.report(Err(anyhow::anyhow!("a signed request was refused: {}", answer.response.body())));
         }
-        if let Some(ring) = &answer.ring {
-            self.mortal(gateway.announce(ring)).await;
+        if !answer.rings.is_empty() {
+            self.mortal(gateway.announce_all(&answer.rings)).await;
         }
         is_answered
     }

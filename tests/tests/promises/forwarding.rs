@@ -2,7 +2,7 @@
 
 use landfall_gateway::Clock;
 use landfall_gateway::record::State;
-use landfall_providers::{KeyRule, Scheme, Secret};
+use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::destinations::Sent;
 use landfall_tests::sender::{SECRET, noise, payout_event};
 use landfall_tests::{DAY, MINUTE, SECOND};
@@ -15,8 +15,11 @@ const QUEUE: &str =
     "[destinations.queue]\ntype = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'";
 
 fn verifies(sent: &Sent, secret: &str) -> bool {
-    let (scheme, at) = (Scheme::standard_webhooks(KeyRule::Base64), sent.at.unwrap().timestamp());
-    scheme.verify(&[Secret::new(secret)], &sent.headers, &sent.body, at, SECOND).is_ok()
+    let request =
+        Request { headers: sent.headers.clone(), ..Request::post(sent.body.clone(), sent.at.unwrap().timestamp()) };
+    let mut scheme = catalog::standard_webhooks().clone();
+    scheme.tolerance = Some(SECOND);
+    scheme.verify(&[Secret::new(secret)], &request).is_ok()
 }
 
 #[tokio::test(start_paused = true)]

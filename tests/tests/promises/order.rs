@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use landfall_gateway::Clock;
 use landfall_gateway::operations::Replay;
 use landfall_gateway::record::{EventKey, State};
 use landfall_providers::{Secret, catalog};
@@ -77,8 +76,8 @@ async fn any_source_can_have_an_order_and_times_compare_as_instants() {
     let times = ["2026-05-01T12:00:00Z", "2026-05-01T13:00:00+02:00", "2026-05-01T12:00:00.5Z"];
     for (id, time) in ["a", "b", "c"].into_iter().zip(times) {
         let mut request = rig.request("properly", json!({"createdAt": time, "results": [{"id": 7}]}).to_string());
-        let scheme = &catalog::find("properly").unwrap().scheme;
-        request.headers = scheme.sign(&[Secret::new(SECRET)], id, rig.world.now().timestamp(), &request.body).unwrap();
+        request.headers.clear();
+        catalog::find("properly").unwrap().sign(&[Secret::new(SECRET)], id, &mut request).unwrap();
         rig.receive("properly", &request).await;
         rig.process_for(SECOND).await;
     }

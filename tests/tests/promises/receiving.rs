@@ -37,7 +37,7 @@ async fn a_failed_or_skipped_queue_send_still_ends_in_delivery() {
     rig.fail(1, Fault::Refused, |call| call.service == Service::Queue);
     rig.accept("failed").await;
     // The function dies between its answer and the send.
-    assert!(rig.gateway.receive("cleff", &rig.request("cleff", event("skipped"))).await.ring.is_some());
+    assert_eq!(rig.gateway.receive("cleff", &rig.request("cleff", event("skipped"))).await.rings.len(), 1);
     rig.process_for(MINUTE).await;
     assert_eq!(rig.sent(), []);
 

@@ -55,9 +55,7 @@ impl Rig {
     /// The status, and the answer's `status` or `code`, as in "200 accepted".
     pub async fn receive(&self, source: &str, request: &Request) -> String {
         let answer = self.gateway.receive(source, request).await;
-        if let Some(ring) = &answer.ring {
-            self.gateway.announce(ring).await;
-        }
+        self.gateway.announce_all(&answer.rings).await;
         let body: Value = serde_json::from_str(answer.response.body()).unwrap();
         let word = body["code"].as_str().or(body["status"].as_str()).unwrap();
         format!("{} {word}", answer.response.status().as_u16())

@@ -71,12 +71,17 @@ pub(super) fn add_api(sections: &mut Sections) {
 pub(super) fn add_ingest(sections: &mut Sections, source: &Source) {
     let name = &source.name;
     let id = |role| logical_id("Source", name, role);
-    let function = add_function(sections, &id(""), "landfall-ingest", 15, policies::ingest(name));
+    let function = add_function(sections, &id(""), "landfall-ingest", 15, policies::ingest(source));
     let properties = &mut function["Properties"];
-    let secret = SecretName::Source(name.clone());
     properties["Environment"]["Variables"]["LANDFALL_SOURCE"] = name.as_str().into();
-    properties["Environment"]["Variables"][secret.arn_variable()] = reference(&secret.logical_id());
-    properties["Environment"]["Variables"][secret.variable()] = "".into();
+    for secret in source.secrets() {
+        properties["Environment"]["Variables"][secret.arn_variable()] = reference(&secret.logical_id());
+        properties["Environment"]["Variables"][secret.variable()] = "".into();
+    }
+    if source.provider.batch.0.is_some() {
+        // Lambda gives CPU in proportion, and a batch of thousands needs it to be answered in time.
+        properties["MemorySize"] = 1024.into();
+    }
     declare_local_overrides(properties);
     // SAM grants both permissions that a public URL needs only for this literal value.
     properties["FunctionUrlConfig"] = json!({"AuthType": "NONE"});

@@ -1,9 +1,10 @@
 //! What each function's role may do.
 
+use landfall_providers::Scheme;
 use serde_json::{Value, json};
 
 use super::{arn, reference, substitute};
-use crate::{Config, SecretName, Target};
+use crate::{Config, SecretName, Source, Target};
 
 fn allow(actions: &[&str], resource: Value) -> Value {
     json!({"Effect": "Allow", "Action": actions, "Resource": resource})
@@ -37,16 +38,19 @@ pub(super) fn write_logs(log_group: &str) -> Value {
     allow(&["logs:CreateLogStream", "logs:PutLogEvents"], arn(log_group))
 }
 
-pub(super) fn ingest(source: &str) -> Vec<Value> {
+pub(super) fn ingest(source: &Source) -> Vec<Value> {
+    let name = &source.name;
+    let mut keys = vec![format!("event#{name}#*")];
+    keys.extend(source.provider.schemes.iter().any(Scheme::has_nonce).then(|| format!("nonce#{name}#*")));
     let mut put_own_events = allow(&["dynamodb:PutItem"], arn("Table"));
-    put_own_events["Condition"] =
-        json!({"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [format!("event#{source}#*")]}});
-    vec![
+    put_own_events["Condition"] = json!({"ForAllValues:StringLike": {"dynamodb:LeadingKeys": keys}});
+    let mut statements = vec![
         put_own_events,
-        allow(&["s3:PutObject"], substitute(format!("${{Bucket.Arn}}/bodies/*/*/{source}/*"))),
+        allow(&["s3:PutObject"], substitute(format!("${{Bucket.Arn}}/bodies/*/*/{name}/*"))),
         allow(&["sqs:SendMessage"], arn("Queue")),
-        read_secret(&SecretName::Source(source.into())),
-    ]
+    ];
+    statements.extend(source.secrets().iter().map(read_secret));
+    statements
 }
 
 pub(super) fn processor(config: &Config) -> Vec<Value> {

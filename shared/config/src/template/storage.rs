@@ -82,6 +82,7 @@ pub(super) fn add(sections: &mut Sections) {
 pub(super) fn add_secret(sections: &mut Sections, secret: &SecretName) {
     let description = match secret {
         SecretName::Source(name) => format!("Set with: landfall secret set {name}"),
+        SecretName::VerifyToken(name) => format!("Set with: landfall secret set {name} --verify-token"),
         SecretName::Signing(name) => format!("Show with: landfall destinations secret {name}"),
         SecretName::Headers(name) => format!("Set with: landfall destinations headers {name}"),
     };

@@ -17,7 +17,10 @@ fn as_saved(text: &str) -> String {
 fn defaults_are_the_documented_ones() {
     let config = Project::parse(&format!("{BASE}{APP}")).unwrap().environment(None).unwrap();
     let (source, app) = (&config.sources["payouts"], &config.destinations["app"]);
-    assert_eq!((source.tolerance.as_secs(), source.max_body, source.retention.as_secs()), (300, 4 << 20, 90 * 86_400));
+    assert_eq!(
+        (source.provider.tolerance().as_secs(), source.max_body, source.retention.as_secs()),
+        (300, 4 << 20, 90 * 86_400)
+    );
     let retry: Vec<_> = app.retry.iter().map(|wait| humantime::format_duration(*wait).to_string()).collect();
     assert_eq!(retry.join(" "), "5s 5m 30m 2h 5h 10h 14h 20h 1day");
     assert_eq!((app.timeout, app.stale), (Duration::from_secs(10), Stale::Deliver));

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use landfall_config::SecretName;
-use landfall_providers::{KeyRule, Scheme, Secret};
+use landfall_providers::{Request, Secret, catalog};
 use url::Url;
 
 use super::attempt::Dispatch;
@@ -58,7 +58,7 @@ impl<'a> HttpTarget<'a> {
     }
 
     pub fn post(&self, dispatch: &Dispatch<'_>, body: Bytes, now: Time) -> Result<Post> {
-        let (event, scheme) = (dispatch.event, Scheme::standard_webhooks(KeyRule::Base64));
+        let event = dispatch.event;
         let mut headers = HeaderMap::new();
         for (name, value) in event.headers.iter().filter(|(name, _)| !name.starts_with("webhook-")) {
             headers.insert(HeaderName::try_from(name)?, value.try_into()?);
@@ -79,8 +79,13 @@ impl<'a> HttpTarget<'a> {
                 headers.insert(name, header_text(value.as_bytes()).try_into()?);
             }
         }
-        let signature = scheme.sign(&self.signing, &dispatch.webhook_id, now.timestamp(), &body);
-        headers.extend(signature.context("cannot sign: the signing secret must be whsec_ and then base64")?);
+        let mut signed = Request { headers: HeaderMap::new(), ..Request::post(body.clone(), now.timestamp()) };
+        // Destinations are promised v1, so a private key must not switch the scheme.
+        let (scheme, mut shared) = (catalog::standard_webhooks(), self.signing.clone());
+        shared.retain(|secret| scheme.public_key(secret).is_none());
+        let signing = scheme.sign(&shared, &dispatch.webhook_id, &mut signed);
+        signing.context("cannot sign: the signing secret must be whsec_ and then base64")?;
+        headers.extend(signed.headers);
         headers.extend(self.extra.clone());
         Ok(Post { url: self.url.clone(), allow_private: self.allow_private, headers, body })
     }

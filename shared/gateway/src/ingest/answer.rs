@@ -1,9 +1,13 @@
 //! What a sender is told.
 
-use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Response, StatusCode};
-use landfall_providers::VerifyError;
+use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderName, HeaderValue, Response, StatusCode};
+use landfall_config::Source;
+use landfall_providers::{MAX_BATCH, Scheme, VerifyError};
 use serde_json::{Value, json};
+
+/// Says what became of a request, also where the provider demands its own body.
+pub const STATUS_HEADER: HeaderName = HeaderName::from_static("landfall-status");
 
 /// Why a request is not stored. Its text is safe to tell a stranger.
 #[derive(Debug, thiserror::Error)]
@@ -17,12 +21,24 @@ pub enum Problem {
     /// The body is over the source's limit.
     #[error("the body is larger than this source's limit of {0} bytes")]
     TooLarge(usize),
+    /// The batch has too many events.
+    #[error("the batch has more than {MAX_BATCH} events")]
+    BatchTooLarge,
     /// The request did not arrive whole, or is no HTTP event.
     #[error("{0}")]
     Unreadable(String),
     /// The signature does not hold, or there is no secret to check it with.
     #[error(transparent)]
     Signature(#[from] VerifyError),
+    /// The signature does not cover the body, and has come with another event.
+    #[error("the signature's token has been used for another event")]
+    SignatureReused,
+    /// A handshake does not present the verify token.
+    #[error("the verify token does not match")]
+    WrongVerifyToken,
+    /// There is no verify token to check a handshake with.
+    #[error("no verify token is set")]
+    VerifyTokenUnset,
     /// The provider's own contract refuses it.
     #[error("{0}")]
     Contract(String),
@@ -43,11 +59,16 @@ impl Problem {
             Self::Signature(VerifyError::Malformed(_)) => (StatusCode::UNAUTHORIZED, "signature_malformed"),
             Self::Signature(VerifyError::Mismatch) => (StatusCode::UNAUTHORIZED, "signature_mismatch"),
             Self::Signature(VerifyError::Stale { .. }) => (StatusCode::UNAUTHORIZED, "signature_stale"),
+            Self::SignatureReused => (StatusCode::UNAUTHORIZED, "signature_reused"),
+            Self::WrongVerifyToken => (StatusCode::FORBIDDEN, "verify_token_mismatch"),
             Self::UnknownSource => (StatusCode::NOT_FOUND, "unknown_source"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "body_too_large"),
+            Self::BatchTooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "batch_too_large"),
             Self::Contract(_) => (StatusCode::UNPROCESSABLE_ENTITY, "contract_violation"),
-            Self::Signature(VerifyError::NoKey) => (StatusCode::SERVICE_UNAVAILABLE, "secret_unset"),
+            Self::Signature(VerifyError::NoKey) | Self::VerifyTokenUnset => {
+                (StatusCode::SERVICE_UNAVAILABLE, "secret_unset")
+            }
             Self::SecretUnavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "secret_unavailable"),
             Self::StoreUnavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable"),
         }
@@ -71,10 +92,72 @@ impl Problem {
         };
         response
     }
+
+    /// Like [`Problem::answer`], with a 401 as the source's provider wants it.
+    pub(super) fn answer_for(&self, source: &Source) -> Response<String> {
+        let mut response = self.answer(&source.name);
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return response;
+        }
+        // Some senders give their password only when they are asked.
+        if source.provider.schemes.iter().any(Scheme::is_basic) {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"webhooks\""));
+        }
+        if source.provider.bare_refusals {
+            response.headers_mut().remove(CONTENT_TYPE);
+            response.body_mut().clear();
+        }
+        response
+    }
 }
 
-pub(super) fn stored(status: &str, id: &str) -> Response<String> {
-    respond(StatusCode::OK, "application/json", &json!({"status": status, "id": id}))
+/// What became of a stored event. A request has the first that any of its events has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Status {
+    Accepted,
+    Duplicate,
+    Test,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::Duplicate => "duplicate",
+            Self::Test => "test",
+        }
+    }
+}
+
+/// What became of a request's events.
+pub(super) struct Tally {
+    first_id: Option<String>,
+    is_batch: bool,
+    statuses: Vec<Status>,
+}
+
+impl Tally {
+    pub fn new(first_id: Option<String>, is_batch: bool) -> Self {
+        Self { first_id, is_batch, statuses: Vec::new() }
+    }
+
+    pub fn add(&mut self, status: Status) {
+        self.statuses.push(status);
+    }
+
+    /// Our own answer, unless the provider has `demanded` one. A batch of no events is a test.
+    pub fn answer(&self, demanded: Option<Response<String>>) -> Response<String> {
+        let status = self.statuses.iter().min().unwrap_or(&Status::Test).name();
+        let mut response = demanded.unwrap_or_else(|| {
+            let mut body = json!({"status": status, "id": self.first_id});
+            for counted in [Status::Accepted, Status::Duplicate].into_iter().filter(|_| self.is_batch) {
+                body[counted.name()] = self.statuses.iter().filter(|status| **status == counted).count().into();
+            }
+            respond(StatusCode::OK, "application/json", &body)
+        });
+        response.headers_mut().insert(STATUS_HEADER, HeaderValue::from_static(status));
+        response
+    }
 }
 
 fn respond(status: StatusCode, content_type: &'static str, body: &Value) -> Response<String> {

@@ -13,11 +13,14 @@ use serde_json::{Value, json};
 
 use super::{Problem, Request};
 
+const HOST: &str = "example.execute-api.us-east-1.amazonaws.com";
+
 /// The parts of the event that matter.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ProxyEvent {
     raw_path: Option<String>,
+    raw_query_string: Option<String>,
     headers: Option<BTreeMap<String, String>>,
     body: Option<String>,
     is_base64_encoded: Option<bool>,
@@ -27,6 +30,7 @@ pub struct ProxyEvent {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RequestContext {
+    domain_name: Option<String>,
     http: Http,
     time_epoch: Option<i64>,
 }
@@ -55,7 +59,11 @@ impl ProxyEvent {
             Some((HeaderName::try_from(name).ok()?, HeaderValue::from_bytes(value.as_bytes()).ok()?))
         };
         let received = self.request_context.time_epoch.and_then(|time| Timestamp::from_millisecond(time).ok());
+        // AWS sets this itself. A sender can put any name in a forwarding header.
+        let host = self.request_context.domain_name.or_else(|| self.headers.as_ref()?.get("host").cloned());
         Ok(Request {
+            url: format!("https://{}{}", host.unwrap_or_default(), self.raw_path.unwrap_or_default()),
+            query: self.raw_query_string.unwrap_or_default(),
             method: self.request_context.http.method.parse().map_err(|_| Problem::WrongMethod)?,
             headers: self.headers.into_iter().flatten().filter_map(header).take(MAX_HEADERS).collect(),
             body: body.into(),
@@ -63,9 +71,13 @@ impl ProxyEvent {
         })
     }
 
+    /// The URL that a [captured](ProxyEvent::capture) request to `source` came to.
+    pub fn captured_url(source: &str) -> String {
+        format!("https://{HOST}/webhooks/{source}")
+    }
+
     /// The event that an HTTP API would make of `request` to `source`.
     pub fn capture(source: &str, request: &Request) -> Value {
-        const HOST: &str = "example.execute-api.us-east-1.amazonaws.com";
         let path = format!("/webhooks/{source}");
         let mut headers = json!({"host": HOST, "content-length": request.body.len().to_string()});
         for (name, value) in &request.headers {
@@ -76,7 +88,7 @@ impl ProxyEvent {
             "version": "2.0",
             "routeKey": format!("ANY {path}"),
             "rawPath": path,
-            "rawQueryString": "",
+            "rawQueryString": request.query,
             "headers": headers,
             "requestContext": {
                 "accountId": "123456789012",

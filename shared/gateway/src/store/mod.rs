@@ -5,6 +5,7 @@ pub(crate) mod indexes;
 mod items;
 mod limits;
 pub(crate) mod markers;
+mod nonces;
 pub(crate) mod tickets;
 
 use std::sync::Arc;

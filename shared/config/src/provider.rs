@@ -1,0 +1,172 @@
+//! The keys of a source that choose its provider, or describe or adjust it.
+
+use landfall_providers::{Batch, Case, Handshake, Header, Locator, OneOrMore, Order, Provider, Scheme, catalog};
+use toml::Spanned;
+use url::Url;
+
+use crate::error::{Mistake, unknown};
+use crate::source::RawSource;
+use crate::values::{DAY, SECOND, duration_in};
+
+impl RawSource {
+    /// The provider, with this source's settings laid over it.
+    pub(crate) fn provider(&self) -> Result<Provider, Mistake> {
+        let mut provider = self.base()?;
+        if let Some(tolerance) = &self.tolerance {
+            provider.tolerance = Some(duration_in("tolerance", tolerance, SECOND..=3650 * DAY)?);
+        }
+        provider.public_url = self.public_url.as_ref().map(public_url).transpose()?;
+        provider.endpoint_id = self.endpoint_id.as_ref().map(|id| endpoint_id(id, &provider)).transpose()?;
+        if let Some(signature) = &self.signature
+            && provider.endpoint_id.is_none()
+            && provider.schemes.iter().any(Scheme::signs_endpoint)
+        {
+            return Err(Mistake::at(signature, "signed has {endpoint_id}, so the source needs endpoint_id"));
+        }
+        self.lay_locators(&mut provider)?;
+        self.lay_batch(&mut provider)?;
+        for header in self.headers.iter().flatten() {
+            provider.check_header(header.get_ref()).map_err(|problem| Mistake::at(header, problem))?;
+            provider.headers.push(Header::clone(header.get_ref()));
+        }
+        provider.ping = self.ping.clone().or(provider.ping);
+        if let Some(answer) = &self.answer {
+            provider.cases.0.iter_mut().for_each(|case| case.answer = None);
+            provider.answer = Some(answer.clone());
+        }
+        // After the overrides, which replace only what a built-in's cases say.
+        if let Some(cases) = &self.case {
+            let locators = cases.get_ref().iter().flat_map(|case: &Case| [&case.id, &case.event_type]).flatten();
+            locators.into_iter().try_for_each(|locator| check_locator(&provider, locator, cases))?;
+            provider.cases = cases.get_ref().clone();
+        }
+        Ok(provider)
+    }
+
+    fn base(&self) -> Result<Provider, Mistake> {
+        let name = self.provider.get_ref().trim();
+        if name == Provider::CUSTOM {
+            return self.custom();
+        }
+        let known = || catalog::names().chain([Provider::CUSTOM]);
+        let provider =
+            catalog::find(name).ok_or_else(|| Mistake::at(&self.provider, unknown("provider", name, known())))?;
+        let own = [
+            ("signature", self.signature.as_ref().map(Spanned::span)),
+            ("handshake", self.handshake.as_ref().map(Spanned::span)),
+            ("case", self.case.as_ref().map(Spanned::span)),
+        ];
+        match own.into_iter().find_map(|(key, span)| Some((key, span?))) {
+            Some((key, span)) => Err(Mistake { span, message: format!("{key} is only for provider = \"custom\"") }),
+            None => Ok(provider.clone()),
+        }
+    }
+
+    fn custom(&self) -> Result<Provider, Mistake> {
+        let schemes = self.signature.as_ref().map(Spanned::get_ref).filter(|schemes| !schemes.is_empty());
+        let schemes: &OneOrMore<Scheme> = schemes.ok_or_else(|| {
+            let example = "signature = { header = \"X-Signature\", encoding = \"hex\" }";
+            Mistake::at(&self.provider, format!("a custom provider needs a signature, such as: {example}"))
+        })?;
+        let mut provider = Provider::custom(schemes.clone());
+        if let Some(handshakes) = &self.handshake {
+            let checked = handshakes.get_ref().iter().try_for_each(Handshake::check);
+            checked.map_err(|problem| Mistake::at(handshakes, problem))?;
+            provider.handshakes = handshakes.get_ref().clone();
+        }
+        Ok(provider)
+    }
+
+    fn lay_locators(&self, provider: &mut Provider) -> Result<(), Mistake> {
+        let checked = |locator: &Option<Spanned<Locator>>| {
+            let Some(locator) = locator else { return Ok(None) };
+            check_locator(provider, locator.get_ref(), locator).map(|()| Some(locator.get_ref().clone()))
+        };
+        let [id, event_type, occurred_at, sequence] =
+            [&self.id, &self.event_type, &self.occurred_at, &self.sequence].map(checked);
+        if let Some(id) = self.id.as_ref().filter(|id| id.get_ref().can_be_fixed()) {
+            return Err(Mistake::at(id, "a fixed id would make every event a duplicate; name a value of the request"));
+        }
+        for case in &mut provider.cases.0 {
+            case.id.take_if(|_| self.id.is_some());
+            case.event_type.take_if(|_| self.event_type.is_some());
+        }
+        provider.id = id?.or(provider.id.take());
+        provider.event_type = event_type?.or(provider.event_type.take());
+        provider.occurred_at = occurred_at?.or(provider.occurred_at.take());
+        provider.sequence = sequence?.or(provider.sequence.take());
+        if let Some(value) = &self.order {
+            provider.order = order(value)?;
+        }
+        Ok(())
+    }
+
+    fn lay_batch(&self, provider: &mut Provider) -> Result<(), Mistake> {
+        if let Some(batch) = &self.batch {
+            provider.batch = Batch::clone(batch.get_ref());
+        }
+        if provider.batch.0.is_none() && provider.schemes.iter().any(Scheme::is_per_event) {
+            return Err(Mistake::at(
+                &self.provider,
+                "each event has its own signature, so batch must say where they are",
+            ));
+        }
+        // Every event of a request would get the same id, and all but one would be dropped.
+        let cases = self.case.iter().flat_map(|cases| cases.get_ref().iter()).map(|case| &case.id);
+        if provider.batch.0.is_some() && cases.chain([&provider.id]).flatten().any(Locator::can_be_shared) {
+            let span = self.id.as_ref().map(Spanned::span).or(self.batch.as_ref().map(Spanned::span));
+            let message = "the events of a batch share their headers and query, so id must name a value in each event";
+            return Err(Mistake { span: span.unwrap_or(self.provider.span()), message: message.into() });
+        }
+        Ok(())
+    }
+}
+
+fn check_locator<T>(provider: &Provider, locator: &Locator, place: &Spanned<T>) -> Result<(), Mistake> {
+    match provider.is_secret(locator) {
+        true => {
+            Err(Mistake::at(place, "that is a signature or a token, and those are never stored; name another value"))
+        }
+        false => Ok(()),
+    }
+}
+
+/// The text as it was written, since a provider signs what was registered and not its normal form.
+fn public_url(value: &Spanned<String>) -> Result<String, Mistake> {
+    let text = value.get_ref().trim();
+    let is_plain = |url: Url| {
+        url.query().is_none() && url.fragment().is_none() && url.username().is_empty() && url.password().is_none()
+    };
+    match ["https://", "http://"].iter().any(|start| text.starts_with(start)) && Url::parse(text).is_ok_and(is_plain) {
+        true => Ok(text.into()),
+        false => Err(Mistake::at(
+            value,
+            "public_url must be the https:// URL as registered, without its query, fragment or password",
+        )),
+    }
+}
+
+fn endpoint_id(value: &Spanned<String>, provider: &Provider) -> Result<String, Mistake> {
+    let id = value.get_ref().trim();
+    if !provider.schemes.iter().any(Scheme::signs_endpoint) {
+        return Err(Mistake::at(value, format!("{} signs no endpoint_id; remove it", provider.name)));
+    }
+    if id.is_empty() || id.contains('.') {
+        return Err(Mistake::at(
+            value,
+            "endpoint_id is the sender's id for the endpoint, such as \"ep_1\", and has no dot",
+        ));
+    }
+    Ok(id.into())
+}
+
+fn order(value: &Spanned<toml::Value>) -> Result<Option<Order>, Mistake> {
+    if value.get_ref().as_bool() == Some(false) {
+        return Ok(None);
+    }
+    let order = value.get_ref().clone().try_into::<Order>().ok().filter(|order| (1..=4).contains(&order.by.len()));
+    order.map(Some).ok_or_else(|| {
+        let form = "{ entity = \"results.0.id\", by = [\"createdAt\"] }";
+        Mistake::at(value, format!("order must be false, or like {form} with one to four values in by"))
+    })
+}

@@ -1,0 +1,43 @@
+//! Tells one kind of request from the others.
+
+use serde::Deserialize;
+
+use crate::field::Field;
+use crate::request::View;
+
+/// Values that a request must all have: a text, one that starts as `"prefix*"` does, or with `false` none.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Table")]
+pub struct Condition(Vec<(Field, Option<String>)>);
+
+impl TryFrom<toml::Table> for Condition {
+    type Error = String;
+
+    fn try_from(table: toml::Table) -> Result<Self, String> {
+        const FORM: &str =
+            "write a condition like { type = \"ping\", \"data.id\" = false }, with a dotted path in quotes";
+        let term = |(field, wanted): (String, toml::Value)| match wanted {
+            toml::Value::String(text) => Ok((field.parse()?, Some(text.trim().into()))),
+            toml::Value::Integer(number) => Ok((field.parse()?, Some(number.to_string()))),
+            toml::Value::Boolean(false) => Ok((field.parse()?, None)),
+            _ => Err(FORM.to_owned()),
+        };
+        // An empty one would take every event for a ping.
+        if table.is_empty() {
+            return Err(FORM.into());
+        }
+        table.into_iter().map(term).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl Condition {
+    pub(crate) fn holds(&self, view: View<'_>) -> bool {
+        self.0.iter().all(|(field, wanted)| match (field.read(view), wanted) {
+            (Some(value), Some(wanted)) => match wanted.strip_suffix('*') {
+                Some(prefix) => value.starts_with(prefix.as_bytes()),
+                None => value == wanted.as_bytes(),
+            },
+            (value, wanted) => value.is_none() && wanted.is_none(),
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! What an owner should know about a provider. All that the engine's data can say comes from there.
+
+use serde::{Deserialize, Serialize};
+
+use crate::field::Field;
+use crate::scheme::Piece;
+use crate::{Locator, Provider, Scheme};
+
+/// What only a provider's documents can say.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct About {
+    secret: String,
+    retries: String,
+    #[serde(default)]
+    published_vector: bool,
+    /// The provider's own Python package, if the tests use it.
+    sdk: Option<String>,
+    note: Option<String>,
+}
+
+impl About {
+    pub fn custom() -> Self {
+        Self {
+            secret: "the secret, token, user:password or public key that its signature names".into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// A provider, for people.
+#[derive(Debug, Serialize)]
+pub struct Facts {
+    /// Its name in `landfall.toml`.
+    pub name: &'static str,
+    /// Where the owner finds the secret.
+    pub secret: String,
+    /// The header that holds the signature, unless that is in the body.
+    pub signature_header: Option<String>,
+    /// What the signature covers.
+    pub signed: String,
+    /// Where the id comes from.
+    pub id: String,
+    /// Whether a change to the id breaks the signature: yes, no, or in some cases.
+    pub id_signed: &'static str,
+    /// Where the type comes from.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// For how long a captured request verifies.
+    pub replays: String,
+    /// Whether and how the provider retries.
+    pub retries: String,
+    /// The least retention.
+    pub horizon_days: u32,
+    /// How the scheme was checked.
+    pub checked: String,
+    /// What else to know.
+    pub note: Option<String>,
+    /// The types that `landfall send` has a sample for.
+    pub samples: Vec<String>,
+}
+
+impl Provider {
+    /// Where the owner finds the secret.
+    pub fn secret_help(&self) -> &str {
+        &self.about.secret
+    }
+
+    /// What is unusual about it.
+    pub fn note(&self) -> Option<&str> {
+        self.about.note.as_deref()
+    }
+
+    /// What an owner should know.
+    pub fn facts(&self) -> Facts {
+        let about = &self.about;
+        let locators =
+            |of: fn(&crate::Case) -> &Option<Locator>, rest| self.cases.iter().map(of).chain([rest]).flatten();
+        let ids: Vec<_> = locators(|case| &case.id, &self.id).collect();
+        let covered = self.schemes.iter().flat_map(|scheme| match ids.is_empty() {
+            true => vec![scheme.covers(&Field::Body)],
+            false => ids.iter().map(|id| id.preferred_fields().all(|field| scheme.covers(field))).collect(),
+        });
+        let covered: Vec<_> = covered.collect();
+        let window = format!("within {}", humantime::format_duration(self.tolerance()));
+        let replays = |scheme: &Scheme| if scheme.timestamp.is_some() { window.clone() } else { "unbounded".into() };
+        let checks = [
+            about.published_vector.then(|| "published vector".to_owned()),
+            about.sdk.as_ref().map(|package| format!("official SDK ({package})")),
+        ];
+        let checked = checks.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let alternatives =
+            |locators: Vec<&Locator>| locators.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | ");
+        Facts {
+            name: self.name,
+            secret: about.secret.clone(),
+            signature_header: match &self.schemes[0].place {
+                Field::Header(name) => Some(self.spellings(name)[0].to_string()),
+                _ => None,
+            },
+            signed: self.by_secret(|scheme| self.coverage(scheme)),
+            id: if ids.is_empty() { "sha256:body".into() } else { alternatives(ids) },
+            id_signed: match (covered.contains(&true), covered.contains(&false)) {
+                (true, false) => "yes",
+                (true, true) => "in some cases",
+                (false, _) => "no",
+            },
+            event_type: alternatives(self.event_type.iter().collect()),
+            replays: self.by_secret(replays),
+            retries: about.retries.clone(),
+            horizon_days: self.horizon_days,
+            checked: if checked.is_empty() { "docs only".into() } else { checked },
+            note: about.note.clone(),
+            samples: self.sample_types().into_iter().map(Into::into).collect(),
+        }
+    }
+
+    /// What holds for every scheme, or else for each kind of secret.
+    fn by_secret(&self, say: impl Fn(&Scheme) -> String) -> String {
+        let mut texts: Vec<_> = self.schemes.iter().map(|scheme| (say(scheme), scheme.for_secrets.first())).collect();
+        texts.dedup_by(|later, earlier| later.0 == earlier.0);
+        match &texts[..] {
+            [(first, Some(prefix)), (other, None)] => format!("{first} with a {prefix} secret, else {other}"),
+            _ => texts.swap_remove(0).0,
+        }
+    }
+
+    fn coverage(&self, scheme: &Scheme) -> String {
+        if scheme.algorithm.is_token() {
+            return "nothing".into();
+        }
+        let word = |piece: &Piece| match piece {
+            Piece::Body => "body".into(),
+            Piece::Timestamp => "time".into(),
+            Piece::Method => "method".into(),
+            Piece::Url(_) => "URL".into(),
+            Piece::EndpointId => "endpoint id".into(),
+            Piece::Parameters => "form or the body's hash".into(),
+            Piece::Field(Field::Header(name)) => self.spellings(name)[0].to_string(),
+            Piece::Field(Field::Json(path)) => {
+                path.to_string().split_once('.').map_or(path.to_string(), |(_, rest)| rest.into())
+            }
+            Piece::Field(Field::Form(name) | Field::Query(name)) => name.clone(),
+            Piece::Field(Field::Body | Field::Hash(_)) => "body".into(),
+        };
+        let words = scheme.pieces().map(word).collect::<Vec<String>>().join(", ");
+        if scheme.covers(&Field::Body) { words } else { format!("only {words}") }
+    }
+}

@@ -1,0 +1,137 @@
+//! One place in a request.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use http::{HeaderName, HeaderValue};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::json::{self, Path};
+use crate::request::View;
+use crate::{Header, Provider, Request, form};
+
+const EXCEPT: &str = "body except ";
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) enum Field {
+    /// `data.id` or `json:data.id`
+    Json(Path),
+    /// `header:x-request-id`
+    Header(HeaderName),
+    /// `query:token`
+    Query(String),
+    /// `form:MessageSid`, or `form:payload.type` for a field that holds JSON.
+    Form(String),
+    /// `raw:body`
+    Body,
+    /// `sha256:body`, or `sha256:body except attempt` to leave out a key that retries change.
+    Hash(Option<String>),
+}
+
+impl FromStr for Field {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, name) = text.split_once(':').unwrap_or(("json", text));
+        Ok(match (kind.trim(), name.trim()) {
+            ("json", path) => Self::Json(path.to_owned().try_into()?),
+            ("header", name) => Self::Header(Header::try_from(name.to_owned())?.0),
+            ("query", name) if !name.is_empty() => Self::Query(name.into()),
+            ("form", name) if !name.is_empty() => Self::Form(name.into()),
+            ("raw", "body") => Self::Body,
+            ("sha256", "body") => Self::Hash(None),
+            ("sha256", rest) if rest.starts_with(EXCEPT) => Self::Hash(Some(rest[EXCEPT.len()..].trim().into())),
+            _ => {
+                return Err(format!(
+                    "{text:?} is no place in a request: write a JSON path such as \"data.id\", or \"header:NAME\", \
+                     \"form:NAME\", \"query:NAME\" or \"sha256:body\""
+                ));
+            }
+        })
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Field {
+    pub fn is_in_body(&self) -> bool {
+        !matches!(self, Self::Header(_) | Self::Query(_))
+    }
+
+    /// The field as a message names it.
+    pub fn describe(&self, provider: &Provider) -> String {
+        match self {
+            Self::Json(path) => format!("{path} in the body"),
+            Self::Header(name) => format!("the {} header", provider.spellings(name)[0]),
+            Self::Query(name) => format!("{name} in the query"),
+            Self::Form(name) => format!("{name} in the form"),
+            Self::Body | Self::Hash(_) => "the body".into(),
+        }
+    }
+
+    /// The value, which may be empty.
+    pub fn raw<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+        let form_field = |name| form::fields(view.request.content_type(), view.body, name).into_iter().next();
+        match self {
+            Self::Json(path) => path.text(view.body).map(Into::into),
+            Self::Header(name) => view.header(name).map(Into::into),
+            Self::Query(name) => form::values(view.request.query.as_bytes(), name).next(),
+            Self::Form(name) => form_field(name).or_else(|| {
+                let (name, path) = name.split_once('.')?;
+                Path::new(path).text(&form_field(name)?).map(Into::into)
+            }),
+            Self::Body => Some(view.body.into()),
+            Self::Hash(None) => Some(hex::encode(Sha256::digest(view.body)).into_bytes().into()),
+            Self::Hash(Some(except)) => {
+                let mut hash = Sha256::new();
+                for (key, value) in json::sorted_members(view.body)?.iter().filter(|(key, _)| *key != except.as_bytes())
+                {
+                    for part in [&key[..], value] {
+                        hash.update((part.len() as u64).to_be_bytes());
+                        hash.update(part);
+                    }
+                }
+                Some(hex::encode(hash.finalize()).into_bytes().into())
+            }
+        }
+    }
+
+    /// The value, unless it is empty.
+    pub fn read<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+        self.raw(view).filter(|value| !value.is_empty())
+    }
+
+    /// Sets the value. None if the request has no room for it, or it cannot hold this text.
+    pub fn write(&self, provider: &Provider, request: &mut Request, value: &str) -> Option<()> {
+        match self {
+            Self::Header(name) => {
+                request.headers.insert(provider.spellings(name).remove(0), HeaderValue::from_str(value).ok()?);
+            }
+            Self::Query(name) => {
+                request.query = String::from_utf8(form::put(request.query.as_bytes(), name, value.as_bytes())).ok()?;
+            }
+            Self::Form(name) if form::has_type(request.content_type(), form::URL_ENCODED) => {
+                request.body = form::put(&request.body, name, value.as_bytes()).into();
+            }
+            Self::Json(path) => {
+                // A number stays a number.
+                let was_number = path.slice(&request.body).is_some_and(|old| old[0].is_ascii_digit());
+                let json = match value.parse::<u64>() {
+                    Ok(number) if was_number => number.to_string(),
+                    _ => serde_json::Value::from(value).to_string(),
+                };
+                request.body = path.put(&request.body, json.as_bytes())?.into();
+            }
+            Self::Form(_) | Self::Body | Self::Hash(_) => return None,
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,136 @@
+//! Requests that test the endpoint. They are answered, and are no events.
+
+use base64::Engine;
+use http::{HeaderValue, Method, Response};
+use ring::hmac;
+use serde::Deserialize;
+
+use crate::field::Field;
+use crate::request::View;
+use crate::secret::BASE64;
+use crate::{Condition, Provider, Reply, Request, Secret, VerifyError};
+
+/// How to know a handshake, and how to answer it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with when and answer")]
+pub struct Handshake {
+    #[serde(default)]
+    method: Verb,
+    when: Option<Condition>,
+    /// Whether it may come without a signature. One that has a signature is verified all the same.
+    #[serde(default)]
+    unsigned: bool,
+    /// Where it presents the source's verify token.
+    verify_token: Option<Field>,
+    /// Where Standard Webhooks' challenge is.
+    standard_challenge: Option<Field>,
+    #[serde(default)]
+    answer: Reply,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub(crate) enum Verb {
+    #[default]
+    Post,
+    Get,
+    Head,
+}
+
+impl From<Verb> for Method {
+    fn from(verb: Verb) -> Self {
+        match verb {
+            Verb::Post => Self::POST,
+            Verb::Get => Self::GET,
+            Verb::Head => Self::HEAD,
+        }
+    }
+}
+
+impl Handshake {
+    /// Says why it would be unsafe.
+    pub fn check(&self) -> Result<(), &'static str> {
+        if self.method == Verb::Post && self.when.is_none() {
+            return Err("a handshake by POST needs when, or it would swallow every event");
+        }
+        if self.unsigned && self.answer.signs() {
+            return Err("an unsigned handshake cannot answer with {hmac:…}: it would sign whatever a stranger sent");
+        }
+        Ok(())
+    }
+}
+
+/// A request that is a handshake.
+pub struct Greeting<'a> {
+    handshake: &'a Handshake,
+    view: View<'a>,
+}
+
+impl Provider {
+    /// Whether an event or a handshake may come by `method`.
+    pub fn takes(&self, method: &Method) -> bool {
+        method == Method::POST || self.handshakes.iter().any(|handshake| method == Method::from(handshake.method))
+    }
+
+    /// Whether a source needs a second secret, which its handshake presents.
+    pub fn has_verify_token(&self) -> bool {
+        self.handshakes.iter().any(|handshake| handshake.verify_token.is_some())
+    }
+
+    /// The handshake that `request` is, if it is one.
+    pub fn greeting<'a>(&'a self, request: &'a Request) -> Option<Greeting<'a>> {
+        let view = self.whole(request);
+        let fits = |handshake: &&Handshake| {
+            request.method == Method::from(handshake.method)
+                && handshake.when.as_ref().is_none_or(|when| when.holds(view))
+        };
+        self.handshakes.iter().find(fits).map(|handshake| Greeting { handshake, view })
+    }
+
+    /// Puts `token` where the handshake that `request` is presents it.
+    pub fn present_verify_token(&self, token: &Secret, request: &mut Request) {
+        if let Some(field) = self.greeting(request).and_then(|greeting| greeting.handshake.verify_token.clone()) {
+            field.write(self, request, token.expose());
+        }
+    }
+}
+
+impl Greeting<'_> {
+    /// Whether it must verify before it is answered.
+    pub fn needs_verifying(&self) -> bool {
+        !self.handshake.unsigned || self.view.provider.schemes.iter().any(|scheme| scheme.is_presented(self.view))
+    }
+
+    /// Whether its answer is made with the source's secret.
+    pub fn needs_secret(&self) -> bool {
+        self.handshake.standard_challenge.is_some()
+    }
+
+    /// What it presents as the verify token, if it must present one.
+    pub fn verify_token(&self) -> Option<Vec<u8>> {
+        self.handshake.verify_token.as_ref().map(|field| field.read(self.view).unwrap_or_default().into_owned())
+    }
+
+    /// The answer, made with the first of `secrets` that is usable.
+    pub fn answer(&self, secrets: &[Secret]) -> Result<Response<String>, VerifyError> {
+        let mut response = self.handshake.answer.render(self.view, secrets.first());
+        if let Some(field) = &self.handshake.standard_challenge {
+            let challenge = field.read(self.view).unwrap_or_default();
+            let proof = secrets.iter().find_map(|secret| prove(self.view.provider, secret, &challenge));
+            response.headers_mut().insert("webhook-challenge-response", proof.ok_or(VerifyError::NoKey)?);
+        }
+        Ok(response)
+    }
+}
+
+/// Standard Webhooks' endpoint verification. Its key is derived, so the answer signs no event.
+fn prove(provider: &Provider, secret: &Secret, challenge: &[u8]) -> Option<HeaderValue> {
+    let mac = |key: &[u8], message: &[u8]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), message);
+    let (scheme, key) = provider.schemes.iter().find_map(|scheme| Some((scheme, provider.key(scheme, secret)?)))?;
+    let key = match &provider.endpoint_id {
+        Some(endpoint) if scheme.signs_endpoint() => [key.bytes(), b".", endpoint.as_bytes()].concat(),
+        _ => key.bytes().into(),
+    };
+    let proof = BASE64.encode(mac(mac(&key, b"wev-v1").as_ref(), challenge));
+    format!("{}{proof}", scheme.prefix).parse().ok()
+}

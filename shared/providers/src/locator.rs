@@ -1,0 +1,100 @@
+//! Where an id, a type or a position comes from.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use crate::field::Field;
+use crate::request::View;
+use crate::template::{self, Part};
+
+/// Alternatives joined by `|`, of which the first that can be read counts. Each is one field, a
+/// `'fixed text'`, or several fields in a template such as `{eventCode}:{pspReference}`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Locator {
+    text: String,
+    alternatives: Vec<Vec<Part<Field>>>,
+}
+
+impl TryFrom<toml::Value> for Locator {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = value.as_str().ok_or(
+            "write one string: a JSON path such as \"data.id\", \"header:NAME\", or several values as in \"{a}:{b}\"",
+        )?;
+        let alternative = |text: &str| match text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')) {
+            Some(fixed) => Ok(vec![Part::Text(fixed.into())]),
+            None if text.contains(['{', '}']) => {
+                let parts = template::parse(text, str::parse)?;
+                let is_stray = |part: &Part<Field>| matches!(part, Part::Text(text) if text.contains(['{', '}']));
+                let touch = |pair: &[Part<Field>]| matches!(pair, [Part::Value(_), Part::Value(_)]);
+                if parts.iter().any(is_stray) || parts.windows(2).any(touch) {
+                    return Err(format!("write {text:?} like \"{{a}}:{{b}}\", with text between the values"));
+                }
+                Ok(parts)
+            }
+            None => Ok(vec![Part::Value(text.parse()?)]),
+        };
+        let alternatives = text.split('|').map(str::trim).map(alternative).collect::<Result<_, _>>()?;
+        Ok(Self { text: text.trim().into(), alternatives })
+    }
+}
+
+impl Locator {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.alternatives.iter().flat_map(|parts| template::values(parts))
+    }
+
+    pub(crate) fn preferred_fields(&self) -> impl Iterator<Item = &Field> {
+        template::values(&self.alternatives[0])
+    }
+
+    /// Whether it can give the same text whatever the request.
+    pub fn can_be_fixed(&self) -> bool {
+        self.alternatives.iter().any(|parts| template::values(parts).next().is_none())
+    }
+
+    /// Whether it can give the same text for all the events of a batch.
+    pub fn can_be_shared(&self) -> bool {
+        self.alternatives.iter().any(|parts| !template::values(parts).any(Field::is_in_body))
+    }
+
+    pub(crate) fn read(&self, view: View<'_>) -> Option<Vec<u8>> {
+        self.join(view, false)
+    }
+
+    /// Like [`Locator::read`], with separators inside values escaped, so that `a:b` and `c` do not
+    /// make the id of `a` and `b:c`.
+    pub(crate) fn read_id(&self, view: View<'_>) -> Option<Vec<u8>> {
+        self.join(view, true)
+    }
+
+    fn join(&self, view: View<'_>, escapes: bool) -> Option<Vec<u8>> {
+        self.alternatives.iter().find_map(|parts| {
+            let mut joined = Vec::new();
+            for (index, part) in parts.iter().enumerate() {
+                match (part, parts.get(index + 1)) {
+                    (Part::Text(text), _) => joined.extend(text.as_bytes()),
+                    (Part::Value(field), Some(Part::Text(next))) if escapes => {
+                        for byte in field.read(view)?.iter() {
+                            match [b'%', next.as_bytes()[0]].contains(byte) {
+                                true => joined.extend(format!("%{byte:02X}").bytes()),
+                                false => joined.push(*byte),
+                            }
+                        }
+                    }
+                    (Part::Value(field), _) => joined.extend(field.read(view)?.iter()),
+                }
+            }
+            Some(joined)
+        })
+    }
+}
+
+impl fmt::Display for Locator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

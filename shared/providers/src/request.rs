@@ -1,0 +1,73 @@
+//! A request, and a provider's view of it.
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use jiff::Timestamp;
+
+use crate::Provider;
+
+/// A request as the front door received it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Its method.
+    pub method: Method,
+    /// The URL that it came to, without the query.
+    pub url: String,
+    /// Its query as it was sent, without the `?`.
+    pub query: String,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its raw body.
+    pub body: Bytes,
+    /// When it arrived, which is what a signed time is judged against.
+    pub received: Timestamp,
+}
+
+impl Request {
+    /// A POST of JSON, with no URL.
+    pub fn post(body: impl Into<Bytes>, received: Timestamp) -> Self {
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        Self { method: Method::POST, url: String::new(), query: String::new(), headers, body: body.into(), received }
+    }
+
+    pub(crate) fn content_type(&self) -> &str {
+        self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+}
+
+/// A request as one provider reads it.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub provider: &'a Provider,
+    pub request: &'a Request,
+    /// The request's body, or one element of its batch.
+    pub body: &'a [u8],
+}
+
+impl<'a> View<'a> {
+    pub fn header(self, name: &HeaderName) -> Option<&'a [u8]> {
+        let value = self.provider.spellings(name).iter().find_map(|name| self.request.headers.get(name));
+        value.map(|value| value.as_bytes().trim_ascii())
+    }
+}
+
+impl Provider {
+    pub(crate) fn view<'a>(&'a self, request: &'a Request, body: &'a [u8]) -> View<'a> {
+        View { provider: self, request, body }
+    }
+
+    pub(crate) fn whole<'a>(&'a self, request: &'a Request) -> View<'a> {
+        self.view(request, &request.body)
+    }
+
+    /// The names that a header goes by, the usual one first.
+    pub(crate) fn spellings(&self, name: &HeaderName) -> Vec<HeaderName> {
+        match self.header_prefixes.iter().find_map(|prefix| name.as_str().strip_prefix(prefix)) {
+            Some(rest) => {
+                self.header_prefixes.iter().filter_map(|prefix| format!("{prefix}{rest}").parse().ok()).collect()
+            }
+            None => vec![name.clone()],
+        }
+    }
+}

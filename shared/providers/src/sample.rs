@@ -1,0 +1,152 @@
+//! Requests like a provider's own, for `landfall send`.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use crate::field::Field;
+use crate::handshake::Verb;
+use crate::json::{self, Path};
+use crate::{Header, Provider, Request, SignError, form, template};
+
+/// The type of the sample of a provider that has none.
+const GENERIC_TYPE: &str = "sample.created";
+
+/// Its texts are templates, whose placeholders [`Draft::value`] lists.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Sample {
+    types: Vec<String>,
+    method: Verb,
+    query: String,
+    is_form: bool,
+    headers: BTreeMap<String, String>,
+    /// Its line breaks and indentation are not sent.
+    body: String,
+}
+
+/// What varies between samples.
+#[derive(Clone, Debug)]
+pub struct Draft<'a> {
+    /// The event's id, or what its id is made from.
+    pub id: &'a str,
+    /// The event's type.
+    pub event_type: &'a str,
+    /// When it is sent.
+    pub now: Timestamp,
+    /// A body to send in place of the sample's.
+    pub body: Option<Bytes>,
+}
+
+impl Draft<'_> {
+    fn value(&self, name: &str) -> Result<String, String> {
+        let hash = hex::encode(Sha256::digest(self.id));
+        let number = u64::from_str_radix(&hash[..15], 16).unwrap_or_default();
+        let (subject, action) = self.event_type.split_once('.').unwrap_or((self.event_type, ""));
+        Ok(match name {
+            "id" => self.id.into(),
+            "type" => self.event_type.into(),
+            "subject" => subject.into(),
+            "action" => action.into(),
+            "time" => format!("{:.3}", self.now),
+            "later" => format!("{:.3}", self.now + SignedDuration::from_hours(48)),
+            "seconds" => self.now.as_second().to_string(),
+            "millis" => self.now.as_millisecond().to_string(),
+            "hex" => hash[..24].into(),
+            "number" => (1_000_000_000 + number % 9_000_000_000).to_string(),
+            "uuid" => {
+                format!("{}-{}-4{}-8{}-{}", &hash[..8], &hash[8..12], &hash[12..15], &hash[15..18], &hash[18..30])
+            }
+            _ => return Err(format!("a sample cannot have {{{name}}}")),
+        })
+    }
+
+    fn fill(&self, text: &str, escape: impl Fn(&str) -> String) -> String {
+        let parts = template::parse(text, |name| self.value(name)).expect("a test sends every built-in sample");
+        template::render(&parts, |value| escape(value))
+    }
+}
+
+impl Provider {
+    /// The event types that have a sample, the default first.
+    pub fn sample_types(&self) -> Vec<&str> {
+        let types: Vec<_> = self.samples.iter().flat_map(|sample| &sample.types).map(String::as_str).collect();
+        if types.is_empty() { vec![GENERIC_TYPE] } else { types }
+    }
+
+    /// An id like the provider's, made from `seed`.
+    pub fn sample_id(&self, seed: u64) -> String {
+        let draft = Draft { id: &seed.to_string(), event_type: "", now: Timestamp::UNIX_EPOCH, body: None };
+        draft.fill(self.sample_id.as_deref().unwrap_or("evt_{hex}"), str::to_owned)
+    }
+
+    /// An unsigned request, with no URL. A type with no sample of its own takes the first.
+    pub fn sample(&self, draft: &Draft<'_>) -> Result<Request, SignError> {
+        let generic = self.generic_sample();
+        let has_type = |sample: &&Sample| sample.types.iter().any(|listed| listed == draft.event_type);
+        let sample = self.samples.iter().find(has_type).or(self.samples.first()).unwrap_or(&generic);
+        let encode = |value: &str| form::encode(value.as_bytes());
+        let text: String = sample.body.lines().map(str::trim_start).collect();
+
+        let (body, is_form) = match &draft.body {
+            Some(body) => {
+                (body.clone(), !json::is_valid(body) && [sample].into_iter().chain(&self.samples).any(|s| s.is_form))
+            }
+            None if sample.is_form => (draft.fill(&text, encode).into(), true),
+            None => (draft.fill(&text, template::json_escaped).into(), false),
+        };
+        let mut request = Request::post(body, draft.now);
+        (request.method, request.query) = (sample.method.into(), draft.fill(&sample.query, encode));
+        if is_form {
+            request.headers.insert(CONTENT_TYPE, HeaderValue::from_static(form::URL_ENCODED));
+        }
+        for (name, value) in &sample.headers {
+            let field = Field::Header(Header::try_from(name.clone()).expect("a test sends every built-in sample").0);
+            let written = field.write(self, &mut request, &draft.fill(value, str::to_owned));
+            written.ok_or_else(|| SignError::NoRoom(field.describe(self)))?;
+        }
+        if self.greeting(&request).is_none() {
+            self.plant(draft, &mut request);
+        }
+        Ok(request)
+    }
+
+    fn generic_sample(&self) -> Sample {
+        if self.schemes.iter().any(|scheme| matches!(scheme.place, Field::Form(_)))
+            || self.id.iter().flat_map(|id| id.preferred_fields()).any(|field| matches!(field, Field::Form(_)))
+        {
+            return Sample { is_form: true, body: "sample={id}&sent_at={time}".into(), ..Sample::default() };
+        }
+        let event = r#"{"sample":"{id}","sent_at":"{time}"}"#;
+        let batch = self.batch.0.as_ref().and_then(|path| path.put(b"{}", format!("[{event}]").as_bytes()));
+        let body = batch.and_then(|body| String::from_utf8(body).ok()).unwrap_or(event.into());
+        Sample { body, ..Sample::default() }
+    }
+
+    /// Fills the places that a source's own `id` and `type` name, which no sample knows of.
+    fn plant(&self, draft: &Draft<'_>, request: &mut Request) {
+        for (index, value) in [draft.id, draft.event_type].into_iter().enumerate() {
+            let elements = self.elements(request);
+            let is_batch = elements.is_some();
+            let event = elements.and_then(|all| all.first().copied()).unwrap_or(&request.body);
+            let view = self.view(request, event);
+            let Some(locator) = self.locators(view)[index].filter(|locator| locator.read(view).is_none()) else {
+                continue;
+            };
+            let may_write =
+                |field: &&Field| field.read(view).is_none() && (draft.body.is_none() || !field.is_in_body());
+            let fields: Vec<_> = locator.preferred_fields().filter(may_write).cloned().collect();
+            for mut field in fields {
+                if let (Field::Json(path), Some(batch), true) = (&mut field, &self.batch.0, is_batch) {
+                    *path = Path::new(format!("{batch}.0.{path}").trim_start_matches('.'));
+                }
+                field.write(self, request, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The signed bytes.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::{Scheme, VerifyError};
+use crate::field::Field;
+use crate::request::View;
+use crate::template::{self, Part};
+use crate::{form, json};
+
+/// Twilio's name for the hash, in the query, that stands for a body that is no form.
+pub(super) const BODY_HASH: &str = "bodySHA256";
+/// Sorting them takes memory before anything is verified. Twilio sends a few dozen.
+const MAX_PARAMETERS: usize = 10_000;
+
+/// A placeholder in `signed`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Piece {
+    Body,
+    /// The time, as the text received.
+    Timestamp,
+    Method,
+    Url(UrlRule),
+    EndpointId,
+    /// Twilio's: a form's sorted names and values, or nothing where the URL has the body's hash.
+    Parameters,
+    Field(Field),
+}
+
+/// The other spellings of the URL that a provider may have signed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum UrlRule {
+    Exact,
+    /// Twilio's: with or without the port.
+    AnyPort,
+    /// HubSpot's: with some escapes undone.
+    Unescaped,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Signed(pub Vec<Part<Piece>>);
+
+impl TryFrom<String> for Signed {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let piece = |name: &str| {
+            Ok(match name {
+                "body" | "raw:body" => Piece::Body,
+                "timestamp" => Piece::Timestamp,
+                "method" => Piece::Method,
+                "url" => Piece::Url(UrlRule::Exact),
+                "url:any-port" => Piece::Url(UrlRule::AnyPort),
+                "url:unescaped" => Piece::Url(UrlRule::Unescaped),
+                "endpoint_id" => Piece::EndpointId,
+                "parameters" => Piece::Parameters,
+                _ if name.contains(':') => Piece::Field(name.parse()?),
+                _ => {
+                    return Err(format!(
+                        "signed cannot have {{{name}}}; use {{body}}, {{timestamp}}, {{url}}, {{method}}, \
+                         {{header:NAME}} or {{json:PATH}}"
+                    ));
+                }
+            })
+        };
+        template::parse(&text, piece).map(Self)
+    }
+}
+
+impl Scheme {
+    /// The URLs that the sender may have signed, the one as registered first.
+    pub(super) fn urls(&self, view: View<'_>) -> Vec<String> {
+        let rule = self.pieces().find_map(|piece| if let Piece::Url(rule) = piece { Some(*rule) } else { None });
+        let Some(rule) = rule else { return vec![String::new()] };
+        let base = view.provider.public_url.as_ref().unwrap_or(&view.request.url);
+        let (protocol, rest) = base.split_once("://").unwrap_or_default();
+        let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+
+        let mut hosts = vec![host.to_owned()];
+        if rule == UrlRule::AnyPort {
+            hosts.push(match host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()) {
+                Some((bare, _)) => bare.into(),
+                None => format!("{host}:{}", if protocol == "http" { 80 } else { 443 }),
+            });
+        }
+        // No request shows whether a Function URL was registered with its slash.
+        let paths = match path {
+            "" => vec!["", "/"],
+            "/" => vec!["/", ""],
+            path => vec![path],
+        };
+        let query = &view.request.query;
+        let mark = if query.is_empty() { "" } else { "?" };
+        let with_host = |host| paths.iter().map(move |path| format!("{protocol}://{host}{path}{mark}{query}"));
+        let mut urls: Vec<_> = hosts.iter().flat_map(with_host).collect();
+        if rule == UrlRule::Unescaped {
+            urls = urls.into_iter().flat_map(|url| [unescape(&url), url]).collect();
+            urls.dedup();
+        }
+        urls
+    }
+
+    pub(super) fn message<'a>(
+        &'a self,
+        view: View<'a>,
+        url: &'a str,
+        time: &'a str,
+    ) -> Result<Vec<Cow<'a, [u8]>>, VerifyError> {
+        let bytes = |part: &'a Part<Piece>| {
+            Ok(match part {
+                Part::Text(text) => text.as_bytes().into(),
+                Part::Value(Piece::Body) => view.body.into(),
+                Part::Value(Piece::Timestamp) => time.as_bytes().into(),
+                Part::Value(Piece::Method) => view.request.method.as_str().as_bytes().into(),
+                Part::Value(Piece::Url(_)) => url.as_bytes().into(),
+                Part::Value(Piece::EndpointId) => {
+                    view.provider.endpoint_id.as_deref().unwrap_or_default().as_bytes().into()
+                }
+                Part::Value(Piece::Parameters) => parameters(view)?.into(),
+                Part::Value(Piece::Field(field)) => signed_value(field, view)?,
+            })
+        };
+        self.signed.iter().map(bytes).collect()
+    }
+}
+
+fn unescape(url: &str) -> String {
+    ":/?@!$'()*,;".chars().fold(url.into(), |url, c| url.replace(&format!("%{:02X}", u32::from(c)), &c.to_string()))
+}
+
+/// A field of the body counts as empty if it is absent. It must be one that a destination cannot
+/// read otherwise, or a signature would vouch for a value that was added beside the signed one.
+fn signed_value<'a>(field: &Field, view: View<'a>) -> Result<Cow<'a, [u8]>, VerifyError> {
+    let malformed = || VerifyError::Malformed(field.describe(view.provider));
+    match field {
+        Field::Json(path) if !json::is_valid(view.body) || path.is_ambiguous(view.body) => Err(malformed()),
+        Field::Json(path) => match path.slice(view.body) {
+            None | Some(b"null") => Ok(Cow::default()),
+            Some(quoted @ [b'"', ..]) => json::unquote(quoted).map(Into::into).ok_or_else(malformed),
+            Some([b'{' | b'[', ..]) => Err(malformed()),
+            Some(scalar) => Ok(scalar.into()),
+        },
+        Field::Form(name) if form::fields(view.request.content_type(), view.body, name).len() > 1 => Err(malformed()),
+        Field::Form(_) => Ok(field.raw(view).unwrap_or_default()),
+        _ => field.raw(view).ok_or_else(|| VerifyError::Missing(field.describe(view.provider))),
+    }
+}
+
+fn parameters(view: View<'_>) -> Result<Vec<u8>, VerifyError> {
+    if let Some(hash) = form::values(view.request.query.as_bytes(), BODY_HASH).next() {
+        let is_right = hex::decode(hash).is_ok_and(|hash| hash == Sha256::digest(view.body).as_slice());
+        return is_right.then(Vec::new).ok_or(VerifyError::Mismatch);
+    }
+    if needs_body_hash(view) {
+        return Err(VerifyError::Missing(Field::Query(BODY_HASH.into()).describe(view.provider)));
+    }
+    let mut pairs = form::pairs(view.body);
+    let sorted: BTreeSet<_> = pairs.by_ref().take(MAX_PARAMETERS).collect();
+    if pairs.next().is_some() {
+        return Err(VerifyError::Malformed("the form".into()));
+    }
+    Ok(sorted.iter().flat_map(|(name, value)| name.iter().chain(value.iter())).copied().collect())
+}
+
+/// Nothing else would cover such a body.
+pub(super) fn needs_body_hash(view: View<'_>) -> bool {
+    !view.body.is_empty() && !form::has_type(view.request.content_type(), form::URL_ENCODED)
+}

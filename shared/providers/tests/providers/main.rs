@@ -1,0 +1,12 @@
+//! The built-in providers, against what each one documents.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail a test by panicking")]
+
+mod arbitrary;
+mod contracts;
+mod diagnosis;
+mod identities;
+mod properties;
+mod sending;
+mod signatures;
+mod vectors;
