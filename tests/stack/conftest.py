@@ -1,8 +1,9 @@
-"""What `tests/stack/run` has built."""
+"""What `tests/stack/run` has built, and the owner's service."""
 
 from pathlib import Path
 
 import pytest
+from deployment import Receiver
 
 
 def pytest_addoption(parser):
@@ -13,3 +14,10 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def template(request):
     return request.config.getoption("--build-dir") / "template.yaml"
+
+
+@pytest.fixture(scope="session")
+def receiver():
+    with Receiver() as server:
+        yield server
+        server.shutdown()

@@ -17,6 +17,7 @@ import senders
 from processes import ROOT, free_address, run, serving, wait_for
 
 NAME = "landfall-emulator"
+DOORS = ["Url", "ApiUrl"]
 # As in [env.emulator.destinations].
 RECEIVER = ("127.0.0.1", 4599)
 QUEUE = BUS = "received"
@@ -51,11 +52,11 @@ class Receiver(ThreadingHTTPServer):
 
 
 class Stack:
-    def __init__(self, address, template):
+    def __init__(self, address, template, project=ROOT):
         # An environment inherits the owner's own destinations, which must not get test events.
         own = tomllib.loads((ROOT / "landfall.toml").read_text("utf-8-sig")).get("destinations", {})
         assert own.keys() == {"cleff-payouts"}, "run the stack test with the landfall.toml that Landfall ships"
-        self.address, self.sqs = address, boto3.client("sqs")
+        self.address, self.project, self.sqs = address, project, boto3.client("sqs")
         self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
         self.bus_queue_url = self._create_bus()
         run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
@@ -74,18 +75,38 @@ class Stack:
         return self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
 
     def landfall(self, *arguments, stdin=""):
-        output = run("landfall", *arguments, "--stack", NAME, "--json", stdin=stdin)
+        output = run("landfall", *arguments, "--stack", NAME, "--json", stdin=stdin, cwd=self.project)
         return [json.loads(line) for line in output.splitlines()]
 
-    def post(self, source, event_id, text=None, door="Url", secret=senders.SECRET):
-        """The status, and the answer's `status` or `code`. The emulator routes by the Host header."""
-        text, url = text or senders.body(event_id), urlsplit(self.outputs[f"Source{source.title()}{door}"])
-        headers = {"Host": url.netloc, "Content-Type": "application/json"}
+    def url(self, source, door):
+        return self.outputs[f"Source{source.title()}{door}"]
+
+    def request(self, method, url, headers, body=b""):
+        """The response and its text. The emulator routes by the Host header."""
+        parts = urlsplit(url)
         with closing(HTTPConnection(*self.address, timeout=60)) as connection:
-            connection.request("POST", url.path, text.encode(), headers | senders.sign(source, event_id, text, secret))
+            connection.request(method, url.partition(parts.netloc)[2], body, {"Host": parts.netloc} | headers)
             response = connection.getresponse()
-            answer = json.load(response)
+            return response, response.read().decode()
+
+    def post(self, source, event_id, text=None, door="Url", secret=senders.SECRET):
+        """The status, and the answer's `status` or `code`."""
+        text = text or senders.body(event_id)
+        headers = {"Content-Type": "application/json"} | senders.sign(source, event_id, text, secret)
+        response, answer = self.request("POST", self.url(source, door), headers, text.encode())
+        answer = json.loads(answer)
         return response.status, answer.get("code", answer.get("status"))
+
+    @contextmanager
+    def without_sweeper(self):
+        """Meanwhile, only an event whose message is sent gets delivered."""
+        events = boto3.client("events")
+        [rule] = [rule["Name"] for rule in events.list_rules()["Rules"] if rule.get("ScheduleExpression")]
+        events.disable_rule(Name=rule)
+        try:
+            yield
+        finally:
+            events.enable_rule(Name=rule)
 
     def wait_for_state(self, source, event_id, state, seconds=90):
         def event_in_state():

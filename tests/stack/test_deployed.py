@@ -6,18 +6,9 @@ import random
 import boto3
 import pytest
 import senders
-from deployment import Receiver, Stack, emulator
+from deployment import DOORS, Stack, emulator
 from processes import wait_for
 from standardwebhooks import Webhook
-
-DOORS = ["Url", "ApiUrl"]
-
-
-@pytest.fixture(scope="module")
-def receiver():
-    with Receiver() as server:
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")

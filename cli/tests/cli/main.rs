@@ -5,5 +5,6 @@
 mod dev;
 mod operating;
 mod project;
+mod providers;
 mod receiver;
 mod setup;

@@ -24,7 +24,6 @@ impl RawSource {
             return Err(Mistake::at(signature, "signed has {endpoint_id}, so the source needs endpoint_id"));
         }
         self.lay_locators(&mut provider)?;
-        self.lay_batch(&mut provider)?;
         for header in self.headers.iter().flatten() {
             provider.check_header(header.get_ref()).map_err(|problem| Mistake::at(header, problem))?;
             provider.headers.push(Header::clone(header.get_ref()));
@@ -40,6 +39,8 @@ impl RawSource {
             locators.into_iter().try_for_each(|locator| check_locator(&provider, locator, cases))?;
             provider.cases = cases.get_ref().clone();
         }
+        self.lay_batch(&mut provider)?;
+        self.check_ids(&provider)?;
         Ok(provider)
     }
 
@@ -84,9 +85,6 @@ impl RawSource {
         };
         let [id, event_type, occurred_at, sequence] =
             [&self.id, &self.event_type, &self.occurred_at, &self.sequence].map(checked);
-        if let Some(id) = self.id.as_ref().filter(|id| id.get_ref().can_be_fixed()) {
-            return Err(Mistake::at(id, "a fixed id would make every event a duplicate; name a value of the request"));
-        }
         for case in &mut provider.cases.0 {
             case.id.take_if(|_| self.id.is_some());
             case.event_type.take_if(|_| self.event_type.is_some());
@@ -111,14 +109,28 @@ impl RawSource {
                 "each event has its own signature, so batch must say where they are",
             ));
         }
-        // Every event of a request would get the same id, and all but one would be dropped.
-        let cases = self.case.iter().flat_map(|cases| cases.get_ref().iter()).map(|case| &case.id);
-        if provider.batch.0.is_some() && cases.chain([&provider.id]).flatten().any(Locator::can_be_shared) {
-            let span = self.id.as_ref().map(Spanned::span).or(self.batch.as_ref().map(Spanned::span));
-            let message = "the events of a batch share their headers and query, so id must name a value in each event";
-            return Err(Mistake { span: span.unwrap_or(self.provider.span()), message: message.into() });
-        }
         Ok(())
+    }
+
+    /// An id that different events share would drop all of them but one.
+    fn check_ids(&self, provider: &Provider) -> Result<(), Mistake> {
+        let mut ids = provider.cases.iter().map(|case| &case.id).chain([&provider.id]).flatten();
+        let message = if ids.clone().any(Locator::can_be_fixed) {
+            "a fixed id would make every event a duplicate; name a value of the request"
+        } else if provider.batch.0.is_some() && ids.any(Locator::can_be_shared) {
+            "the events of a batch share their headers and query, so id must name a value in each event"
+        } else {
+            return Ok(());
+        };
+        let spans = [
+            self.id.as_ref().map(Spanned::span),
+            self.case.as_ref().map(Spanned::span),
+            self.batch.as_ref().map(Spanned::span),
+        ];
+        Err(Mistake {
+            span: spans.into_iter().flatten().next().unwrap_or(self.provider.span()),
+            message: message.into(),
+        })
     }
 }
 

@@ -82,7 +82,10 @@ impl Provider {
             false => ids.iter().map(|id| id.preferred_fields().all(|field| scheme.covers(field))).collect(),
         });
         let covered: Vec<_> = covered.collect();
-        let window = format!("within {}", humantime::format_duration(self.tolerance()));
+        let window = match self.tolerance().as_secs() {
+            seconds if seconds % 3600 == 0 => format!("within {}h", seconds / 3600),
+            _ => format!("within {}", humantime::format_duration(self.tolerance())),
+        };
         let replays = |scheme: &Scheme| if scheme.timestamp.is_some() { window.clone() } else { "unbounded".into() };
         let checks = [
             about.published_vector.then(|| "published vector".to_owned()),

@@ -5,8 +5,11 @@
 #![recursion_limit = "256"]
 
 mod addresses;
+mod batches;
+mod custom;
 mod forwarding;
 mod handlers;
+mod handshakes;
 mod health;
 mod listing;
 mod order;

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use landfall_gateway::ingest::Request;
+use http::Response;
+use landfall_config::SecretName;
+use landfall_gateway::ingest::{Request, STATUS_HEADER};
 use landfall_gateway::operations::{Direction, Filter};
 use landfall_gateway::record::{Delivery, Record, State};
 use landfall_gateway::{Clock, Gateway};
+use landfall_providers::{Draft, Secret, catalog};
 use landfall_tests::MINUTE;
 use landfall_tests::destinations::Sent;
 use landfall_tests::faults::{Call, Fault};
-use landfall_tests::sender::{SECRET, payout_event, signed};
+use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::world::World;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
@@ -38,27 +41,66 @@ impl Rig {
         Self::within(World::new(0), more)
     }
 
+    /// Serves only `provider`, under its own name. `more` continues that source's table.
+    pub fn serving(provider: &str, more: &str) -> Self {
+        let rig = Self::with(World::new(0), format!("[sources.{provider}]\nprovider = '{provider}'\n{more}"));
+        let provider = &rig.gateway.config.sources[provider].provider;
+        if !provider.accepts(&Secret::new(SECRET)) {
+            let secret = provider.generate_secret(&[7; 32]).unwrap();
+            rig.world.state().secrets.insert(SecretName::Source(provider.name.into()), secret);
+        }
+        rig
+    }
+
     /// New processes with another configuration, over the same data.
     pub fn redeploy(&self, more: &str) -> Self {
         Self::within(self.world.clone(), more)
     }
 
     fn within(world: Arc<World>, more: &str) -> Self {
-        let config = format!("{SOURCES}{more}");
+        Self::with(world, format!("{SOURCES}{more}"))
+    }
+
+    fn with(world: Arc<World>, config: String) -> Self {
         Self { gateway: world.gateway(&config), inspector: world.inspector(&config), world, config }
     }
 
     pub fn request(&self, source: &str, body: impl Into<Bytes>) -> Request {
-        signed(source, SECRET, body, self.world.now())
+        self.sign(source, Request::post(body, self.world.now().timestamp()))
     }
 
-    /// The status, and the answer's `status` or `code`, as in "200 accepted".
-    pub async fn receive(&self, source: &str, request: &Request) -> String {
+    /// The provider's sample, as the event `evt_1`.
+    pub fn sample(&self, source: &str, event_type: &str) -> Request {
+        let draft = Draft { id: "evt_1", event_type, now: self.world.now().timestamp(), body: None };
+        self.sign(source, catalog::find(source).unwrap().sample(&draft).unwrap())
+    }
+
+    /// Signs as the provider that `source` is named after: with [`SECRET`], unless it takes another kind.
+    pub fn sign(&self, source: &str, mut request: Request) -> Request {
+        let (provider, mut secret) = (catalog::find(source).unwrap(), Secret::new(SECRET));
+        if !provider.accepts(&secret) {
+            secret = self.world.state().secrets[&SecretName::Source(source.into())].clone();
+        }
+        provider.sign(&[secret], "whd_1", &mut request).unwrap();
+        request
+    }
+
+    pub async fn answer(&self, source: &str, request: &Request) -> Response<String> {
         let answer = self.gateway.receive(source, request).await;
         self.gateway.announce_all(&answer.rings).await;
-        let body: Value = serde_json::from_str(answer.response.body()).unwrap();
-        let word = body["code"].as_str().or(body["status"].as_str()).unwrap();
-        format!("{} {word}", answer.response.status().as_u16())
+        answer.response
+    }
+
+    /// The status, and what became of the request or the error's `code`, as in "200 accepted".
+    pub async fn receive(&self, source: &str, request: &Request) -> String {
+        let answer = self.answer(source, request).await;
+        let body: Value = serde_json::from_str(answer.body()).unwrap_or_default();
+        let word = body["code"].as_str().or(body["status"].as_str());
+        format!(
+            "{} {}",
+            answer.status().as_u16(),
+            word.unwrap_or_else(|| answer.headers()[STATUS_HEADER].to_str().unwrap())
+        )
     }
 
     pub async fn post(&self, source: &str, body: impl Into<Bytes>) -> String {

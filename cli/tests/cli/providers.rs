@@ -1,0 +1,87 @@
+//! `landfall providers`, and `send` for each of them.
+
+use crate::project::Project;
+
+fn with_sources(names: &[&str]) -> Project {
+    let project = Project::empty();
+    project.write(
+        "landfall.toml",
+        names.iter().map(|name| format!("sources.{name}.provider = '{name}'\n")).collect::<String>(),
+    );
+    project
+}
+
+#[test]
+fn every_provider_takes_its_own_sample_with_a_generated_secret() {
+    let listed = Project::empty().json("providers");
+    let names: Vec<_> = listed.iter().map(|provider| provider["name"].as_str().unwrap()).collect();
+    assert_eq!(names.len(), 34);
+    let project = with_sources(&names);
+    let _dev = project.dev("");
+    for name in names {
+        let answer = project.json(&format!("send {name}")).remove(0);
+        assert_eq!(answer["status"], "accepted", "{name}");
+        project.ok(&format!("events show {name} {}", answer["id"].as_str().unwrap()));
+    }
+    for handshake in ["meta subscribe", "slack url_verification", "discord ping", "svix challenge"] {
+        assert_eq!(project.json(&format!("send {handshake}"))[0]["status"], "handshake");
+    }
+}
+
+#[test]
+fn a_signed_url_holds_with_its_query_as_sent_and_in_a_saved_event() {
+    let project = with_sources(&["twilio", "square", "hubspot"]);
+    let dev = project.dev("");
+    for name in ["twilio", "square", "hubspot"] {
+        let url = format!("http://{}/webhooks/{name}?z=a%20b+c%2F&a=", dev.address);
+        assert!(project.ok(&format!("send {name} --to {url} --repeat")).contains("\nduplicate"));
+        project.ok(&format!("send {name} --save event.json"));
+        project.ok(&format!("verify {name} event.json"));
+        project.write("event.json", project.read("event.json").replace("example.execute", "other.execute"));
+        assert!(project.error(&format!("verify {name} event.json")).contains("public_url"));
+    }
+}
+
+#[test]
+fn send_takes_a_body_with_the_id_and_type_that_belong_in_headers() {
+    let project = with_sources(&["github", "stripe", "slack"]);
+    let _dev = project.dev("");
+    project.write("body", r#"{"action":"closed"}"#);
+    assert!(project.ok("send github issues.opened --body body --id one").contains("issues.closed one"));
+    assert!(project.ok("send github --body body --header x-github-event:label").contains("label.closed"));
+    assert!(project.error("send stripe --body body --id one").contains("keeps the id in the body"));
+    assert!(project.error("send stripe invoice.paid --body body").contains("keeps the type in the body"));
+    project.write("body", "command=%2Fship");
+    assert!(project.ok("send slack --body body").contains("/ship"));
+}
+
+#[test]
+fn a_public_key_verifies_what_the_local_pair_signed_and_cannot_sign() {
+    let (signer, verifier) = (with_sources(&["sendgrid"]), with_sources(&["sendgrid"]));
+    let saved = signer.json("send sendgrid --save event.json").remove(0);
+    assert!(!verifier.run("secret set sendgrid", "whsec_c2VjcmV0").status.success());
+    assert!(verifier.run("secret set sendgrid", saved["public_key"].as_str().unwrap()).status.success());
+    verifier.write("event.json", signer.read("event.json"));
+    verifier.ok("verify sendgrid event.json");
+    assert!(verifier.error("send sendgrid --save event.json").contains("only a public key"));
+}
+
+#[test]
+fn a_custom_source_can_be_added_and_sent_to() {
+    let project = Project::empty();
+    project.ok("add custom --name acme");
+    let edited = project
+        .read("landfall.toml")
+        .replace("\"id\"", "\"meta.id\"\nbatch = \"events\"")
+        .replace("\"type\"", "\"header:X-Kind\"");
+    project.write("landfall.toml", edited);
+    let _dev = project.dev("");
+    assert!(project.ok("send acme order.paid --id one").starts_with("accepted   acme order.paid one"));
+}
+
+#[test]
+fn the_manual_has_the_tables_that_the_data_gives() {
+    let page = std::fs::read_to_string("../docs/providers.md").unwrap().replace("\r\n", "\n");
+    let tables = Project::empty().ok("providers --markdown");
+    assert!(page.ends_with(&tables), "end docs/providers.md with the output of: landfall providers --markdown");
+}
