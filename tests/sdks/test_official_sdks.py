@@ -155,7 +155,9 @@ def test_landfall_accepts_what_a_package_signs(tmp_path, provider, secret, sign)
 
 @pytest.mark.parametrize("secret", [SECRET, PUBLIC_KEY])
 def test_the_standard_package_accepts_the_answer_to_its_challenge(tmp_path, secret):
-    sender = standardwebhooks.Webhook(secret) if secret == SECRET else standardwebhooks.WebhookAsymmetric("ep_1", [secret])
+    sender = (
+        standardwebhooks.Webhook(secret) if secret == SECRET else standardwebhooks.WebhookAsymmetric("ep_1", [secret])
+    )
     challenge = base64.b64encode(bytes(range(200, 232))).decode()
     with Source(tmp_path, "standard-webhooks", secret, "endpoint_id = 'ep_1'").serving() as url:
         proof = post(url, {"webhook-challenge": challenge}, "").headers["webhook-challenge-response"]

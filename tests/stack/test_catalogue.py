@@ -14,7 +14,8 @@ from processes import ROOT, run, wait_for
 from twilio.request_validator import RequestValidator
 
 PUBLIC_URL = "https://hooks.example.com/sms/in"
-QUERY = "?z=a%20b+c%2F&a="
+# Unlike AWS, the emulator encodes a Function URL's query anew.
+QUERIES = {"Url": "?z=1&a=2", "ApiUrl": "?z=a%20b+c%2F&a="}
 BATCH = 60
 
 
@@ -65,9 +66,9 @@ def test_a_signed_url_holds_behind_each_door_and_a_domain(stack, receiver, sourc
         headers = {
             "Content-Type": "application/x-www-form-urlencoded",
             "I-Twilio-Idempotency-Token": event_id,
-            "X-Twilio-Signature": RequestValidator(senders.SECRET).compute_signature(signed_url + QUERY, form),
+            "X-Twilio-Signature": RequestValidator(senders.SECRET).compute_signature(signed_url + QUERIES[door], form),
         }
-        return stack.request("POST", url + QUERY, headers, urlencode(form).encode())
+        return stack.request("POST", url + QUERIES[door], headers, urlencode(form).encode())
 
     right, wrong = (own, PUBLIC_URL) if source == "twilio" else (PUBLIC_URL, own)
     assert post(wrong)[0].status == 401
@@ -80,7 +81,9 @@ def test_a_signed_url_holds_behind_each_door_and_a_domain(stack, receiver, sourc
 def test_a_mailgun_token_is_spent_in_the_table(stack):
     headers, body = captured(stack, "mailgun", "--id", "genuine")
     answers = [body, body, body.replace("genuine", "forged")]
-    answers = [json.loads(stack.request("POST", stack.url("mailgun", "Url"), headers, text.encode())[1]) for text in answers]
+    answers = [
+        json.loads(stack.request("POST", stack.url("mailgun", "Url"), headers, text.encode())[1]) for text in answers
+    ]
     assert [answer.get("code", answer["status"]) for answer in answers] == ["accepted", "duplicate", "signature_reused"]
 
 
