@@ -164,7 +164,9 @@ async fn sign(session: &Session, source: &Source, id: &str, mut request: Request
             "{source} has only a public key, and only its provider can sign for that. Send a test from the provider, \
              or work in a new --data folder with {variable} unset, where a key pair is generated"
         ),
-        other => anyhow!("cannot sign this request as {} would: {other}", provider.name),
+        other => {
+            anyhow!("cannot sign this request as {} would: {other}. Give a body that fits with --body", provider.name)
+        }
     })
 }
 

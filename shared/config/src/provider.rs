@@ -41,6 +41,11 @@ impl RawSource {
         }
         self.lay_batch(&mut provider)?;
         self.check_ids(&provider)?;
+        if provider.signs_for_strangers() {
+            let message =
+                "{hmac:…} may only take a value that the request's signature covers, or it would sign for a stranger";
+            return Err(Mistake::at(&self.provider, message));
+        }
         Ok(provider)
     }
 
@@ -119,6 +124,8 @@ impl RawSource {
             "a fixed id would make every event a duplicate; name a value of the request"
         } else if provider.batch.0.is_some() && ids.any(Locator::can_be_shared) {
             "the events of a batch share their headers and query, so id must name a value in each event"
+        } else if provider.batch.0.is_some() && provider.id.is_none() {
+            "a batch needs id. If its events have none, id = \"sha256:body\" takes equal elements for one event"
         } else {
             return Ok(());
         };

@@ -5,21 +5,20 @@ use serde::Deserialize;
 use crate::field::Field;
 use crate::request::View;
 
-/// Values that a request must all have: a text, one that starts as `"prefix*"` does, or with `false` none.
+/// Values that a request must all have. `"prefix*"` is any that starts so, and `""` is none.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "toml::Table")]
-pub struct Condition(Vec<(Field, Option<String>)>);
+pub struct Condition(Vec<(Field, String)>);
 
 impl TryFrom<toml::Table> for Condition {
     type Error = String;
 
     fn try_from(table: toml::Table) -> Result<Self, String> {
         const FORM: &str =
-            "write a condition like { type = \"ping\", \"data.id\" = false }, with a dotted path in quotes";
+            "write a condition like { type = \"ping\", \"data.live\" = false }, with a dotted path in quotes";
         let term = |(field, wanted): (String, toml::Value)| match wanted {
-            toml::Value::String(text) => Ok((field.parse()?, Some(text.trim().into()))),
-            toml::Value::Integer(number) => Ok((field.parse()?, Some(number.to_string()))),
-            toml::Value::Boolean(false) => Ok((field.parse()?, None)),
+            toml::Value::String(text) => Ok((field.parse()?, text.trim().into())),
+            toml::Value::Integer(_) | toml::Value::Boolean(_) => Ok((field.parse()?, wanted.to_string())),
             _ => Err(FORM.to_owned()),
         };
         // An empty one would take every event for a ping.
@@ -32,12 +31,12 @@ impl TryFrom<toml::Table> for Condition {
 
 impl Condition {
     pub(crate) fn holds(&self, view: View<'_>) -> bool {
-        self.0.iter().all(|(field, wanted)| match (field.read(view), wanted) {
-            (Some(value), Some(wanted)) => match wanted.strip_suffix('*') {
-                Some(prefix) => value.starts_with(prefix.as_bytes()),
+        self.0.iter().all(|(field, wanted)| {
+            let value = field.read_any(view).unwrap_or_default();
+            match wanted.strip_suffix('*') {
+                Some(prefix) => !value.is_empty() && value.starts_with(prefix.as_bytes()),
                 None => value == wanted.as_bytes(),
-            },
-            (value, wanted) => value.is_none() && wanted.is_none(),
+            }
         })
     }
 }

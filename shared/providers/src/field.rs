@@ -42,7 +42,12 @@ impl FromStr for Field {
             ("form", name) if !name.is_empty() => Self::Form(name.into()),
             ("raw", "body") => Self::Body,
             ("sha256", "body") => Self::Hash(None),
-            ("sha256", rest) if rest.starts_with(EXCEPT) => Self::Hash(Some(rest[EXCEPT.len()..].trim().into())),
+            ("sha256", rest) if rest.starts_with(EXCEPT) => match rest[EXCEPT.len()..].trim() {
+                key if key.contains(['.', ',', ' ']) => {
+                    return Err("except takes one key of the outermost object".into());
+                }
+                key => Self::Hash(Some(key.into())),
+            },
             _ => {
                 return Err(format!(
                     "{text:?} is no place in a request: write a JSON path such as \"data.id\", or \"header:NAME\", \
@@ -107,6 +112,14 @@ impl Field {
     /// The value, unless it is empty.
     pub fn read<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
         self.raw(view).filter(|value| !value.is_empty())
+    }
+
+    /// Like [`Field::read`], but a boolean, an object or an array counts too, as it is written.
+    pub fn read_any<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+        self.read(view).or_else(|| match self {
+            Self::Json(path) => path.slice(view.body).filter(|json| b"tf{[".contains(&json[0])).map(Into::into),
+            _ => None,
+        })
     }
 
     /// Sets the value. None if the request has no room for it, or it cannot hold this text.

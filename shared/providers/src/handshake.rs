@@ -25,7 +25,7 @@ pub struct Handshake {
     /// Where Standard Webhooks' challenge is.
     standard_challenge: Option<Field>,
     #[serde(default)]
-    answer: Reply,
+    pub(crate) answer: Reply,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -53,7 +53,7 @@ impl Handshake {
         if self.method == Verb::Post && self.when.is_none() {
             return Err("a handshake by POST needs when, or it would swallow every event");
         }
-        if self.unsigned && self.answer.signs() {
+        if self.unsigned && self.answer.signed_fields().next().is_some() {
             return Err("an unsigned handshake cannot answer with {hmac:…}: it would sign whatever a stranger sent");
         }
         Ok(())

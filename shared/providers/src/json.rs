@@ -57,13 +57,12 @@ impl Path {
     /// Whether another parser could find another value here: the last of repeated keys, or a key in
     /// another case.
     pub(crate) fn is_ambiguous(&self, body: &[u8]) -> bool {
-        let fold = |key: &[u8]| String::from_utf8_lossy(key).to_lowercase().to_uppercase();
+        fn fold(key: &str) -> impl Iterator<Item = char> {
+            key.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase)
+        }
         let mut rest = without_mark(body);
         for step in self.steps() {
-            let is_alike = |key: &Cow<'_, [u8]>| match key.is_ascii() {
-                true => key.eq_ignore_ascii_case(step.as_bytes()),
-                false => fold(key) == fold(step.as_bytes()),
-            };
+            let is_alike = |key: &Cow<'_, [u8]>| str::from_utf8(key).is_ok_and(|key| fold(key).eq(fold(step)));
             let alike: Vec<_> = members(rest).map(|(key, _)| key).filter(is_alike).take(2).collect();
             if !alike.is_empty() && alike != [step.as_bytes()] {
                 return true;

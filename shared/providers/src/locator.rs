@@ -73,19 +73,21 @@ impl Locator {
 
     fn join(&self, view: View<'_>, escapes: bool) -> Option<Vec<u8>> {
         self.alternatives.iter().find_map(|parts| {
+            // Alone, a value such as `true` would be the id of many events.
+            let read = if template::values(parts).count() > 1 { Field::read_any } else { Field::read };
             let mut joined = Vec::new();
             for (index, part) in parts.iter().enumerate() {
                 match (part, parts.get(index + 1)) {
                     (Part::Text(text), _) => joined.extend(text.as_bytes()),
                     (Part::Value(field), Some(Part::Text(next))) if escapes => {
-                        for byte in field.read(view)?.iter() {
+                        for byte in read(field, view)?.iter() {
                             match [b'%', next.as_bytes()[0]].contains(byte) {
                                 true => joined.extend(format!("%{byte:02X}").bytes()),
                                 false => joined.push(*byte),
                             }
                         }
                     }
-                    (Part::Value(field), _) => joined.extend(field.read(view)?.iter()),
+                    (Part::Value(field), _) => joined.extend(read(field, view)?.iter()),
                 }
             }
             Some(joined)

@@ -111,12 +111,25 @@ impl Provider {
         Ok(())
     }
 
+    /// Whether an answer has the HMAC of a value that a stranger could change in a captured request.
+    pub fn signs_for_strangers(&self) -> bool {
+        let of_cases = self.cases.iter().filter_map(|case| case.answer.as_ref());
+        let answers = self.handshakes.iter().map(|handshake| &handshake.answer).chain(of_cases).chain(&self.answer);
+        let is_vouched = |field| self.schemes.iter().all(|scheme| scheme.algorithm.is_token() || scheme.covers(field));
+        !answers.flat_map(Reply::signed_fields).all(is_vouched)
+    }
+
     fn holds_secret(&self, field: &Field) -> bool {
         let is_field = |secret: &Field| match (secret, field) {
             (Field::Header(secret), Field::Header(name)) => self.spellings(secret).contains(name),
             _ => secret == field,
         };
-        matches!(field, Field::Header(name) if ["authorization", "proxy-authorization", "cookie"].contains(&name.as_str()))
+        let sounds_secret = |name: &HeaderName| {
+            ["authorization", "cookie", "signature", "hmac", "secret", "api-key"]
+                .iter()
+                .any(|word| name.as_str().contains(word))
+        };
+        matches!(field, Field::Header(name) if sounds_secret(name))
             || self.schemes.iter().any(|scheme| is_field(&scheme.place))
     }
 }
@@ -150,8 +163,8 @@ impl TryFrom<toml::Value> for Batch {
     fn try_from(value: toml::Value) -> Result<Self, String> {
         match value {
             toml::Value::Boolean(is_array) => Ok(Self(is_array.then_some(Path::ROOT))),
-            toml::Value::String(path) => Ok(Self(Some(path.trim().to_owned().try_into()?))),
-            _ => Err("batch must be true if the body is an array of events, or the path of that array".into()),
+            toml::Value::String(path) if !path.contains(':') => Ok(Self(Some(path.trim().to_owned().try_into()?))),
+            _ => Err("batch must be true if the body is a JSON array of events, or the JSON path of that array".into()),
         }
     }
 }

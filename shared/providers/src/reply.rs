@@ -65,8 +65,8 @@ impl TryFrom<RawReply> for Reply {
 }
 
 impl Reply {
-    pub(crate) fn signs(&self) -> bool {
-        template::values(&self.body).any(|echo| echo.is_signed)
+    pub(crate) fn signed_fields(&self) -> impl Iterator<Item = &Field> {
+        template::values(&self.body).filter(|echo| echo.is_signed).map(|echo| &echo.field)
     }
 
     /// `secret` is the one that the request verified with.

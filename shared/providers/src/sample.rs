@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 use crate::field::Field;
 use crate::handshake::Verb;
 use crate::json::{self, Path};
-use crate::{Header, Provider, Request, SignError, form, template};
+use crate::scheme::Piece;
+use crate::{Header, Locator, Provider, Request, Scheme, SignError, form, template};
 
 /// The type of the sample of a provider that has none.
 const GENERIC_TYPE: &str = "sample.created";
@@ -117,8 +118,18 @@ impl Provider {
     }
 
     fn generic_sample(&self) -> Sample {
-        if self.schemes.iter().any(|scheme| matches!(scheme.place, Field::Form(_)))
-            || self.id.iter().flat_map(|id| id.preferred_fields()).any(|field| matches!(field, Field::Form(_)))
+        let signed = self.schemes.iter().flat_map(Scheme::pieces).filter_map(|piece| match piece {
+            Piece::Field(field) => Some(field),
+            _ => None,
+        });
+        let read = [&self.id, &self.event_type].into_iter().flatten().flat_map(Locator::preferred_fields);
+        if self
+            .schemes
+            .iter()
+            .map(|scheme| &scheme.place)
+            .chain(signed)
+            .chain(read)
+            .any(|field| matches!(field, Field::Form(_)))
         {
             return Sample { is_form: true, body: "sample={id}&sent_at={time}".into(), ..Sample::default() };
         }

@@ -54,7 +54,7 @@ pub(crate) fn same_token(token: &[u8], presented: &[u8]) -> bool {
 
 /// How a secret's text becomes bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(try_from = "String")]
 pub enum KeyRule {
     /// The whole secret, as text.
     #[default]
@@ -65,6 +65,22 @@ pub enum KeyRule {
     Base64,
     /// Hexadecimal, decoded.
     Hex,
+}
+
+impl TryFrom<String> for KeyRule {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.trim() {
+            "text" => Ok(Self::Text),
+            "html-text" => Ok(Self::HtmlText),
+            "base64" => Ok(Self::Base64),
+            "hex" => Ok(Self::Hex),
+            // Not quoted, since it may be the secret.
+            _ => Err("key says how the secret is read: \"text\", \"hex\", \"base64\" or \"html-text\". \
+                      The secret itself is stored with: landfall secret set"),
+        }
+    }
 }
 
 impl KeyRule {

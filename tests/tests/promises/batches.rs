@@ -45,7 +45,7 @@ async fn a_batch_that_is_stored_in_part_gets_503_and_its_retry_adds_the_rest() {
     assert_eq!(rig.post("sendgrid", batch(0..100)).await, "503 store_unavailable");
     rig.world.heal();
     rig.process_for(SECOND).await;
-    assert!((1..100).contains(&rig.sent().len()));
+    assert_eq!(rig.sent_to("app").iter().find(|id| *id == "70"), None);
 
     assert_eq!(rig.post("sendgrid", batch(0..100)).await, "200 accepted");
     rig.run_for(2 * MINUTE).await;
@@ -95,4 +95,16 @@ async fn one_forged_adyen_item_keeps_its_whole_batch_out() {
     let mut ids = rig.stored_ids().await;
     ids.sort();
     assert_eq!(ids, ["REFUND:A:true", "REFUND:B:true"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_that_outlasts_every_deadline_is_whole_after_some_retries() {
+    let rig = Rig::serving("sendgrid", "");
+    rig.world
+        .on_call(|call| Fate { before: 3 * SECOND * u32::from(call.service == Service::Table), ..Fate::default() });
+    for _ in 0..8 {
+        assert_eq!(rig.post("sendgrid", batch(0..150)).await, "503 store_unavailable");
+    }
+    rig.world.heal();
+    assert_eq!(rig.stored_ids().await.len(), 150);
 }

@@ -125,3 +125,18 @@ async fn no_built_in_passes_on_a_signature_or_a_header_that_would_hide_ours() {
         assert_eq!(rig.sent()[0].headers.keys().filter(is_signature).collect::<Vec<_>>(), ["webhook-signature"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn booleans_and_objects_are_values_in_conditions_and_ids() {
+    let rig = Rig::serving("stripe", "ping = { livemode = false, data = '', probe = '*' }\nid = '{id}:{paid}'");
+    for (body, answer) in [
+        (r#"{"id":"a","livemode":false,"data":null,"probe":{}}"#, "200 test"),
+        (r#"{"id":"a","livemode":true,"probe":{}}"#, "200 accepted"),
+        (r#"{"id":"a","livemode":false,"data":{},"probe":{}}"#, "200 accepted"),
+        (r#"{"id":"a","livemode":false,"paid":true}"#, "200 accepted"),
+        (r#"{"id":"a","paid":false}"#, "200 accepted"),
+        (r#"{"id":"a","paid":true}"#, "200 duplicate"),
+    ] {
+        assert_eq!(rig.post("stripe", body).await, answer, "{body}");
+    }
+}

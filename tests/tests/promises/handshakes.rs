@@ -167,5 +167,5 @@ async fn a_mailgun_token_vouches_for_one_event_and_for_its_retries() {
     for (request, answer) in [(&forged, "401 signature_reused"), (&retry, "200 accepted"), (&retry, "200 duplicate")] {
         assert_eq!(rig.receive("mailgun", request).await, answer);
     }
-    assert_eq!(rig.receive("mailgun", &rig.sample("mailgun", "delivered")).await, "200 duplicate");
+    assert_eq!(rig.receive("mailgun", &rig.sign("mailgun", retry)).await, "200 duplicate");
 }

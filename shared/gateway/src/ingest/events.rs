@@ -41,7 +41,13 @@ impl Gateway {
         }
         let mut tally = Tally::new(first_id, source.provider.batch.0.is_some());
 
-        let events = stream::iter(bodies.into_iter().zip(identities));
+        let mut events: Vec<_> = bodies.into_iter().zip(identities).collect();
+        if events.len() > PUTS_AT_ONCE {
+            // A duplicate costs a put too, so under a slow store every retry would end at the same place.
+            let start = self.store.dice.roll() % events.len() as u64;
+            events.rotate_left(start as usize);
+        }
+        let events = stream::iter(events);
         let mut results = events
             .map(|(body, identity)| self.store_event(source, request, body, identity))
             .buffer_unordered(PUTS_AT_ONCE);

@@ -164,8 +164,9 @@ impl Scheme {
         let time_is_signed = self.timestamp.as_ref().is_none_or(|stamp| {
             self.signs(&Piece::Timestamp) || matches!(&stamp.place, StampPlace::Field(field) if self.covers(field))
         });
-        let signs_content =
-            self.pieces().any(|piece| matches!(piece, Piece::Body | Piece::Parameters | Piece::Field(_)));
+        let signs_content = self.nonce.is_some()
+            || self.covers(&Field::Body)
+            || self.pieces().any(|piece| matches!(piece, Piece::Field(field) if field.is_in_body()));
         let is_text = matches!(self.key, KeyRule::Text | KeyRule::HtmlText);
         let is_listed = |separator: &String| separator.is_empty() || self.prefix.contains(separator);
         let flaws = [
@@ -176,7 +177,10 @@ impl Scheme {
                 self.signs(&Piece::Timestamp) && self.timestamp.is_none(),
                 "signed has {timestamp}; say where it is, with timestamp = \"header:NAME\" or timestamp_prefix = \"t=\"",
             ),
-            (!self.algorithm.is_token() && !signs_content, "signed must have {body}, or a field of the request"),
+            (
+                !self.algorithm.is_token() && !signs_content,
+                "signed must have {body} or fields of it; if the provider signs neither, name its one-time value as nonce",
+            ),
             (self.covers(&self.place), "a signature cannot sign itself; name the signed fields, as in {json:id}"),
             (self.nonce.as_ref().is_some_and(|nonce| !self.covers(nonce)), "the nonce must be in signed"),
             (self.each && !matches!(self.place, Field::Json(_)), "each needs field, the path in each event"),
@@ -195,7 +199,7 @@ impl Scheme {
     /// Whether a change to `field` breaks the signature.
     pub(crate) fn covers(&self, field: &Field) -> bool {
         self.pieces().any(|piece| match piece {
-            Piece::Body | Piece::Parameters => field.is_in_body(),
+            Piece::Body | Piece::Parameters | Piece::Field(Field::Hash(None)) => field.is_in_body(),
             Piece::Url(_) => matches!(field, Field::Query(_)),
             Piece::Field(signed) => signed == field,
             Piece::Timestamp | Piece::Method | Piece::EndpointId => false,

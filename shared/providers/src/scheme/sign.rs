@@ -77,6 +77,9 @@ impl Signer<'_> {
 
     fn sign(&self, request: &mut Request) -> Result<(), SignError> {
         let Self { provider, scheme, .. } = *self;
+        if let Some(nonce) = &scheme.nonce {
+            self.write(nonce, request, &hex::encode(&Sha256::digest(&request.body)[..25]))?;
+        }
         let (mut time, mut entries) = (String::new(), Vec::new());
         if let Some(stamp) = &scheme.timestamp {
             time = stamp.unit.write(request.received);
@@ -84,9 +87,6 @@ impl Signer<'_> {
                 StampPlace::Field(field) => self.write(field, request, &time)?,
                 StampPlace::Entry(prefix) => entries.push(format!("{prefix}{time}")),
             }
-        }
-        if let Some(nonce) = &scheme.nonce {
-            self.write(nonce, request, &hex::encode(&Sha256::digest(&request.body)[..25]))?;
         }
         for piece in scheme.pieces() {
             let view = provider.whole(request);

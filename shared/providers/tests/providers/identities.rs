@@ -111,6 +111,8 @@ fn events_that_share_an_obvious_id_stay_apart_and_retries_do_not() {
         ("intercom", r#""delivery_attempts":1"#, r#""delivery_attempts":2"#, true),
         ("woocommerce", "processing", "completed", false),
         ("zoom", "Weekly", "Daily", false),
+        ("mailgun", r#""token":""#, r#""token":"new"#, true),
+        ("mailgun", "1780000000.25", "1790000000.25", false),
         ("meta", "}}]}}]}]}", r#"}},{"id":"b"}]}}]}]}"#, false),
     ] {
         let first = default(name);
@@ -123,6 +125,12 @@ fn events_that_share_an_obvious_id_stay_apart_and_retries_do_not() {
         "CallSid=a&CallStatus=in-progress&Digits=2",
     ];
     assert_eq!(forms.iter().map(|form| ids("twilio", &request(&[FORM], form))).collect::<BTreeSet<_>>().len(), 4);
+    let mail = |token| ids("mailgun", &request(&[FORM], format!("Message-Id=a&recipient=b&token={token}")));
+    assert_ne!(mail("one"), mail("two"));
+    let shop = |shop| {
+        ids("woocommerce", &request(&[("x-wc-webhook-topic", "order.deleted"), ("x-wc-webhook-source", shop)], BODY))
+    };
+    assert_ne!(shop("https://a.example.com/"), shop("https://b.example.com/"));
     let topic = |topic| ids("woocommerce", &request(&[("x-wc-webhook-topic", topic)], BODY));
     assert_ne!(topic("order.created"), topic("order.updated"));
 }
