@@ -29,7 +29,7 @@ fn a_description_that_is_wrong_or_unsafe_names_its_line_and_the_fix() {
         (format!("{SIGNED}batch = true"), "a batch needs id"),
         (format!("{SIGNED}id = 'sha256:body except meta.attempt'"), "one key"),
         (built_in("github", "headers = ['X-Hub-Signature']"), "never stored"),
-        (format!("[sources.a]\nanswer.body = '{{hmac:query:a}}'\nprovider = 'zoom'"), "for a stranger"),
+        ("[sources.a]\nanswer.body = '{hmac:query:a}'\nprovider = 'zoom'".into(), "for a stranger"),
         (hex("signed = '{timestamp}.{body}'"), "say where it is"),
         (hex("timestamp = 'header:X-Time'"), "bounds nothing"),
         (hex("timestamp_prefix = 't='"), "a separator"),
