@@ -21,6 +21,468 @@ Conditions:
   InEmulator:
     Fn::Equals: [{Ref: "Environment"}, emulator]
 Resources:
+  AlarmAnswerSuccessRate:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Over 1% of requests are answered with a 5xx. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#answer-success-rate"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-answer-success-rate"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: Answered
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Average
+      Threshold: 0.99
+      TreatMissingData: notBreaching
+  AlarmDeadLetters:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "The dead-letter queue is not empty. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#dead-letters"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-dead-letters"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: QueueName
+          Value: {Fn::GetAtt: ["DeadLetterQueue", "QueueName"]}
+      EvaluationPeriods: 1
+      MetricName: ApproximateNumberOfMessagesVisible
+      Namespace: AWS/SQS
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Maximum
+      Threshold: 0.0
+      TreatMissingData: ignore
+  AlarmDeliveryLatency:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "The median time from receipt to delivery is over 60 seconds. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#delivery-latency"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-delivery-latency"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 2
+      ExtendedStatistic: p50
+      MetricName: DeliveryLatency
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Threshold: 60.0
+      TreatMissingData: notBreaching
+  AlarmDeliverySuccessRate:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Over 1% of delivery attempts fail. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#delivery-success-rate"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-delivery-success-rate"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 3
+      MetricName: AttemptSucceeded
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Average
+      Threshold: 0.99
+      TreatMissingData: notBreaching
+  AlarmDestinationNeedsAttention:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "A destination is no longer sent to, and its events are held. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#destination-needs-attention"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-destination-needs-attention"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: DestinationsNeedingAttention
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Maximum
+      Threshold: 0.0
+      TreatMissingData: ignore
+  AlarmFailedDeliveries:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "A delivery has used up its retries. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#failed-deliveries"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-failed-deliveries"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: FailedDeliveries
+      Namespace: Landfall
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsProcessor:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Processor has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-Processor"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "ProcessorFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsSourcecleanedweb:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleanedweb has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleanedweb"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleanedwebFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsSourcecleff:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleff has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleff"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleffFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsSourcecleversearch:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleversearch has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleversearch"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleversearchFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsSourceproperly:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceProperly has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceProperly"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceProperlyFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaErrorsSweeper:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Sweeper has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-Sweeper"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SweeperFunction"}
+      EvaluationPeriods: 1
+      MetricName: Errors
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesProcessor:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Processor was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Processor"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "ProcessorFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesSourcecleanedweb:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleanedweb was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleanedweb"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleanedwebFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesSourcecleff:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleff was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleff"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleffFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesSourcecleversearch:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceCleversearch was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleversearch"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceCleversearchFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesSourceproperly:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "SourceProperly was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceProperly"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SourceProperlyFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmLambdaThrottlesSweeper:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Sweeper was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Sweeper"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: FunctionName
+          Value: {Ref: "SweeperFunction"}
+      EvaluationPeriods: 1
+      MetricName: Throttles
+      Namespace: AWS/Lambda
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmOldestPending:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "A delivery has been pending for over 1h. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#oldest-pending"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-oldest-pending"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: OldestPendingAge
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Maximum
+      Threshold: 3600.0
+      TreatMissingData: ignore
+  AlarmSignatureFailures:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Over 1% of requests fail their signature. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signature-failures"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signature-failures"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 2
+      MetricName: SignatureFailuresOverBudget
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Sum
+      Threshold: 20.0
+      TreatMissingData: notBreaching
+  AlarmSignaturesFailingCleanedweb:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleanedweb has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleanedweb"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+        - Name: Source
+          Value: cleanedweb
+      EvaluationPeriods: 3
+      MetricName: Verified
+      Namespace: Landfall
+      Period: 300
+      Statistic: Maximum
+      Threshold: 1.0
+      TreatMissingData: missing
+  AlarmSignaturesFailingCleff:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleff has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleff"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+        - Name: Source
+          Value: cleff
+      EvaluationPeriods: 3
+      MetricName: Verified
+      Namespace: Landfall
+      Period: 300
+      Statistic: Maximum
+      Threshold: 1.0
+      TreatMissingData: missing
+  AlarmSignaturesFailingCleversearch:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleversearch has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleversearch"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+        - Name: Source
+          Value: cleversearch
+      EvaluationPeriods: 3
+      MetricName: Verified
+      Namespace: Landfall
+      Period: 300
+      Statistic: Maximum
+      Threshold: 1.0
+      TreatMissingData: missing
+  AlarmSignaturesFailingProperly:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to properly has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-properly"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+        - Name: Source
+          Value: properly
+      EvaluationPeriods: 3
+      MetricName: Verified
+      Namespace: Landfall
+      Period: 300
+      Statistic: Maximum
+      Threshold: 1.0
+      TreatMissingData: missing
+  AlarmSignedRequestRefused:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "A provider's request was refused, and its event may be lost. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signed-request-refused"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-signed-request-refused"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: SignedRefused
+      Namespace: Landfall
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
+  AlarmSweeperNotRunning:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "The sweeper has not finished a run for 10 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#sweeper-not-running"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-sweeper-not-running"}
+      ComparisonOperator: LessThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 2
+      MetricName: Swept
+      Namespace: Landfall
+      OKActions: [{Ref: "AlarmTopic"}]
+      Period: 300
+      Statistic: Maximum
+      Threshold: 1.0
+      TreatMissingData: breaching
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: Landfall
   Api:
     Type: AWS::ApiGatewayV2::Api
     Properties:
@@ -60,6 +522,11 @@ Resources:
               Bool:
                 aws:SecureTransport: "false"
             Principal: "*"
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardBody: {Fn::Sub: "{\"widgets\":[{\"height\":4,\"properties\":{\"alarms\":[\"${AlarmAnswerSuccessRate.Arn}\",\"${AlarmDeadLetters.Arn}\",\"${AlarmDeliveryLatency.Arn}\",\"${AlarmDeliverySuccessRate.Arn}\",\"${AlarmDestinationNeedsAttention.Arn}\",\"${AlarmFailedDeliveries.Arn}\",\"${AlarmLambdaErrorsProcessor.Arn}\",\"${AlarmLambdaErrorsSourcecleanedweb.Arn}\",\"${AlarmLambdaErrorsSourcecleff.Arn}\",\"${AlarmLambdaErrorsSourcecleversearch.Arn}\",\"${AlarmLambdaErrorsSourceproperly.Arn}\",\"${AlarmLambdaErrorsSweeper.Arn}\",\"${AlarmLambdaThrottlesProcessor.Arn}\",\"${AlarmLambdaThrottlesSourcecleanedweb.Arn}\",\"${AlarmLambdaThrottlesSourcecleff.Arn}\",\"${AlarmLambdaThrottlesSourcecleversearch.Arn}\",\"${AlarmLambdaThrottlesSourceproperly.Arn}\",\"${AlarmLambdaThrottlesSweeper.Arn}\",\"${AlarmOldestPending.Arn}\",\"${AlarmSignatureFailures.Arn}\",\"${AlarmSignaturesFailingCleanedweb.Arn}\",\"${AlarmSignaturesFailingCleff.Arn}\",\"${AlarmSignaturesFailingCleversearch.Arn}\",\"${AlarmSignaturesFailingProperly.Arn}\",\"${AlarmSignedRequestRefused.Arn}\",\"${AlarmSweeperNotRunning.Arn}\"],\"sortBy\":\"stateUpdatedTimestamp\",\"title\":\"Alarms\"},\"type\":\"alarm\",\"width\":24},{\"height\":6,\"properties\":{\"metrics\":[[{\"expression\":\"SEARCH('{Landfall,Stack,Source} MetricName=\\\"Verified\\\" Stack=\\\"${AWS::StackName}\\\"', 'Sum', 300)\",\"id\":\"sources\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Verified requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"SignatureFailed\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"bad signature\",\"stat\":\"Sum\"}],[\"Landfall\",\"SignedRefused\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"signed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Refused requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Answered\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"answers\",\"stat\":\"Average\"}],[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"attempts\",\"stat\":\"Average\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Success rate\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"delivered\",\"stat\":\"Sum\"}],[\"Landfall\",\"FailedDeliveries\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"failed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Deliveries\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"median\",\"stat\":\"p50\"}],[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"p99\",\"stat\":\"p99\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Seconds from receipt to delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"OldestPendingAge\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"seconds\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Age of the oldest pending delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${Queue.QueueName}\",{\"label\":\"Queue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${SlowQueue.QueueName}\",{\"label\":\"SlowQueue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${DeadLetterQueue.QueueName}\",{\"label\":\"DeadLetterQueue\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Messages waiting\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DestinationsNeedingAttention\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"count\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Destinations needing attention\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Swept\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"in 5 minutes\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Clean sweeps\"},\"type\":\"metric\",\"width\":8}]}"}
+      DashboardName: {Fn::Sub: "${AWS::StackName}-${AWS::Region}"}
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -96,6 +563,7 @@ Resources:
           LANDFALL_LOCAL_ENDPOINT: ""
           LANDFALL_QUEUE_URL: {Ref: "Queue"}
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
@@ -230,6 +698,7 @@ Resources:
           LANDFALL_SECRET_CLEANEDWEB: ""
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
           LANDFALL_SOURCE: cleanedweb
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       FunctionUrlConfig:
         AuthType: NONE
@@ -322,6 +791,7 @@ Resources:
           LANDFALL_SECRET_CLEFF: ""
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
           LANDFALL_SOURCE: cleff
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       FunctionUrlConfig:
         AuthType: NONE
@@ -414,6 +884,7 @@ Resources:
           LANDFALL_SECRET_CLEVERSEARCH: ""
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
           LANDFALL_SOURCE: cleversearch
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       FunctionUrlConfig:
         AuthType: NONE
@@ -506,6 +977,7 @@ Resources:
           LANDFALL_SECRET_PROPERLY: ""
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
           LANDFALL_SOURCE: properly
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       FunctionUrlConfig:
         AuthType: NONE
@@ -588,6 +1060,7 @@ Resources:
           LANDFALL_LOCAL_ENDPOINT: ""
           LANDFALL_QUEUE_URL: {Ref: "Queue"}
           LANDFALL_SLOW_QUEUE_URL: {Ref: "SlowQueue"}
+          LANDFALL_STACK: {Ref: "AWS::StackName"}
           LANDFALL_TABLE: {Ref: "Table"}
       Events:
         EveryMinute:
@@ -632,7 +1105,9 @@ Resources:
                 Resource: {Fn::GetAtt: ["Table", "Arn"]}
               - Effect: Allow
                 Action: ["dynamodb:Query"]
-                Resource: {Fn::Sub: "${Table.Arn}/index/by-due"}
+                Resource:
+                  - {Fn::Sub: "${Table.Arn}/index/by-due"}
+                  - {Fn::Sub: "${Table.Arn}/index/by-open"}
               - Effect: Allow
                 Action: ["s3:ListBucket"]
                 Resource: {Fn::GetAtt: ["Bucket", "Arn"]}
@@ -701,9 +1176,15 @@ Resources:
         AttributeName: expires
         Enabled: true
 Outputs:
+  AlarmTopicArn:
+    Description: "Subscribe your pager to this topic"
+    Value: {Ref: "AlarmTopic"}
   BucketName:
     Description: "Bodies too large for the table"
     Value: {Ref: "Bucket"}
+  DashboardUrl:
+    Description: "The alarms and metrics"
+    Value: {Fn::Sub: "https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards:name=${AWS::StackName}-${AWS::Region}"}
   DeadLetterQueueUrl:
     Description: "Messages that the processor could not handle"
     Value: {Ref: "DeadLetterQueue"}

@@ -3,7 +3,9 @@
 mod commands;
 mod dev;
 mod log;
+mod management;
 mod output;
+mod reach;
 mod session;
 mod stack;
 
@@ -13,7 +15,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use commands::{destinations, events, payouts, providers, replay, secret, send, setup, store, verify};
+use commands::{
+    backfill, destinations, dlq, doctor, events, listen, payouts, providers, register, replay, secret, send, setup,
+    store, verify,
+};
 use session::Options;
 
 /// A webhook inbox that runs in your own AWS account
@@ -42,6 +47,21 @@ enum Command {
     /// See, pause, resume and test destinations, and manage their secrets
     #[command(subcommand)]
     Destinations(destinations::Command),
+    /// Give a provider the source's URL, and store the secret that it issues
+    Register(register::RegisterArgs),
+    /// Replace the secret that a provider signs with, and lose no event
+    Rotate(register::RotateArgs),
+    /// Have a provider stop sending
+    Unregister(register::UnregisterArgs),
+    /// Re-enable a Properly subscription, and fetch the events that were missed
+    Backfill(backfill::Args),
+    /// Check the secrets, URLs, subscriptions, destinations and backlog, and name each fix
+    Doctor,
+    /// See and redrive a stack's dead letters
+    #[command(subcommand)]
+    Dlq(dlq::Command),
+    /// Send copies of a stack's events to a program on this machine
+    Listen(listen::Args),
     /// Show the current state of Cleff payouts
     Payouts(payouts::Args),
     /// Add a source to landfall.toml
@@ -66,6 +86,13 @@ async fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Events(command) => events::run(&options, command).await,
         Command::Replay(args) => replay::run(&options, args).await,
         Command::Destinations(command) => destinations::run(&options, command).await,
+        Command::Register(args) => register::register(&options, args).await,
+        Command::Rotate(args) => register::rotate(&options, args).await,
+        Command::Unregister(args) => register::unregister(&options, args).await,
+        Command::Backfill(args) => backfill::run(&options, args).await,
+        Command::Doctor => doctor::run(&options).await,
+        Command::Dlq(command) => dlq::run(&options, command).await,
+        Command::Listen(args) => listen::run(&options, args).await,
         Command::Payouts(args) => payouts::run(&options, args).await,
         Command::Add(args) => setup::add(&options, args),
         Command::Template(args) => setup::template(&options, args),

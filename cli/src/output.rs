@@ -21,6 +21,12 @@ pub fn inline(text: &str) -> String {
     text.replace('\n', "\\n").replace('\t', "\\t")
 }
 
+/// `text` as one word of a shell command.
+pub fn quoted(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+}
+
 /// Prints to standard output.
 pub fn say(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", safe(text))
@@ -39,6 +45,17 @@ pub fn json_line(value: &Value) -> io::Result<()> {
 /// Prints `value` if JSON was asked for, else `text`.
 pub fn report(json: bool, value: &Value, text: &str) -> io::Result<()> {
     if json { json_line(value) } else { say(text) }
+}
+
+/// Asks on standard error, and fails unless the answer is yes. `done` is what then does not happen.
+pub fn confirm(question: &str, done: &str) -> anyhow::Result<()> {
+    note(&format!("{question} [y/N]"));
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    anyhow::ensure!(
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+        "nothing was {done}; answer y, or add --yes"
+    );
+    Ok(())
 }
 
 /// "1 event" or "2 events".

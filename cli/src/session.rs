@@ -9,17 +9,19 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use landfall_config::{Config, Destination, Project, Source};
 use landfall_gateway::delivery::{HttpClient, Processor, SystemResolver};
-use landfall_gateway::ports::{Doorbell, Ring};
+use landfall_gateway::ports::{Doorbell, Ring, Unmetered};
 use landfall_gateway::record::{EventKey, Record, State};
 use landfall_gateway::secrets::{self, Secrets};
 use landfall_gateway::store::Store;
-use landfall_gateway::{Dice, Gateway, SystemClock};
+use landfall_gateway::{Dice, Gateway, SystemClock, Time};
 use landfall_local::{Folder, TABLE_NAME};
 
 use crate::dev::RunFile;
+use crate::output::quoted;
 use crate::stack::Stack;
 
 const DEFAULT_CONFIG: &str = include_str!("default.toml");
+const DEFAULT_DATA: &str = ".landfall";
 /// Local secrets are files, so a change can be noticed at once.
 const SECRET_LIFE: Duration = Duration::from_secs(1);
 
@@ -33,7 +35,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "NAME")]
     pub env: Option<String>,
     /// The local data folder
-    #[arg(long, global = true, value_name = "DIR", default_value = ".landfall")]
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_DATA)]
     pub data: PathBuf,
     /// Work on a deployed stack, with your own AWS credentials
     #[arg(long, global = true, value_name = "NAME")]
@@ -54,6 +56,19 @@ impl Options {
             return Ok(Project::parse(DEFAULT_CONFIG)?);
         }
         Ok(Project::load(self.config_path())?)
+    }
+
+    fn flags(&self) -> String {
+        let data = Some(&self.data).filter(|data| self.stack.is_none() && *data != Path::new(DEFAULT_DATA));
+        let path = |path: &PathBuf| path.display().to_string();
+        let env = self.env.clone().filter(|_| self.stack.is_none());
+        let flags = [
+            ("stack", self.stack.clone()),
+            ("env", env),
+            ("config", self.config.as_ref().map(path)),
+            ("data", data.map(path)),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", quoted(&value?)))).collect()
     }
 
     /// For the commands that have no meaning on a deployed stack.
@@ -80,6 +95,9 @@ pub enum Home {
 pub struct Session {
     pub gateway: Arc<Gateway>,
     pub home: Home,
+    data: PathBuf,
+    /// The options that make another command work on the same thing.
+    flags: String,
 }
 
 /// A command has no way to reach `dev`, whose sweeper finds what is due within a second.
@@ -100,6 +118,7 @@ pub fn local_gateway(config: Config, folder: &Folder, doorbell: Arc<dyn Doorbell
         bodies: folder.bodies.clone(),
         doorbell,
         secrets: Secrets::new(folder.secrets.clone(), secrets::variables(), SECRET_LIFE),
+        meter: Arc::new(Unmetered),
         alone_since: None,
     })
 }
@@ -116,16 +135,51 @@ pub async fn local_processor(gateway: &Arc<Gateway>, folder: &Folder) -> Result<
 
 impl Session {
     pub async fn open(options: &Options) -> Result<Self> {
-        let project = options.project()?;
+        let (project, data, flags) = (options.project()?, options.data.clone(), options.flags());
         if let Some(name) = &options.stack {
             let stack = Stack::find(name).await?;
             let gateway = stack.gateway(&project, options.env.as_deref())?;
-            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)) });
+            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)), data, flags });
         }
         let mut config = project.environment(options.env.as_deref())?;
         let folder = Folder::open(&options.data, &config)?;
         RunFile::read(&folder)?.add_forwarding(&mut config)?;
-        Ok(Self { gateway: Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?), home: Home::Local(folder) })
+        let gateway = Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?);
+        Ok(Self { gateway, home: Home::Local(folder), data, flags })
+    }
+
+    /// Differs between any two stacks or folders, even of one name.
+    pub fn home_id(&self) -> String {
+        match &self.home {
+            Home::Stack(stack) => stack.id.clone(),
+            Home::Local(folder) => folder.path.display().to_string(),
+        }
+    }
+
+    /// The local data folder, which only its owner can enter and Git ignores.
+    pub fn private_folder(&self) -> Result<PathBuf> {
+        Folder::create(&self.data)
+    }
+
+    /// The command line that runs `arguments` on the same stack or folder.
+    pub fn command(&self, arguments: &str) -> String {
+        format!("landfall {arguments}{}", self.flags)
+    }
+
+    /// What puts the local configuration into effect.
+    pub fn redeploy(&self) -> String {
+        match &self.home {
+            Home::Stack(stack) => stack.redeploy(),
+            Home::Local(_) => format!("start it anew: {}", self.command("dev")),
+        }
+    }
+
+    /// When what runs now was deployed or started.
+    pub fn started_at(&self) -> Result<Option<Time>> {
+        Ok(match &self.home {
+            Home::Stack(stack) => stack.deployed_at,
+            Home::Local(folder) => crate::dev::is_running(folder)?.then(|| RunFile::written_at(folder)).flatten(),
+        })
     }
 
     pub fn source(&self, name: &str) -> Result<&Source> {

@@ -4,13 +4,19 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use aws_config::SdkConfig;
-use landfall_aws::{Patience, Resources};
+use landfall_aws::{DeadLetters, Patience, Resources};
 use landfall_config::template::logical_id;
-use landfall_config::{Project, SecretName};
-use landfall_gateway::Gateway;
+use landfall_config::{DEFAULT_ENVIRONMENT, Project, SecretName};
+use landfall_gateway::ports::Lane;
+use landfall_gateway::{Gateway, Time};
+use url::Url;
 
 pub struct Stack {
     pub name: String,
+    /// Its ARN, which a later stack of the same name does not share.
+    pub id: String,
+    pub status: String,
+    pub deployed_at: Option<Time>,
     sdk: SdkConfig,
     outputs: BTreeMap<String, String>,
 }
@@ -23,19 +29,58 @@ impl Stack {
         let found = found.with_context(|| {
             format!("cannot find the stack {name:?} in {region}; check its name, AWS_REGION and your credentials")
         })?;
-        let outputs = found.stacks.into_iter().flatten().flat_map(|stack| stack.outputs).flatten();
-        let outputs = outputs.filter_map(|output| output.output_key.zip(output.output_value)).collect();
-        Ok(Self { name: name.into(), sdk, outputs })
+        let found = found.stacks.into_iter().flatten().next().with_context(|| format!("there is no stack {name:?}"))?;
+        let outputs =
+            found.outputs.into_iter().flatten().filter_map(|output| output.output_key.zip(output.output_value));
+        Ok(Self {
+            name: name.into(),
+            id: found.stack_id.unwrap_or_default(),
+            status: found.stack_status.map(|status| status.to_string()).unwrap_or_default(),
+            deployed_at: found.last_updated_time.or(found.creation_time).and_then(|at| at.to_millis().ok()).map(Time),
+            outputs: outputs.collect(),
+            sdk,
+        })
+    }
+
+    /// The commands that deploy the local files to it.
+    pub fn redeploy(&self) -> String {
+        let environment = self.outputs.get("EnvironmentName").filter(|name| *name != DEFAULT_ENVIRONMENT);
+        let flag = environment.map(|name| format!(" --config-env {name}")).unwrap_or_default();
+        format!("landfall template && sam build{flag} && sam deploy{flag} --stack-name {}", self.name)
     }
 
     fn output(&self, key: &str) -> Result<String> {
         let value = self.outputs.get(key).cloned();
-        value.with_context(|| format!("the stack {} has no output {key}; run: sam build && sam deploy", self.name))
+        value.with_context(|| format!("the stack {} has no output {key}; run: {}", self.name, self.redeploy()))
     }
 
     /// The Function URL of `source`.
     pub fn url(&self, source: &str) -> Result<String> {
         self.output(&logical_id("Source", source, "Url"))
+    }
+
+    /// The route of `source` on the HTTP API.
+    pub fn api_url(&self, source: &str) -> Result<String> {
+        self.output(&logical_id("Source", source, "ApiUrl"))
+    }
+
+    /// Whether `url` is on a host that the stack serves sources at.
+    pub fn serves(&self, url: &Url) -> bool {
+        let doors = self.outputs.iter().filter(|(key, _)| key.starts_with("Source") && key.ends_with("Url"));
+        doors.flat_map(|(_, door)| Url::parse(door)).any(|door| door.origin() == url.origin())
+    }
+
+    /// The endpoint that stands in for all of AWS, if one is set.
+    pub fn emulator(&self) -> Option<&str> {
+        self.sdk.endpoint_url()
+    }
+
+    pub fn queue_url(&self, lane: Lane) -> Result<String> {
+        self.output(if lane == Lane::Slow { "SlowQueueUrl" } else { "QueueUrl" })
+    }
+
+    pub fn dead_letters(&self) -> Result<DeadLetters> {
+        Ok(DeadLetters::new(&self.sdk, self.output("DeadLetterQueueUrl")?))
     }
 
     /// Fails if the secret is in the configuration but not yet deployed.
@@ -56,8 +101,8 @@ impl Stack {
         let resources = Resources {
             table: self.output("TableName")?,
             bucket: self.output("BucketName")?,
-            queue_url: self.output("QueueUrl")?,
-            slow_queue_url: self.output("SlowQueueUrl").ok(),
+            queue_url: self.queue_url(Lane::Fast)?,
+            slow_queue_url: self.queue_url(Lane::Slow).ok(),
             secrets: config.secrets().into_iter().filter_map(arn).collect(),
         };
         // A secret left in the shell for local work is not the stack's.

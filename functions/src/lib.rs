@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
-use landfall_aws::{Patience, Resources};
+use landfall_aws::{EmbeddedMetrics, Patience, Resources};
 use landfall_config::{Config, Files, Project};
 use landfall_gateway::{Gateway, secrets};
 use tracing::Level;
@@ -48,6 +48,7 @@ pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
         slow_queue_url: variable("LANDFALL_SLOW_QUEUE_URL"),
         secrets: arns.collect(),
     };
+    let stack = variable("LANDFALL_STACK").unwrap_or_else(|| resources.table.clone());
     let mut loader = landfall_aws::loader(patience);
     if let Some(endpoint) = variable("LANDFALL_LOCAL_ENDPOINT") {
         loader = loader.endpoint_url(endpoint).test_credentials();
@@ -56,5 +57,6 @@ pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
     // The template declares some empty, so that `sam local invoke` can set them.
     let mut variables = secrets::variables();
     variables.retain(|_, value| !value.expose().is_empty());
-    Ok((Arc::new(landfall_aws::gateway(&sdk, patience, config, resources, variables)?), sdk))
+    let gateway = landfall_aws::gateway(&sdk, patience, config, resources, variables)?;
+    Ok((Arc::new(Gateway { meter: Arc::new(EmbeddedMetrics { stack }), ..gateway }), sdk))
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
-use landfall_config::{Project, SecretName};
+use landfall_config::{Metric, Project, SecretName};
 use landfall_gateway::delivery::{Handlers, Processor};
-use landfall_gateway::ports::Message;
+use landfall_gateway::ports::{Message, Meter};
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
 use landfall_gateway::store::Store;
 use landfall_gateway::{Clock, Dice, Gateway, Time};
@@ -41,6 +41,8 @@ pub struct State {
     pub calls: Vec<Call>,
     /// What the destinations were sent, in order.
     pub sent: Vec<Sent>,
+    /// What was measured, in order.
+    pub readings: Vec<(Metric, f64)>,
     pub(crate) fate: Box<dyn FnMut(&Call) -> Fate + Send>,
     pub(crate) reaction: Box<dyn FnMut(&Sent) -> Reaction + Send>,
     /// What each shard of each index last answered.
@@ -50,6 +52,12 @@ pub struct State {
 impl Clock for World {
     fn now(&self) -> Time {
         START + self.started.elapsed()
+    }
+}
+
+impl Meter for World {
+    fn record(&self, _: Option<&str>, readings: &[(Metric, f64)]) {
+        self.state().readings.extend(readings);
     }
 }
 
@@ -63,6 +71,7 @@ impl World {
             secrets: BTreeMap::new(),
             calls: Vec::new(),
             sent: Vec::new(),
+            readings: Vec::new(),
             fate: Box::new(|_| Fate::default()),
             reaction: Box::new(|_| Reaction::status(200)),
             index_pages: BTreeMap::new(),
@@ -108,6 +117,7 @@ impl World {
             bodies: link.clone(),
             doorbell: link.clone(),
             secrets: Secrets::new(link, BTreeMap::new(), CACHE_LIFE),
+            meter: self.clone(),
             alone_since: None,
         })
     }

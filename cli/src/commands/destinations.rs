@@ -10,6 +10,7 @@ use landfall_gateway::record::State;
 use serde_json::json;
 
 use super::{secret, views};
+use crate::dev::FORWARD;
 use crate::output::{Table, count, note, report};
 use crate::session::{Home, Options, Session, local_processor};
 
@@ -81,9 +82,11 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
             report(json, &json!({"name": name, "old_secret_until": until}), &text)?;
         }
         Command::Secret(named) => {
-            let name = &http(named)?.name;
+            // `listen` signs with this one, whether or not `dev` has had --forward-to.
+            let is_forward = named.name.as_deref() == Some(FORWARD) && matches!(session.home, Home::Local(_));
+            let name = if is_forward { FORWARD } else { &http(named)?.name };
             if let Home::Stack(stack) = &session.home {
-                stack.secret_arn(&SecretName::Signing(name.clone()))?;
+                stack.secret_arn(&SecretName::Signing(name.into()))?;
             }
             let secret = gateway.signing_secret(name).await?;
             report(json, &json!({"name": name, "secret": secret.expose()}), secret.expose())?;

@@ -73,7 +73,7 @@ fn state(name: String) -> Result<State> {
     State::ALL.into_iter().find(|state| state.name() == name).context("no such state")
 }
 
-fn time(text: &str) -> Result<Time> {
+pub fn time(text: &str) -> Result<Time> {
     let text = text.trim();
     let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
     let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();

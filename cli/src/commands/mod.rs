@@ -1,9 +1,14 @@
 //! One module for each command or group of commands.
 
+pub mod backfill;
 pub mod destinations;
+pub mod dlq;
+pub mod doctor;
 pub mod events;
+pub mod listen;
 pub mod payouts;
 pub mod providers;
+pub mod register;
 pub mod replay;
 pub mod secret;
 pub mod send;

@@ -1,9 +1,8 @@
 //! `landfall replay`
 
-use std::io;
 use std::pin::pin;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use landfall_config::Target;
 use landfall_gateway::Gateway;
@@ -12,7 +11,7 @@ use landfall_gateway::record::{Record, State};
 use serde_json::json;
 
 use super::events::Selection;
-use crate::output::{Table, count, note};
+use crate::output::{Table, confirm, count, note};
 use crate::session::{Options, Session};
 
 const AT_ONCE: usize = 16;
@@ -97,7 +96,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     }
     let total = chosen(limit).try_fold(0, |total, _| async move { Ok(total + 1) }).await?;
     if total > 0 && !args.yes {
-        confirm(&format!("Replay {}? [y/N]", count(total, "event", "events")))?;
+        confirm(&format!("Replay {}?", count(total, "event", "events")), "replayed")?;
     }
     run.apply(chosen(total), total).await
 }
@@ -120,15 +119,6 @@ fn warn_of_handlers(gateway: &Gateway, only: Option<&str>) {
             note(&format!("note: --force commits the handler {name} again; --destination NAME leaves it out"));
         }
     }
-}
-
-fn confirm(question: &str) -> Result<()> {
-    note(question);
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was replayed; answer y, or add --yes");
-    }
-    Ok(())
 }
 
 struct Run<'a> {

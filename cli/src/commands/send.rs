@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use http::{HeaderName, HeaderValue, Method};
 use landfall_config::{SecretName, Source, url_rules};
-use landfall_gateway::delivery::client_builder;
 use landfall_gateway::ingest::{ProxyEvent, Request, STATUS_HEADER};
 use landfall_gateway::label::{label, shorten};
 use landfall_gateway::record::EventKey;
@@ -15,9 +14,8 @@ use serde_json::{Value, json};
 use url::{Position, Url};
 
 use super::views;
-use crate::dev::RunFile;
 use crate::output::{count, inline, note, report, say};
-use crate::session::{Home, Options, Session};
+use crate::session::{Options, Session};
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 const PROCESSING_TIME: Duration = Duration::from_secs(5);
@@ -76,7 +74,14 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         return Ok(report(options.json, &saved, &format!("Saved {}.{key}", path.display()))?);
     }
 
-    let sending = Sending { url, events: events(&source.provider, &request), source, public_key, json: options.json };
+    let sending = Sending {
+        session: &session,
+        url,
+        events: events(&source.provider, &request),
+        source,
+        public_key,
+        json: options.json,
+    };
     let is_new = sending.post(&request).await?;
     let first_id = sending.events.first().map(|(id, _)| id).filter(|_| is_new && !options.json);
     if let Some(first_id) = first_id {
@@ -92,11 +97,10 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
 }
 
 fn target(session: &Session, source: &Source, args: &Args) -> Result<Url> {
-    let url = match (&args.to, &session.home) {
+    let url = match &args.to {
         _ if args.save.is_some() => ProxyEvent::captured_url(&source.name),
-        (Some(url), _) => url.clone(),
-        (None, Home::Stack(stack)) => stack.url(&source.name)?,
-        (None, Home::Local(folder)) => RunFile::read(folder)?.url(&source.name)?,
+        Some(url) => url.clone(),
+        None => session.doors(source)?.swap_remove(0),
     };
     url_rules::parse(&url, true).map_err(anyhow::Error::msg).context("cannot use --to")
 }
@@ -178,6 +182,7 @@ fn events(provider: &Provider, request: &Request) -> Vec<(String, String)> {
 }
 
 struct Sending<'a> {
+    session: &'a Session,
     source: &'a Source,
     url: Url,
     events: Vec<(String, String)>,
@@ -190,7 +195,7 @@ impl Sending<'_> {
     async fn post(&self, request: &Request) -> Result<bool> {
         let mut url = self.url.clone();
         url.set_query(Some(&*request.query).filter(|query| !query.is_empty()));
-        let sent = client_builder().timeout(ANSWER_TIME).build()?.request(request.method.clone(), url);
+        let sent = self.session.request(request.method.clone(), &url, ANSWER_TIME)?;
         let response = sent.headers(request.headers.clone()).body(request.body.clone()).send().await;
         let response = response.map_err(reqwest::Error::without_url).with_context(|| {
             let url = url_rules::redact(&self.url);

@@ -37,7 +37,7 @@ struct Services {
 
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     options.refuse_stack("store")?;
-    let Session { gateway, home: Home::Local(folder) } = Session::open(options).await? else { return Ok(()) };
+    let Session { gateway, home: Home::Local(folder), .. } = Session::open(options).await? else { return Ok(()) };
     // This creates the handlers' tables.
     local_processor(&gateway, &folder).await?;
     let listener = crate::dev::listen(&args.listen).await?;

@@ -29,6 +29,7 @@ pub fn row(record: &Record) -> Value {
         "received_at": event.received_at.to_string(),
         "occurred_at": event.occurred_at,
         "sequence": event.sequence,
+        "origin": event.origin,
         "state": record.state(),
         "deliveries": record.deliveries.iter().map(delivery).collect::<Vec<_>>(),
     })

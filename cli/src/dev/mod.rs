@@ -13,7 +13,7 @@ use landfall_local::Folder;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-pub use run_file::{RunFile, is_running};
+pub use run_file::{FORWARD, RunFile, forward_url, is_running};
 
 use crate::output::{Table, json_line, say};
 use crate::session::{Options, check_handlers, local_gateway, local_processor};
@@ -41,7 +41,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     check_handlers(&project)?;
     let mut config = project.environment(options.env.as_deref())?;
     ensure!(
-        args.forward_to.is_none() || !config.destinations.contains_key(run_file::FORWARD),
+        args.forward_to.is_none() || !config.destinations.contains_key(FORWARD),
         "--forward-to adds a destination called \"forward\", and the configuration has one; rename that"
     );
     let mut run_file = RunFile { address: None, forward_to: args.forward_to };

@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use landfall_config::{Config, Destination, Target, url_rules};
+use landfall_gateway::Time;
 use landfall_local::Folder;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-pub(super) const FORWARD: &str = "forward";
+/// The destination that `--forward-to` stands for.
+pub const FORWARD: &str = "forward";
 
 /// How `dev` was last started.
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +29,12 @@ impl RunFile {
             return Ok(Self::default());
         }
         serde_json::from_slice(&fs::read(&path)?).with_context(|| format!("{} is damaged; delete it", path.display()))
+    }
+
+    /// When `dev` was last started, if it ever was.
+    pub fn written_at(folder: &Folder) -> Option<Time> {
+        let modified = fs::metadata(folder.path.join("dev.json")).and_then(|file| file.modified()).ok()?;
+        jiff::Timestamp::try_from(modified).ok().map(Time::from)
     }
 
     pub(super) fn write(&self, folder: &Folder) -> Result<()> {
@@ -46,12 +55,15 @@ impl RunFile {
     /// Adds the destination that `--forward-to` stands for.
     pub fn add_forwarding(&self, config: &mut Config) -> Result<()> {
         let Some(text) = &self.forward_to else { return Ok(()) };
-        let url = url_rules::parse(text, true)
-            .map_err(|_| anyhow!("--forward-to takes a whole URL, such as http://localhost:3000/hooks"))?;
-        let target = Target::Http { url, allow_private: true, secret_headers: false };
+        let target = Target::Http { url: forward_url(text)?, allow_private: true, secret_headers: false };
         config.destinations.entry(FORWARD.into()).or_insert(Destination::new(FORWARD, target));
         Ok(())
     }
+}
+
+pub fn forward_url(text: &str) -> Result<Url> {
+    url_rules::parse(text, true)
+        .map_err(|_| anyhow!("--forward-to takes a whole URL, such as http://localhost:3000/hooks"))
 }
 
 /// The lock that `dev` holds while it runs, unless it is taken. It ends with the process.

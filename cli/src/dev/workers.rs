@@ -65,7 +65,11 @@ pub async fn sweep(gateway: &Gateway, table: &Table) -> Infallible {
     gateway.recover().await.log_problems();
     let (mut second, mut reported) = (0_u64, Vec::new());
     loop {
-        let mut sweep = if second % 10 == 0 { gateway.sweep().await } else { gateway.queue_overdue().await };
+        let mut sweep = match second {
+            _ if second % 60 == 0 => gateway.sweep_and_take_pulse().await,
+            _ if second % 10 == 0 => gateway.sweep().await,
+            _ => gateway.queue_overdue().await,
+        };
         sweep.removed.retain(|name| !reported.contains(name));
         sweep.log_problems();
         reported.extend(sweep.removed);

@@ -4,6 +4,7 @@
 
 mod dev;
 mod operating;
+mod production;
 mod project;
 mod providers;
 mod receiver;

@@ -25,16 +25,19 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 
 pub struct Project(TempDir);
 
-/// A running `landfall dev`. Dropping it kills it.
+/// A running command. Dropping it kills it.
+pub struct Running(Child);
+
+/// A running `landfall dev`.
 pub struct Dev {
-    process: Child,
+    _process: Running,
     pub address: String,
 }
 
-impl Drop for Dev {
+impl Drop for Running {
     fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
     }
 }
 
@@ -101,13 +104,16 @@ impl Project {
         wait_for(state, || (self.json(&format!("events list --state {state}")).len() == count).then_some(()));
     }
 
+    /// Starts a command, with its output in the file `log`.
+    pub fn start(&self, arguments: &str, log: &str) -> Running {
+        let log = File::create(self.path(log)).unwrap();
+        Running(self.command(arguments).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+    }
+
     /// Starts `dev` on a free port, with its output in `dev.log`.
     pub fn dev(&self, arguments: &str) -> Dev {
-        let mut command = self.command(&format!("dev --listen 127.0.0.1:0 {arguments}"));
-        let process = command.stdout(File::create(self.path("dev.log")).unwrap()).spawn().unwrap();
-        let mut dev = Dev { process, address: String::new() };
+        let process = self.start(&format!("dev --listen 127.0.0.1:0 {arguments}"), "dev.log");
         let address = || Some(self.read("dev.log").split_once("http://")?.1.split_once(',')?.0.to_owned());
-        dev.address = wait_for("dev to listen", address);
-        dev
+        Dev { address: wait_for("dev to listen", address), _process: process }
     }
 }

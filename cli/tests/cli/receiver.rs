@@ -22,8 +22,12 @@ pub struct Receiver {
 
 impl Receiver {
     pub fn answering(status: Option<u16>) -> Self {
+        Self::at("127.0.0.1:0", status)
+    }
+
+    pub fn at(address: &str, status: Option<u16>) -> Self {
         let (runtime, state) = (Runtime::new().unwrap(), Arc::new(Mutex::new(State { status, ..State::default() })));
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind(address)).unwrap();
         let (url, shared) = (format!("http://{}/hooks", listener.local_addr().unwrap()), state.clone());
         let receive = move |headers, body| async move {
             let status = shared.lock().unwrap().status;

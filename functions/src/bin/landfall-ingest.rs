@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use lambda_http::http::StatusCode;
 use lambda_http::lambda_runtime::tower::util::MapFutureLayer;
 use lambda_http::lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use landfall_aws::Patience;
 use landfall_gateway::Gateway;
-use landfall_gateway::ingest::{Answer, Problem, ProxyEvent};
+use landfall_gateway::ingest::{Answer, GATEWAY_HEADER, Problem, ProxyEvent};
 use serde_json::{Value, json};
 
 #[tokio::main(flavor = "current_thread")]
@@ -20,7 +21,10 @@ async fn main() -> Result<(), Error> {
     let (gateway, source, unannounced) = (&*gateway, &source, &Mutex::new(Vec::new()));
 
     let handler = service_fn(move |event: LambdaEvent<ProxyEvent>| async move {
-        let Answer { response, rings } = receive(gateway, source, event.payload).await;
+        let Answer { mut response, rings } = receive(gateway, source, event.payload).await;
+        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+            response.headers_mut().insert(GATEWAY_HEADER, gateway.mark(source).parse()?);
+        }
         *unannounced.lock().map_err(|error| error.to_string())? = rings;
         Ok::<_, Error>(proxy_response(response))
     });

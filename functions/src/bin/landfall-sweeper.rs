@@ -12,7 +12,7 @@ use serde_json::json;
 async fn main() -> Result<(), Error> {
     let (gateway, _) = &landfall_functions::start(Patience::Worker).await?;
     let handler = |_: LambdaEvent<IgnoredAny>| async move {
-        let sweep = gateway.sweep().await;
+        let sweep = gateway.sweep_and_take_pulse().await;
         sweep.log_problems();
         tracing::info!(queued = sweep.queued, released = sweep.released, "swept");
         match sweep.errors.into_iter().next() {

@@ -1,7 +1,9 @@
 //! The gateway's ports, on AWS.
 
 mod bucket;
+mod dead_letters;
 mod messaging;
+mod metrics;
 mod vault;
 
 use std::collections::BTreeMap;
@@ -14,12 +16,15 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use landfall_config::{Config, SecretName};
+use landfall_gateway::ports::Unmetered;
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
 use landfall_gateway::store::Store;
 use landfall_gateway::{Dice, Gateway, SystemClock};
 use landfall_providers::Secret;
 
+pub use dead_letters::{DeadLetter, DeadLetters};
 pub use messaging::AwsOutlets;
+pub use metrics::EmbeddedMetrics;
 
 /// A stack's resources.
 pub struct Resources {
@@ -76,6 +81,7 @@ pub fn gateway(
         bodies: Arc::new(bucket::Bucket::new(sdk, patience.timeouts(2), resources.bucket)),
         doorbell: Arc::new(messaging::Queues::new(sdk, resources.queue_url, resources.slow_queue_url)),
         secrets: Secrets::new(Arc::new(vault), variables, CACHE_LIFE),
+        meter: Arc::new(Unmetered),
         alone_since: None,
     })
 }

@@ -14,7 +14,7 @@ use crate::error::{Mistake, unknown};
 use crate::source::{RawSource, ReadFile};
 use crate::stack::RawStack;
 use crate::values::{Name, distinct};
-use crate::{ConfigError, Destination, SecretName, Source, Stack, Target};
+use crate::{ConfigError, Destination, Fingerprints, SecretName, Source, Stack, Target, fingerprints};
 
 /// The name of the configuration that no `[env.<name>]` table overrides.
 pub const DEFAULT_ENVIRONMENT: &str = "default";
@@ -22,7 +22,7 @@ pub const DEFAULT_ENVIRONMENT: &str = "default";
 const FILE_NAME: &str = "landfall.toml";
 /// With its attempt logs full, an event for this many destinations still fits a DynamoDB item.
 const MAX_DESTINATIONS: usize = 20;
-/// Each source takes ten of a stack's 500 resources.
+/// Each source takes at least eleven of a stack's 500 resources.
 const MAX_SOURCES: usize = 40;
 /// `Fn::Or` joins at most ten conditions.
 const MAX_ENVIRONMENTS: usize = 10;
@@ -36,6 +36,8 @@ pub struct Config {
     pub destinations: BTreeMap<String, Destination>,
     /// The deployed stack's settings.
     pub stack: Stack,
+    /// Equal where two configurations have the same settings.
+    pub fingerprints: Fingerprints,
     handlers: Vec<Spanned<String>>,
 }
 
@@ -159,6 +161,10 @@ fn environments(text: &str, read: ReadFile<'_>) -> Result<BTreeMap<String, Confi
             return Err(Mistake::at(name, "an environment holds tables such as [env.staging.destinations.app]"));
         };
         let mut merged = base.clone();
+        // Staging must not work on production's table.
+        if let Some(DeValue::Table(stack)) = merged.get_mut().get_mut("stack").map(Spanned::get_mut) {
+            stack.remove("adopt");
+        }
         overlay(merged.get_mut(), table, false);
         let config = check(merged, read).map_err(|mistake| Mistake {
             message: format!("{} (in the environment {name})", mistake.message),
@@ -185,7 +191,7 @@ fn overlay<'a>(base: &mut DeTable<'a>, overrides: &DeTable<'a>, are_destinations
 }
 
 fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mistake> {
-    let raw = RawConfig::deserialize(toml::de::Deserializer::from(table))?;
+    let raw = RawConfig::deserialize(toml::de::Deserializer::from(table.clone()))?;
     check_names("sources", raw.sources.keys().collect(), MAX_SOURCES)?;
     check_names("destinations", raw.destinations.keys().collect(), MAX_DESTINATIONS)?;
     check_names("environments", raw.env.keys().collect(), MAX_ENVIRONMENTS)?;
@@ -207,7 +213,9 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
         let name = name.into_inner().0;
         destinations.insert(name.clone(), destination.check(&name, &sources)?);
     }
-    Ok(Config { sources, destinations, stack: raw.stack.check()?, handlers })
+    let stack = raw.stack.check()?;
+    let fingerprints = fingerprints::of(&toml::Table::deserialize(toml::de::Deserializer::from(table))?, &sources);
+    Ok(Config { sources, destinations, stack, fingerprints, handlers })
 }
 
 fn check_names(what: &str, mut names: Vec<&Spanned<Name>>, most: usize) -> Result<(), Mistake> {

@@ -8,10 +8,11 @@ use bytesize::ByteSize;
 use landfall_providers::{Batch, Case, Condition, Handshake, Header, Locator, OneOrMore, Provider, Reply, Scheme};
 use serde::Deserialize;
 use toml::Spanned;
-use url::{Host, Url};
+use url::Url;
 
 use crate::error::Mistake;
-use crate::values::{DAY, SecretName, Span, count_in, duration_in};
+use crate::values::{DAY, MINUTE, SecretName, Span, count_in, duration_in, in_variable};
+use crate::{fingerprints, url_rules};
 
 const DEFAULT_MAX_BODY: u64 = 4 * 1024 * 1024;
 /// Lambda takes no larger event.
@@ -34,6 +35,8 @@ pub struct Source {
     pub schema: Option<Schema>,
     /// The concurrency that Lambda reserves for its function.
     pub reserved_concurrency: Option<u32>,
+    /// How long it may be silent before that raises an alarm.
+    pub expect_every: Option<Duration>,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +64,7 @@ pub(crate) struct RawSource {
     api_url: Option<Spanned<String>>,
     schema: Option<Spanned<String>>,
     reserved_concurrency: Option<Spanned<i64>>,
+    expect_every: Option<Spanned<Span>>,
 }
 
 impl Source {
@@ -68,6 +72,11 @@ impl Source {
     pub fn secrets(&self) -> Vec<SecretName> {
         let token = self.provider.has_verify_token().then(|| SecretName::VerifyToken(self.name.clone()));
         [SecretName::Source(self.name.clone())].into_iter().chain(token).collect()
+    }
+
+    /// The variable that gives commands the key to the provider's management API.
+    pub fn api_key_variable(&self) -> String {
+        format!("LANDFALL_API_KEY_{}", in_variable(&self.name))
     }
 }
 
@@ -77,6 +86,8 @@ pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> std::io::Result<String
 impl RawSource {
     pub fn check(self, name: String, read: ReadFile<'_>) -> Result<Source, Mistake> {
         let provider = self.provider()?;
+        // An alarm looks back at most a week.
+        let silence = self.expect_every.map(|span| duration_in("expect_every", &span, 10 * MINUTE..=7 * DAY));
         Ok(Source {
             name,
             max_body: self.max_body.as_ref().map_or(Ok(DEFAULT_MAX_BODY), max_body)? as usize,
@@ -84,6 +95,7 @@ impl RawSource {
             api_url: self.api_url.as_ref().map(api_url).transpose()?,
             schema: self.schema.map(|file| Schema::load(&file, read)).transpose()?,
             reserved_concurrency: count_in("reserved_concurrency", self.reserved_concurrency, 1..=100_000)?,
+            expect_every: silence.transpose()?,
             provider,
         })
     }
@@ -108,20 +120,18 @@ fn retention(value: &Spanned<Span>, provider: &Provider) -> Result<Duration, Mis
 }
 
 fn api_url(value: &Spanned<String>) -> Result<Url, Mistake> {
-    let is_loopback = |url: &Url| match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
     Url::parse(value.get_ref())
         .ok()
-        .filter(|url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(url))
+        .filter(|url| url.scheme() == "https" || url.scheme() == "http" && url_rules::is_loopback(url))
         .ok_or_else(|| Mistake::at(value, "api_url must start with https://, or with http:// on loopback"))
 }
 
 /// A compiled JSON Schema.
 #[derive(Clone)]
-pub struct Schema(Arc<(boon::Schemas, boon::SchemaIndex)>);
+pub struct Schema {
+    compiled: Arc<(boon::Schemas, boon::SchemaIndex)>,
+    pub(crate) fingerprint: String,
+}
 
 impl Schema {
     fn load(file: &Spanned<String>, read: ReadFile<'_>) -> Result<Self, Mistake> {
@@ -130,8 +140,9 @@ impl Schema {
         let mistake = |problem: String| Mistake::at(file, format!("the schema {name} {problem}"));
         let text = read(name)
             .map_err(|error| mistake(format!("cannot be read ({error}); give its path from this file's folder")))?;
-        let document = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let document: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| mistake(format!("is not JSON: {error}")))?;
+        let fingerprint = fingerprints::hash(&document.to_string());
 
         let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
         // A deployed function has no other files to follow a $ref into.
@@ -139,13 +150,13 @@ impl Schema {
         let invalid = |error| mistake(format!("must be a valid JSON Schema in one file: {error:#}"));
         compiler.add_resource(LOCATION, document).map_err(invalid)?;
         let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
-        Ok(Self(Arc::new((schemas, index))))
+        Ok(Self { compiled: Arc::new((schemas, index)), fingerprint })
     }
 
     /// Says where `body` first breaks the schema, without quoting its values.
     pub fn validate(&self, body: &[u8]) -> Result<(), String> {
         let document = serde_json::from_slice(body).map_err(|error| format!("the body is not JSON: {error}"))?;
-        let (schemas, index) = &*self.0;
+        let (schemas, index) = &*self.compiled;
         schemas.validate(&document, *index).map_err(|error| {
             let mut cause = &error;
             while let Some(inner) = cause.causes.first() {

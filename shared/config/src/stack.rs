@@ -1,13 +1,17 @@
 //! `[stack]`
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::error::Mistake;
-use crate::values::count_in;
+use crate::values::{DAY, MINUTE, Span, count_in, duration_in};
 
 /// With the slow lane's share, this leaves room for ingest even under a new account's limit of 10.
 const DEFAULT_CONCURRENCY: u32 = 4;
+/// Under the default schedule, four attempts have failed by then.
+const DEFAULT_MAX_PENDING_AGE: Duration = Duration::from_secs(60 * 60);
 
 /// Settings of the deployed stack.
 #[derive(Clone, Debug)]
@@ -16,6 +20,12 @@ pub struct Stack {
     pub processor_concurrency: u32,
     /// The network that the processor runs in.
     pub vpc: Option<Vpc>,
+    /// Existing data to use in place of a new table and bucket.
+    pub adopt: Option<Adopted>,
+    /// Who is subscribed to the alarms.
+    pub alarm_email: Option<String>,
+    /// How long a delivery may be pending before that raises an alarm.
+    pub max_pending_age: Duration,
 }
 
 /// Where in a VPC the processor runs.
@@ -28,11 +38,24 @@ pub struct Vpc {
     pub security_groups: Vec<String>,
 }
 
+/// A table and the bucket that its records point into.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "{ table = \"…\", bucket = \"…\" }")]
+pub struct Adopted {
+    /// The table's name.
+    pub table: String,
+    /// The bucket's name.
+    pub bucket: String,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [stack] table")]
 pub(crate) struct RawStack {
     processor_concurrency: Option<Spanned<i64>>,
     vpc: Option<Spanned<Vpc>>,
+    adopt: Option<Spanned<Adopted>>,
+    alarm_email: Option<Spanned<String>>,
+    max_pending_age: Option<Spanned<Span>>,
 }
 
 impl RawStack {
@@ -44,9 +67,34 @@ impl RawStack {
             return Err(Mistake::at(vpc, "vpc needs subnets = [\"subnet-…\"] and security_groups = [\"sg-…\"]"));
         }
         let concurrency = count_in("processor_concurrency", self.processor_concurrency, 2..=1000)?;
+        let age = self.max_pending_age.map(|age| duration_in("max_pending_age", &age, MINUTE..=30 * DAY));
         Ok(Stack {
             processor_concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY),
             vpc: self.vpc.map(Spanned::into_inner),
+            adopt: self.adopt.as_ref().map(adopted).transpose()?,
+            alarm_email: self.alarm_email.as_ref().map(email).transpose()?,
+            max_pending_age: age.unwrap_or(Ok(DEFAULT_MAX_PENDING_AGE))?,
         })
+    }
+}
+
+fn adopted(value: &Spanned<Adopted>) -> Result<Adopted, Mistake> {
+    let name = |text: &str| {
+        let name = text.trim();
+        let fits =
+            (3..=255).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let problem = "adopt takes the names of a table and a bucket, as in the outputs TableName and BucketName";
+        fits.then(|| name.to_owned()).ok_or_else(|| Mistake::at(value, problem))
+    };
+    Ok(Adopted { table: name(&value.get_ref().table)?, bucket: name(&value.get_ref().bucket)? })
+}
+
+fn email(value: &Spanned<String>) -> Result<String, Mistake> {
+    let address = value.get_ref().trim();
+    match address.split('@').collect::<Vec<_>>()[..] {
+        [user, host] if !user.is_empty() && host.contains('.') && !address.contains([' ', ',', ';', '<']) => {
+            Ok(address.into())
+        }
+        _ => Err(Mistake::at(value, "alarm_email must be one address, such as \"oncall@example.com\"")),
     }
 }

@@ -43,6 +43,15 @@ pub fn parse(text: &str, allow_private: bool) -> Result<Url, String> {
     Err(format!("url {problem}; set allow_private = true if the destination is on your own network"))
 }
 
+/// Whether `url` names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
 /// Whether `address` is on the public internet.
 pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {

@@ -11,6 +11,7 @@ use crate::error::Mistake;
 const MAX_NAME: usize = 40;
 
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A source's, destination's or environment's name. It must fit URLs, variables and logical ids.
@@ -51,6 +52,11 @@ pub(crate) fn distinct<'a>(names: impl Iterator<Item = &'a Spanned<Name>>) -> Re
     Ok(())
 }
 
+/// A name as it ends a variable's.
+pub(crate) fn in_variable(name: &str) -> String {
+    name.to_uppercase().replace('-', "_")
+}
+
 /// A secret that a gateway may hold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SecretName {
@@ -76,7 +82,7 @@ impl SecretName {
 
     fn suffix(&self) -> String {
         let (kind, name) = self.parts();
-        format!("{kind}_{}", name.to_uppercase().replace('-', "_"))
+        format!("{kind}_{}", in_variable(name))
     }
 
     /// The variable whose value wins over the stored one.

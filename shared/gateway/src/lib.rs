@@ -11,6 +11,7 @@ pub mod ingest;
 pub mod label;
 pub mod operations;
 pub mod ports;
+pub mod pulse;
 pub mod record;
 pub mod secrets;
 pub mod store;
@@ -26,7 +27,7 @@ use landfall_config::Config;
 pub use health::{Condition, Health};
 pub use time::{Clock, Dice, SystemClock, Time};
 
-use ports::{Bodies, Doorbell, RINGS_AT_ONCE, Ring};
+use ports::{Bodies, Doorbell, Meter, RINGS_AT_ONCE, Ring};
 use record::{Lease, Record};
 use secrets::Secrets;
 use store::Store;
@@ -43,6 +44,8 @@ pub struct Gateway {
     pub doorbell: Arc<dyn Doorbell>,
     /// The sources' and destinations' secrets.
     pub secrets: Secrets,
+    /// Takes what the alarms watch.
+    pub meter: Arc<dyn Meter>,
     /// If no other process does work on this table, when this one started. Older leases are dead.
     pub alone_since: Option<Time>,
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, StatusCode};
-use landfall_config::SecretName;
+use landfall_config::{Metric, SecretName};
 use landfall_providers::Secret;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -99,6 +99,19 @@ pub trait Vault: Send + Sync {
     async fn read(&self, name: &SecretName) -> Result<Secret>;
     /// Replaces the text of a secret.
     async fn write(&self, name: &SecretName, text: &Secret) -> Result<()>;
+}
+
+/// Takes measurements.
+pub trait Meter: Send + Sync {
+    /// Records readings that were taken together, for a request to `source` if there is one.
+    fn record(&self, source: Option<&str>, readings: &[(Metric, f64)]);
+}
+
+/// The meter of a gateway that has no alarms.
+pub struct Unmetered;
+
+impl Meter for Unmetered {
+    fn record(&self, _: Option<&str>, _: &[(Metric, f64)]) {}
 }
 
 /// A POST to a destination.

@@ -92,6 +92,26 @@ pub struct Event {
     /// Whether it is a connection test.
     #[serde(default, skip_serializing_if = "is_default")]
     pub test: bool,
+    /// How it came, if not as a webhook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// A way in for an event, other than a webhook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// It was missed, and then fetched from the provider's feed.
+    Backfill,
+}
+
+impl Origin {
+    /// The name that destinations are told.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Backfill => "backfill",
+        }
+    }
 }
 
 impl Event {

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use landfall_config::SecretName;
 use landfall_providers::Secret;
@@ -55,6 +57,12 @@ pub fn random() -> Result<[u8; 32]> {
 /// A new random secret.
 pub fn generate() -> Result<Secret> {
     Ok(Secret::from_random(&random()?))
+}
+
+/// Whether `secret` has the form that [`generate`] gives.
+pub fn looks_generated(secret: &Secret) -> bool {
+    let encoded = secret.expose().strip_prefix("whsec_");
+    encoded.is_some_and(|encoded| BASE64_STANDARD.decode(encoded).is_ok_and(|bytes| bytes.len() == 32))
 }
 
 /// The values in `text` that hold at `now`.

@@ -33,12 +33,18 @@ impl Folder {
         Self::try_open(path, config).with_context(|| format!("cannot use {} as the data folder", path.display()))
     }
 
-    fn try_open(path: &Path, config: &Config) -> Result<Self> {
+    /// Makes the folder itself, private and ignored by Git, unless it exists. Gives its absolute path.
+    pub fn create(path: &Path) -> Result<PathBuf> {
         let path = std::path::absolute(path)?;
         if !path.exists() {
             files::create_private_folder(&path)?;
             std::fs::write(path.join(".gitignore"), "*\n")?;
         }
+        Ok(path)
+    }
+
+    fn try_open(path: &Path, config: &Config) -> Result<Self> {
+        let path = Self::create(path)?;
         // Two processes that both found no table would both create it.
         let setup = std::fs::File::create(path.join("setup.lock"))?;
         setup.lock()?;

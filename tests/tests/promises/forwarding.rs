@@ -104,7 +104,7 @@ async fn an_envelope_holds_the_body_as_text_as_base64_or_as_a_pointer() {
         "received_at": "2026-06-01T00:00:00.000Z",
         "occurred_at": null,
         "sequence": null,
-        "stale": false,
+        "origin": null, "stale": false,
         "retry_count": 0,
         "content_type": "application/json",
         "body": text,

@@ -12,6 +12,7 @@ mod handlers;
 mod handshakes;
 mod health;
 mod listing;
+mod metrics;
 mod order;
 mod receiving;
 mod replay;

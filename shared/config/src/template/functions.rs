@@ -10,7 +10,7 @@ pub(super) const PROCESSOR_TIMEOUT: u32 = 120;
 
 /// Whether the processor's variables stay under Lambda's 4 KB, whatever AWS names the secrets.
 pub(super) fn secrets_fit(config: &Config) -> bool {
-    const OTHER_VARIABLES: usize = 800;
+    const OTHER_VARIABLES: usize = 950;
     const ARN_AROUND_LOGICAL_ID: usize = 90;
     let size = |secret: &SecretName| secret.arn_variable().len() + secret.logical_id().len() + ARN_AROUND_LOGICAL_ID;
     OTHER_VARIABLES + config.destination_secrets().iter().map(size).sum::<usize>() <= 4096
@@ -45,6 +45,7 @@ fn add_function<'a>(
         "Role": arn(&role),
         "LoggingConfig": {"LogGroup": reference(&logs)},
         "Environment": {"Variables": {
+            "LANDFALL_STACK": reference("AWS::StackName"),
             "LANDFALL_ENV": reference("Environment"),
             "LANDFALL_TABLE": reference("Table"),
             "LANDFALL_BUCKET": reference("Bucket"),

@@ -2,6 +2,9 @@
 //!
 //! Every resource is written out, since `Fn::ForEach` breaks `sam build` and `sam package`.
 
+mod adoption;
+mod alarms;
+mod dashboard;
 mod environments;
 mod functions;
 mod policies;
@@ -56,6 +59,10 @@ impl Sections {
         let resource = self.add(id, kind, properties);
         resource["DeletionPolicy"] = "Retain".into();
         resource["UpdateReplacePolicy"] = "Retain".into();
+    }
+
+    fn ids_of(&self, kind: &str) -> Vec<String> {
+        self.resources.iter().filter(|(_, resource)| resource["Type"] == kind).map(|(id, _)| id.clone()).collect()
     }
 
     fn output(&mut self, id: &str, description: &str, value: Value) {
@@ -175,6 +182,11 @@ fn sections_of(config: &Config) -> Sections {
     }
     functions::add_processor(&mut sections, config);
     functions::add_sweeper(&mut sections);
+    alarms::add(&mut sections, config);
+    dashboard::add(&mut sections);
+    if let Some(adopted) = &config.stack.adopt {
+        adoption::apply(&mut sections, adopted);
+    }
     sections.output("EnvironmentName", "The environment of landfall.toml that runs here", reference("Environment"));
     sections
 }

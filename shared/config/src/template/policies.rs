@@ -19,7 +19,7 @@ fn read_secret(secret: &SecretName) -> Value {
 }
 
 /// `name` if it is an ARN, else the ARN of that resource in the stack's account and region.
-fn own_arn(service: &str, kind: &str, name: &str) -> String {
+pub(super) fn own_arn(service: &str, kind: &str, name: &str) -> String {
     if name.starts_with("arn:") {
         return name.into();
     }
@@ -117,7 +117,10 @@ pub(super) fn sweeper() -> Vec<Value> {
         ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:Query"];
     vec![
         allow(&item_actions, arn("Table")),
-        allow(&["dynamodb:Query"], substitute("${Table.Arn}/index/by-due")),
+        allow(
+            &["dynamodb:Query"],
+            ["due", "open"].map(|by| substitute(format!("${{Table.Arn}}/index/by-{by}"))).into(),
+        ),
         allow(&["s3:ListBucket"], arn("Bucket")),
         allow(&["s3:DeleteObject"], substitute("${Bucket.Arn}/bodies/*")),
         allow(&["sqs:SendMessage"], both_queues()),

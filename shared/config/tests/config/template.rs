@@ -3,9 +3,9 @@
 use landfall_config::{Project, template};
 use serde_json::{Value, json};
 
-const SOURCES: &str = "[sources]\na.provider = 'cleff'\nb = { provider = 'properly', reserved_concurrency = 7 }\n";
+pub const SOURCES: &str = "[sources]\na.provider = 'cleff'\nb = { provider = 'properly', reserved_concurrency = 7 }\n";
 
-fn resources(more: &str) -> Value {
+pub fn resources(more: &str) -> Value {
     template::build(&Project::parse(&format!("{SOURCES}{more}")).unwrap()).unwrap()["Resources"].take()
 }
 
@@ -87,4 +87,30 @@ fn the_most_sources_fit_a_stack_and_more_across_environments_are_refused() {
     assert!(build(sources("sources.s", 40)).is_ok());
     let refusal = build(sources("env.a.sources.a", 25) + &sources("env.b.sources.b", 25)).unwrap_err();
     assert!(refusal.to_string().contains("resources and CloudFormation allows 500"), "{refusal}");
+}
+
+const ADOPT: &str = "[stack]\nadopt = { table = ' old-Table ', bucket = 'old-bucket' }\n";
+
+#[test]
+fn an_adopted_table_and_bucket_are_used_everywhere_and_not_made() {
+    let template = template::build(&Project::parse(&format!("{SOURCES}{ADOPT}")).unwrap()).unwrap();
+    assert_eq!(template["Outputs"]["TableName"]["Value"], "old-Table");
+    let policy = json!(statements(&template["Resources"], "SweeperRole")).to_string();
+    assert!(
+        policy.contains(":table/old-Table/index/by-due") && policy.contains(":s3:::old-bucket/bodies/*"),
+        "{policy}"
+    );
+    for trace in
+        ["AWS::DynamoDB::Table", "AWS::S3::Bucket\"", "\"Table\"", "Ref\":\"Bucket", "[\"Bucket", "${Table", "${Bucket"]
+    {
+        assert!(!template.to_string().contains(trace), "{trace}");
+    }
+}
+
+#[test]
+fn staging_does_not_inherit_productions_table() {
+    let text = format!("{SOURCES}{ADOPT}[env.staging.stack]\nprocessor_concurrency = 2");
+    let project = Project::parse(&text).unwrap();
+    assert!(project.environment(Some("staging")).unwrap().stack.adopt.is_none());
+    assert_eq!(template::build(&project).unwrap()["Resources"]["Table"]["Condition"], "InStaging");
 }

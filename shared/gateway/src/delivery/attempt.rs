@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use landfall_config::{SecretName, Target};
+use landfall_config::{Metric, SecretName, Target};
 use tokio::time::timeout;
 
 use super::admission::{Permit, Work};
@@ -148,6 +148,9 @@ impl Work<'_> {
             return Ok(());
         }
         self.log_attempt(&ended, report);
+        if counts {
+            self.measure(&ended);
+        }
         match ended.state {
             State::Failed if counts => self.revise_health(|health| health.count_failure(now)).await,
             State::Delivered if counts && self.health().await?.failures > 0 => {
@@ -162,6 +165,19 @@ impl Work<'_> {
         let health = self.gateway.revise_health(self.name, edit).await?;
         self.processor.memory.note_health(self.name, &health, read_at);
         Ok(())
+    }
+
+    fn measure(&self, delivery: &Delivery) {
+        let mut readings = vec![(Metric::AttemptSucceeded, (delivery.state == State::Delivered).into())];
+        // A replay starts counting its tries again, and its wait was the owner's choice.
+        let is_replay = delivery.attempts.len() > delivery.tries as usize;
+        let latency = self.gateway.now().since(self.job.event.received_at);
+        match delivery.state {
+            State::Delivered if !is_replay => readings.push((Metric::DeliveryLatency, latency.as_secs_f64())),
+            State::Failed => readings.push((Metric::FailedDeliveries, 1.0)),
+            _ => {}
+        }
+        self.gateway.meter.record(None, &readings);
     }
 
     fn log_attempt(&self, delivery: &Delivery, report: &Report) {

@@ -28,6 +28,7 @@ pub(super) fn letter(dispatch: &Dispatch<'_>, body: &[u8], stored: &Body, bucket
             "received_at": event.received_at.to_string(),
             "occurred_at": event.occurred_at,
             "sequence": event.sequence,
+            "origin": event.origin,
             "stale": dispatch.stale,
             "retry_count": dispatch.retry_count,
             "content_type": event.headers.get("content-type"),

@@ -19,7 +19,8 @@ use futures_util::future::join_all;
 
 pub use client::{HttpClient, Resolver, SystemResolver, client_builder};
 pub use handler::{Handler, Handlers, Incoming};
-pub use request::extra_header;
+pub use request::{copy, extra_header};
+pub use rules::retry_after;
 
 use crate::Gateway;
 use crate::ports::{Http, Message, Outlets};

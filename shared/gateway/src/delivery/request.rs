@@ -12,7 +12,7 @@ use super::attempt::Dispatch;
 use super::rules::{Report, retry_after, snippet};
 use crate::label::header_text;
 use crate::ports::Post;
-use crate::record::Outcome;
+use crate::record::{Delivery, Origin, Outcome, Record};
 use crate::{Gateway, Time};
 
 /// Shorter values are no secrets, and hiding them would garble a response.
@@ -73,6 +73,7 @@ impl<'a> HttpTarget<'a> {
             ("landfall-event-type", Some(&*event.event_type)),
             ("landfall-occurred-at", event.occurred_at.as_deref()),
             ("landfall-sequence", event.sequence.as_deref()),
+            ("landfall-origin", event.origin.map(Origin::name)),
             ("landfall-stale", dispatch.stale.then_some("true")),
         ] {
             if let Some(value) = value {
@@ -102,6 +103,16 @@ impl<'a> HttpTarget<'a> {
         let hidden = signing.chain(extra).chain(in_url).filter(|secret: &String| secret.len() >= SHORTEST_SECRET);
         hidden.fold(String::from_utf8_lossy(response).into_owned(), |text, secret| text.replace(&secret, "[redacted]"))
     }
+}
+
+/// The request for a program that is shown an event and is none of its destinations.
+pub fn copy(record: &Record, body: Bytes, url: &Url, signing: Vec<Secret>, now: Time) -> Result<Post> {
+    // No destination can have this name, so the id is no delivery's.
+    let destination = "_copy";
+    let webhook_id = Delivery::default().webhook_id(&record.key, destination);
+    let dispatch =
+        Dispatch { event: &record.event, destination, webhook_id, retry_count: 0, max_retries: 0, stale: false };
+    HttpTarget { url, allow_private: true, signing, extra: HeaderMap::new() }.post(&dispatch, body, now)
 }
 
 /// Only a 2xx is a success.

@@ -62,7 +62,7 @@ pub(super) fn conclude(delivery: &mut Delivery, report: &Report, schedule: &[Dur
 }
 
 /// The wait that a `Retry-After` header asks for, within bounds.
-pub(super) fn retry_after(value: &str, now: Time) -> Option<Duration> {
+pub fn retry_after(value: &str, now: Time) -> Option<Duration> {
     let value = value.trim();
     let wait = if !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()) {
         value.parse().map_or(DAY, Duration::from_secs)

@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 /// Says what became of a request, also where the provider demands its own body.
 pub const STATUS_HEADER: HeaderName = HeaderName::from_static("landfall-status");
 
+/// On a stack's 405, holds the [mark](crate::Gateway::mark) of the source that answered.
+pub const GATEWAY_HEADER: HeaderName = HeaderName::from_static("landfall-gateway");
+
 /// Why a request is not stored. Its text is safe to tell a stranger.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
@@ -52,7 +55,7 @@ pub enum Problem {
 
 impl Problem {
     /// The status and the stable code.
-    fn kind(&self) -> (StatusCode, &'static str) {
+    pub(super) fn kind(&self) -> (StatusCode, &'static str) {
         match self {
             Self::Unreadable(_) => (StatusCode::BAD_REQUEST, "unreadable_request"),
             Self::Signature(VerifyError::Missing(_)) => (StatusCode::UNAUTHORIZED, "signature_missing"),

@@ -90,10 +90,7 @@ impl Gateway {
     ) -> Result<(Status, EventKey), Problem> {
         let standing = admit(source, request, &body).map_err(Problem::Contract)?;
         let event = self.describe(source, request, &body, &identity, standing);
-        let keep_until = event.received_at + source.retention;
-        let stored = self.stow(&EventKey::new(&source.name, &event.id), &body, keep_until).await;
-        let mut record =
-            Record::new(event, stored.map_err(Problem::StoreUnavailable)?, keep_until, self.store.dice.token());
+        let mut record = self.new_record(source, event, &body).await.map_err(Problem::StoreUnavailable)?;
         if standing == Standing::Test {
             record.plan(&[]);
         }
@@ -109,7 +106,14 @@ impl Gateway {
         Ok((status, record.key))
     }
 
-    fn describe(
+    /// The record to insert. A large body is stored first.
+    pub(super) async fn new_record(&self, source: &Source, event: Event, body: &Bytes) -> anyhow::Result<Record> {
+        let keep_until = event.received_at + source.retention;
+        let stored = self.stow(&EventKey::new(&source.name, &event.id), body, keep_until).await?;
+        Ok(Record::new(event, stored, keep_until, self.store.dice.token()))
+    }
+
+    pub(super) fn describe(
         &self,
         source: &Source,
         request: &Request,
@@ -137,11 +141,12 @@ impl Gateway {
             headers: headers.map(|(name, value)| (name.to_string(), header_text(value))).collect(),
             place,
             test: standing == Standing::Test,
+            origin: None,
         }
     }
 }
 
-fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<Standing, String> {
+pub(super) fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<Standing, String> {
     let standing = source.provider.admit(request, body).map_err(|refusal| refusal.to_string())?;
     if let (Standing::Live, Some(schema)) = (standing, &source.schema) {
         schema.validate(body)?;

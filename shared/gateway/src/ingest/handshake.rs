@@ -4,7 +4,7 @@ use http::{HeaderValue, Response};
 use landfall_config::{SecretName, Source};
 use landfall_providers::{Greeting, Secret, VerifyError};
 
-use super::{Problem, Request, STATUS_HEADER};
+use super::{Problem, Progress, Request, STATUS_HEADER};
 use crate::Gateway;
 
 impl Gateway {
@@ -13,12 +13,13 @@ impl Gateway {
         source: &Source,
         request: &Request,
         greeting: &Greeting<'_>,
+        progress: &mut Progress,
     ) -> Result<Response<String>, Problem> {
         if let Some(presented) = greeting.verify_token() {
             self.check_verify_token(source, &presented).await?;
         }
         let mut response = if greeting.needs_verifying() {
-            greeting.answer(&[self.verify(source, request).await?.secret])?
+            greeting.answer(&[self.verify(source, request, progress).await?.secret])?
         } else if greeting.needs_secret() {
             self.with_secret(&SecretName::Source(source.name.clone()), |secrets| greeting.answer(secrets)).await??
         } else {

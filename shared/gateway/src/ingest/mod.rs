@@ -1,8 +1,10 @@
 //! Receiving: the size limit, the signature, one conditional put for each event, and the answer.
 
 mod answer;
+mod backfill;
 mod events;
 mod handshake;
+mod measures;
 mod proxy_event;
 
 use std::time::Duration;
@@ -12,12 +14,14 @@ use http::{Method, Response};
 use landfall_config::{SecretName, Source};
 use landfall_providers::{Secret, Verified, VerifyError};
 
-pub use answer::{Problem, STATUS_HEADER};
+pub use answer::{GATEWAY_HEADER, Problem, STATUS_HEADER};
+pub use backfill::Backfilled;
 pub use landfall_providers::Request;
 pub use proxy_event::ProxyEvent;
 
 use crate::Gateway;
 use crate::ports::Ring;
+use measures::Signature;
 
 /// For all of a request's calls together. Properly gives up at ten seconds, a cold start included.
 const DEADLINE: Duration = Duration::from_secs(8);
@@ -31,17 +35,32 @@ pub struct Answer {
     pub rings: Vec<Ring>,
 }
 
+/// How far a request has come, whatever becomes of it.
+#[derive(Default)]
+struct Progress {
+    signature: Signature,
+    rings: Vec<Ring>,
+}
+
 impl Gateway {
     /// Verifies and stores a request to the source called `source`.
     pub async fn receive(&self, source: &str, request: &Request) -> Answer {
-        let mut rings = Vec::new();
-        let result = tokio::time::timeout(DEADLINE, self.try_receive(source, request, &mut rings)).await;
+        let mut progress = Progress::default();
+        let result = tokio::time::timeout(DEADLINE, self.try_receive(source, request, &mut progress)).await;
         let result = result.unwrap_or_else(|_| Err(Problem::StoreUnavailable(anyhow!("timed out after {DEADLINE:?}"))));
-        let response = result.unwrap_or_else(|problem| match self.config.sources.get(source) {
-            Some(source) => problem.answer_for(source),
-            None => problem.answer(source),
+        let known = self.config.sources.get(source);
+        if known.is_some() {
+            self.meter.record(Some(source), &measures::readings(progress.signature, result.as_ref().err()));
+        }
+        let response = result.unwrap_or_else(|problem| {
+            known.map_or_else(|| problem.answer(source), |source| problem.answer_for(source))
         });
-        Answer { response, rings }
+        Answer { response, rings: progress.rings }
+    }
+
+    /// Tells a command whether a URL leads to this table's `source`, and tells a stranger nothing.
+    pub fn mark(&self, source: &str) -> String {
+        crate::label::digest(&[self.store.table().as_bytes(), source.as_bytes()])
     }
 
     /// The source called `name`, if it takes `method`. Nothing needs to be read to know this.
@@ -54,26 +73,31 @@ impl Gateway {
         &self,
         source: &str,
         request: &Request,
-        rings: &mut Vec<Ring>,
+        progress: &mut Progress,
     ) -> Result<Response<String>, Problem> {
         let source = self.route(source, &request.method)?;
         if request.body.len() > source.max_body {
+            // The answer is the same either way, but a provider's event that is too large raises an alarm.
+            _ = self.verify(source, request, progress).await;
             return Err(Problem::TooLarge(source.max_body));
         }
         if let Some(greeting) = source.provider.greeting(request) {
-            return self.greet(source, request, &greeting).await;
+            return self.greet(source, request, &greeting, progress).await;
         }
         if request.method != Method::POST {
             return Err(Problem::WrongMethod);
         }
-        let verified = self.verify(source, request).await?;
-        let tally = self.store_events(source, request, verified.nonce.as_deref(), rings).await?;
+        let verified = self.verify(source, request, progress).await?;
+        let tally = self.store_events(source, request, verified.nonce.as_deref(), &mut progress.rings).await?;
         Ok(tally.answer(source.provider.demanded_answer(request, &verified.secret)))
     }
 
-    async fn verify(&self, source: &Source, request: &Request) -> Result<Verified, Problem> {
+    async fn verify(&self, source: &Source, request: &Request, progress: &mut Progress) -> Result<Verified, Problem> {
         let name = SecretName::Source(source.name.clone());
-        Ok(self.with_secret(&name, |secrets| source.provider.verify(secrets, request)).await??)
+        let verdict = self.with_secret(&name, |secrets| source.provider.verify(secrets, request)).await;
+        let verdict = verdict.and_then(|verdict| Ok(verdict?));
+        progress.signature = Signature::of(&source.provider, request, verdict.as_ref().err());
+        verdict
     }
 
     /// The verdict of `check` on the secret, which is read again if it may be the cause of a failure.

@@ -33,6 +33,7 @@ impl Gateway {
             headers: [("content-type".into(), "application/json".into())].into(),
             place: None,
             test: true,
+            origin: None,
         };
         let mut record = Record::new(event, body, now, self.store.dice.token());
         record.plan(&[destination.into()]);

@@ -47,6 +47,8 @@ pub struct Listing<'a> {
     ready: VecDeque<Record>,
     /// The events given for the latest time, since two indexes can hold the same one.
     seen: (Time, BTreeSet<EventKey>),
+    /// Events that the caller has, and that are not worth reading.
+    known: BTreeSet<EventKey>,
 }
 
 impl Filter {
@@ -97,6 +99,7 @@ impl Gateway {
             cursors,
             ready: VecDeque::new(),
             seen: (Time::EPOCH, BTreeSet::new()),
+            known: BTreeSet::new(),
         }
     }
 }
@@ -107,6 +110,11 @@ fn received(cursor: &Cursor) -> Option<Time> {
 }
 
 impl Listing<'_> {
+    /// The same listing without these events.
+    pub fn except(self, known: BTreeSet<EventKey>) -> Self {
+        Self { known, ..self }
+    }
+
     /// The next event.
     pub async fn next(&mut self) -> Result<Option<Record>> {
         while self.ready.is_empty() {
@@ -137,7 +145,10 @@ impl Listing<'_> {
             if self.seen.0 != time {
                 self.seen = (time, BTreeSet::new());
             }
-            let entry = cursor.next(store).await?.filter(|entry| self.filter.may_match(entry));
+            let entry = cursor
+                .next(store)
+                .await?
+                .filter(|entry| self.filter.may_match(entry) && !self.known.contains(&entry.key));
             candidates
                 .extend(entry.filter(|entry| self.seen.1.insert(entry.key.clone())).map(|entry| (entry.key, time)));
         }

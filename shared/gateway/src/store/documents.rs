@@ -9,14 +9,16 @@ use super::{MAX_ROUNDS, Store, Swap, items};
 
 /// A value as it was last read or written. One that was never written has its default.
 #[derive(Clone)]
-pub(crate) struct Document<T> {
+pub struct Document<T> {
+    /// The value.
     pub value: T,
     key: String,
     revision: Option<String>,
 }
 
 impl Store {
-    pub(crate) async fn document<T: DeserializeOwned + Default>(&self, key: &str) -> Result<Document<T>> {
+    /// Reads the document at `key`.
+    pub async fn document<T: DeserializeOwned + Default>(&self, key: &str) -> Result<Document<T>> {
         let Some(item) = self.get(key).await? else {
             return Ok(Document { value: T::default(), key: key.into(), revision: None });
         };
@@ -25,7 +27,7 @@ impl Store {
     }
 
     /// Applies `edit` to the latest value, and writes only if that changed it.
-    pub(crate) async fn revise<T>(&self, document: &mut Document<T>, mut edit: impl FnMut(&mut T)) -> Result<()>
+    pub async fn revise<T>(&self, document: &mut Document<T>, mut edit: impl FnMut(&mut T)) -> Result<()>
     where
         T: Serialize + DeserializeOwned + Default + Clone + PartialEq,
     {

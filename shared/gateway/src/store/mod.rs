@@ -7,6 +7,7 @@ mod limits;
 pub(crate) mod markers;
 mod nonces;
 pub(crate) mod tickets;
+mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem};
 
-pub(crate) use documents::Document;
+pub use documents::Document;
 use items::{Item, key, number, text};
 
 use crate::record::{EventKey, Record};

@@ -1,0 +1,124 @@
+//! Whether stored events get out.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use landfall_config::{SecretName, Target};
+use landfall_gateway::Condition;
+use landfall_gateway::operations::{Direction, Filter};
+use landfall_gateway::record::{Record, State};
+
+use super::{Check, Finding, ok, problem, warning};
+use crate::output::count;
+use crate::session::{Home, Session};
+use crate::stack::Stack;
+
+/// An event that is pending for longer is not merely on its way.
+const PROMPTLY: Duration = Duration::from_secs(60);
+/// Past this, the number changes nothing about what to do.
+const MOST_COUNTED: usize = 500;
+
+pub async fn check(session: &Session) -> Vec<Check> {
+    let (gateway, mut checks) = (&session.gateway, Vec::new());
+    let mut names = gateway.destinations_with_holds().await.unwrap_or_else(|error| {
+        checks.push(("held deliveries", None, Err(error)));
+        Default::default()
+    });
+    names.extend(gateway.config.destinations.keys().cloned());
+    if names.is_empty() {
+        let fix = "add a [destinations.<name>] table to landfall.toml";
+        checks.push(("destinations", None, warning("there are none, so events are only stored", fix)));
+    }
+    for name in names {
+        let finding = destination(session, &name).await;
+        checks.push(("destination", Some(name), finding));
+    }
+    checks.extend([("backlog", None, backlog(session).await), ("failed events", None, failures(session).await)]);
+    if let Home::Stack(stack) = &session.home {
+        checks.push(("dead letters", None, dead_letters(session, stack).await));
+    }
+    checks
+}
+
+async fn destination(session: &Session, name: &str) -> Result<Finding> {
+    let gateway = &session.gateway;
+    let held = count(gateway.count_held(name).await?, "delivery is held", "deliveries are held");
+    let Some(destination) = gateway.config.destinations.get(name) else {
+        return problem(
+            format!("it was removed, and {held}"),
+            "put it back in landfall.toml, or give up on each with: landfall events fail",
+        );
+    };
+    if let Target::Http { secret_headers, .. } = destination.target {
+        let is_unset = async |secret| anyhow::Ok(gateway.secrets.get(&secret, gateway.now()).await?.is_empty());
+        if is_unset(SecretName::Signing(name.into())).await? {
+            return problem("it has no signing secret", session.redeploy());
+        }
+        if secret_headers && is_unset(SecretName::Headers(name.into())).await? {
+            return problem("its extra headers are not set", session.command(&format!("destinations headers {name}")));
+        }
+    }
+    let health = gateway.health(name).await?;
+    let [test, resume] = ["test", "resume"].map(|verb| session.command(&format!("destinations {verb} {name}")));
+    match health.condition {
+        Condition::Active if health.failures == 0 => ok("it is active"),
+        Condition::Active => problem(
+            format!("the last {} for good", count(health.failures as usize, "delivery failed", "deliveries failed")),
+            test,
+        ),
+        Condition::Paused => problem(format!("it is paused, and {held}"), resume),
+        Condition::NeedsAttention => {
+            let reason = health.reason.unwrap_or_default();
+            problem(format!("it needs attention: {reason}; {held}"), format!("{test} && {resume}"))
+        }
+    }
+}
+
+/// How many events in `state` pass `counts`, and when the first of them was received. None if there are none.
+async fn survey(session: &Session, state: State, counts: impl Fn(&Record) -> bool) -> Result<Option<String>> {
+    let mut listing = session.gateway.list(Filter { state: Some(state), ..Filter::default() }, Direction::OldestFirst);
+    let (mut read, mut number, mut oldest) = (0, 0, None);
+    while read < MOST_COUNTED
+        && let Some(record) = listing.next().await?
+    {
+        read += 1;
+        if counts(&record) {
+            (number, oldest) = (number + 1, oldest.or(Some(record.event.received_at)));
+        }
+    }
+    let at_least = if read == MOST_COUNTED { "at least " } else { "" };
+    Ok(oldest.map(|oldest| format!("{at_least}{} {state}, the oldest from {oldest}", count(number, "event", "events"))))
+}
+
+async fn backlog(session: &Session) -> Result<Finding> {
+    let now = session.gateway.now();
+    let is_stuck = |record: &Record| {
+        let mut pending = record.deliveries.values().filter(|delivery| delivery.state == State::Pending);
+        now.since(record.event.received_at) > PROMPTLY
+            || pending.any(|delivery| delivery.held || delivery.tries > u32::from(delivery.lease.is_some()))
+    };
+    match survey(session, State::Pending, is_stuck).await? {
+        None => ok("nothing is waiting"),
+        Some(detail) => {
+            let [list, replay] = ["events list --state pending", "replay --waiting"].map(|rest| session.command(rest));
+            problem(detail, format!("see why with `{list}`, mend the destination, then: {replay}"))
+        }
+    }
+}
+
+async fn failures(session: &Session) -> Result<Finding> {
+    match survey(session, State::Failed, |_| true).await? {
+        None => ok("there are none"),
+        Some(detail) => problem(detail, format!("mend the destination, then: {}", session.command("replay"))),
+    }
+}
+
+async fn dead_letters(session: &Session, stack: &Stack) -> Result<Finding> {
+    let [list, redrive] = ["dlq list", "dlq redrive"].map(|rest| session.command(rest));
+    match stack.dead_letters()?.count().await? {
+        0 => ok("there are none"),
+        number => {
+            problem(format!("the queue has {}", count(number, "message", "messages")), format!("{list} && {redrive}"))
+        }
+    }
+}

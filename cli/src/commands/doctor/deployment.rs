@@ -1,0 +1,118 @@
+//! Whether what runs is what the local files describe.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use landfall_gateway::pulse::{Pulse, VERSION};
+
+use super::{Check, Finding, ok, problem, warning};
+use crate::output::note;
+use crate::session::{Home, Session};
+use crate::stack::Stack;
+
+/// The sweeper runs each minute, and its schedule can be late.
+const OVERDUE: Duration = Duration::from_secs(180);
+const FIRST_RUN: Duration = Duration::from_secs(90);
+
+pub async fn check(session: &Session) -> Vec<Check> {
+    let mut checks = Vec::new();
+    let pulse = fresh_pulse(session).await;
+    match &session.home {
+        Home::Stack(stack) => checks.extend([
+            ("stack", None, status(session, stack)),
+            ("table", None, table(session).await),
+            ("sweeper", None, pulse.as_ref().map_err(copy).and_then(|pulse| sweeper(session, stack, pulse))),
+        ]),
+        Home::Local(folder) => match crate::dev::is_running(folder) {
+            Ok(true) => checks.push(("gateway", None, ok("landfall dev is running"))),
+            other => return vec![("gateway", None, other.and_then(|_| problem("it is not running", "landfall dev")))],
+        },
+    }
+    checks.push(("configuration", None, pulse.and_then(|pulse| configuration(session, &pulse))));
+    checks
+}
+
+fn copy(error: &anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!("{error:#}")
+}
+
+/// Just after a deploy or a start, the latest pulse is still that of what ran before.
+async fn fresh_pulse(session: &Session) -> Result<Pulse> {
+    let (gateway, started) = (&session.gateway, session.started_at()?);
+    let mut is_announced = false;
+    loop {
+        let pulse = gateway.pulse().await?;
+        let is_stale = pulse.at < started && !differences(session, &pulse).is_empty();
+        if !is_stale || started.is_none_or(|started| gateway.now() > started + FIRST_RUN) {
+            return Ok(pulse);
+        }
+        if !std::mem::replace(&mut is_announced, true) {
+            note("Waiting up to 90 seconds for the sweeper's first run since the deploy.");
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+fn status(session: &Session, stack: &Stack) -> Result<Finding> {
+    match stack.status.as_str() {
+        "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "IMPORT_COMPLETE" => ok(&stack.status),
+        busy if busy.ends_with("IN_PROGRESS") => warning(busy, "wait for the deploy to end"),
+        other => problem(format!("the last deploy ended in {other}"), session.redeploy()),
+    }
+}
+
+/// A restored table has neither setting, and the template does not manage an adopted one.
+async fn table(session: &Session) -> Result<Finding> {
+    let store = &session.gateway.store;
+    let (table, (expires, is_recoverable)) = (store.table(), store.upkeep().await?);
+    let expiry = format!(
+        "aws dynamodb update-time-to-live --table-name {table} --time-to-live-specification Enabled=true,AttributeName=expires"
+    );
+    let recovery = format!(
+        "aws dynamodb update-continuous-backups --table-name {table} \
+         --point-in-time-recovery-specification PointInTimeRecoveryEnabled=true"
+    );
+    let settings = [(expires, "time to live", expiry), (is_recoverable, "point-in-time recovery", recovery)];
+    let (names, fixes): (Vec<_>, Vec<_>) =
+        settings.into_iter().filter(|(on, ..)| !on).map(|(_, name, fix)| (name, fix)).unzip();
+    if names.is_empty() {
+        return ok(format!("{table} has a time to live and point-in-time recovery"));
+    }
+    problem(format!("{table} has no {}", names.join(" and no ")), fixes.join(" && "))
+}
+
+fn sweeper(session: &Session, stack: &Stack, pulse: &Pulse) -> Result<Finding> {
+    let fix =
+        format!("sam logs --stack-name {} -n SweeperFunction; see docs/runbooks.md#sweeper-not-running", stack.name);
+    match pulse.at {
+        Some(at) if session.gateway.now().since(at) <= OVERDUE => ok(format!("it last ran at {at}")),
+        Some(at) => problem(format!("it has not run since {at}"), fix),
+        None => problem("it has never run", fix),
+    }
+}
+
+fn differences<'a>(session: &'a Session, pulse: &'a Pulse) -> BTreeSet<&'a str> {
+    let (local, running) = (&session.gateway.config.fingerprints, &pulse.fingerprints);
+    local
+        .keys()
+        .chain(running.keys())
+        .filter(|name| local.get(*name) != running.get(*name))
+        .map(|name| &**name)
+        .collect()
+}
+
+fn configuration(session: &Session, pulse: &Pulse) -> Result<Finding> {
+    let tables: Vec<_> = differences(session, pulse).iter().map(|name| format!("[{name}]")).collect();
+    match &tables[..] {
+        _ if pulse.at.is_none() => {
+            warning("not known, since it is the sweeper that reports it", "get the sweeper running")
+        }
+        [] if pulse.version == VERSION => ok("what runs equals the local file"),
+        [] => warning(
+            format!("Landfall {} runs there, and this is {VERSION}", pulse.version),
+            "see docs/operating.md#upgrade",
+        ),
+        _ => problem(format!("what runs differs from the local file in {}", tables.join(", ")), session.redeploy()),
+    }
+}

@@ -1,0 +1,106 @@
+//! Whether a provider's requests can get in.
+
+use anyhow::Result;
+use landfall_config::{SecretName, Source};
+use landfall_gateway::secrets;
+
+use super::{Check, Finding, ok, problem, warning};
+use crate::management::{Client, Link, Registration, Subscription, Vendor, shown};
+use crate::reach::Reached;
+use crate::session::{Home, Session};
+
+pub async fn check(session: &Session, source: &Source) -> Vec<Check> {
+    let about = |check, result| (check, Some(source.name.clone()), result);
+    let Ok(mut urls) = session.urls(source) else {
+        return vec![about("URL", problem("the source is not deployed", session.redeploy()))];
+    };
+    let mut checks = Vec::new();
+    for name in source.secrets() {
+        let check = if matches!(name, SecretName::VerifyToken(_)) { "verify token" } else { "secret" };
+        checks.push(about(check, secret(session, source, &name).await));
+    }
+    let registration = Registration::read(&session.gateway, &source.name).await.map(|saved| saved.value);
+    let registered = registration.ok().filter(|saved| saved.home == session.home_id()).map(|saved| saved.url);
+    urls.extend(registered.filter(|url| !urls.contains(url)));
+    for url in urls {
+        checks.push(about("URL", answers(session, source, &url).await));
+    }
+    if let Some(vendor) = Vendor::of(source) {
+        checks.push(about("subscription", subscription(session, source, vendor).await));
+    }
+    checks
+}
+
+async fn secret(session: &Session, source: &Source, name: &SecretName) -> Result<Finding> {
+    let (gateway, is_token) = (&session.gateway, matches!(name, SecretName::VerifyToken(_)));
+    let fix = match is_token {
+        true => session.command(&format!("secret set {} --verify-token", source.name)),
+        false => session.command(&format!("register {}", source.name)),
+    };
+    let values = gateway.secrets.get(name, gateway.now()).await?;
+    if values.is_empty() {
+        return problem("it is not set, so the source answers 503", fix);
+    }
+    if !is_token && !values.iter().any(|value| source.provider.accepts(value)) {
+        return problem(format!("it is not {}", source.provider.secret_help()), fix);
+    }
+    if Registration::read(gateway, &source.name).await?.value.secret_in_doubt {
+        return problem("the provider may have issued a newer one, which was never stored", fix);
+    }
+    match gateway.secrets.is_overridden(name) {
+        true => ok(format!("{} sets it", name.variable())),
+        false
+            if secrets::values(&gateway.secrets.vault().read(name).await?, landfall_gateway::Time::END).is_empty() =>
+        {
+            problem("it is about to lapse", fix)
+        }
+        false => ok("it is set"),
+    }
+}
+
+async fn answers(session: &Session, source: &Source, url: &str) -> Result<Finding> {
+    let fix = match &session.home {
+        _ if !session.doors(source)?.iter().any(|door| door == url) => {
+            format!("point it at {}, or register another URL", session.doors(source)?[0])
+        }
+        Home::Stack(_) => format!("{}; see docs/runbooks.md#lambda-errors", session.redeploy()),
+        Home::Local(_) => session.redeploy(),
+    };
+    match session.reach(source, url).await? {
+        Reached::Us => ok(format!("{} answers", shown(url))),
+        Reached::AnotherGateway => problem(format!("{} leads to another gateway or source", shown(url)), fix),
+        Reached::Nothing(why) => problem(format!("{} {why}", shown(url)), fix),
+    }
+}
+
+async fn subscription(session: &Session, source: &Source, vendor: Vendor) -> Result<Finding> {
+    let Some(key) = Client::given_key(source) else {
+        return warning("not checked, for want of an API key", format!("set {}", source.api_key_variable()));
+    };
+    let link = Link::open(session, source, vendor, key).await?;
+    let (all, register) = (link.api.subscriptions().await?, session.command(&format!("register {}", source.name)));
+    let ours = link.ours(&all);
+    let enabled: Vec<_> = ours.iter().filter(|subscription| subscription.enabled).collect();
+    match (&ours[..], &enabled[..]) {
+        ([], _) => {
+            let (detail, fix) = link.why_none(&all);
+            problem(detail, fix)
+        }
+        ([first, ..], []) if first.auto_disabled => problem(
+            format!("{} was disabled after repeated failures", first.describe()),
+            session.command(&format!("backfill {}", source.name)),
+        ),
+        ([first, ..], []) => problem(format!("{} is disabled", first.describe()), register),
+        (_, [only]) => filters(&link, only, register),
+        _ => problem(format!("{} send here, so every event comes more than once", enabled.len()), register),
+    }
+}
+
+fn filters(link: &Link<'_>, subscription: &Subscription, register: String) -> Result<Finding> {
+    let (has, mut lacks) = (&subscription.settings.events, link.api.events(&link.remembered().events)?);
+    lacks.retain(|wanted| !has.iter().any(|filter| filter == wanted || filter == "*"));
+    if !lacks.is_empty() {
+        return problem(format!("{} no longer sends {}", subscription.describe(), lacks.join(", ")), register);
+    }
+    ok(format!("{} is enabled, for {}", subscription.describe(), has.join(", ")))
+}

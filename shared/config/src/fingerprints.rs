@@ -1,0 +1,29 @@
+//! Hashes by which a running gateway's configuration is compared with a file's, table by table.
+
+use std::collections::BTreeMap;
+
+use sha2::{Digest, Sha256};
+
+use crate::Source;
+
+/// A hash of the values in each of `sources.<name>`, `destinations.<name>` and `stack`.
+pub type Fingerprints = BTreeMap<String, String>;
+
+pub(crate) fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
+}
+
+pub(crate) fn of(settings: &toml::Table, sources: &BTreeMap<String, Source>) -> Fingerprints {
+    let tables = |kind| settings.get(kind).and_then(toml::Value::as_table).into_iter().flatten();
+    let mut texts = BTreeMap::new();
+    for (name, table) in tables("sources") {
+        let mut table = table.as_table().cloned().unwrap_or_default();
+        // Only commands read it, so changing it needs no deploy.
+        table.remove("api_url");
+        let schema = sources.get(name).and_then(|source| source.schema.as_ref());
+        texts.insert(format!("sources.{name}"), format!("{table}{}", schema.map_or("", |schema| &schema.fingerprint)));
+    }
+    texts.extend(tables("destinations").map(|(name, table)| (format!("destinations.{name}"), table.to_string())));
+    texts.insert("stack".into(), tables("stack").map(|(key, value)| format!("{key} = {value}\n")).collect());
+    texts.into_iter().map(|(name, text)| (name, hash(&text))).collect()
+}

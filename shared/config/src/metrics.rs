@@ -1,0 +1,48 @@
+//! The metrics that the functions write and the template's alarms read.
+
+/// Every metric is in this CloudWatch namespace, under the dimension `Stack`.
+pub const NAMESPACE: &str = "Landfall";
+
+/// A measurement. Each is billed by the month, so most are 1 or 0 and serve as both a count and a rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Metric {
+    /// For a request that gets no 4xx: whether it was answered with success.
+    Answered,
+    /// For a request with a well-formed signature: whether that held. Kept for each source.
+    Verified,
+    /// For a request whose signature was checked: whether it got a 401.
+    SignatureFailed,
+    /// The same, less 0.01. Its sum is how many more have failed than the 1% that may.
+    SignatureFailuresOverBudget,
+    /// A request was turned away that was signed, or may have been.
+    SignedRefused,
+    /// For an attempt at a delivery: whether it succeeded.
+    AttemptSucceeded,
+    /// Seconds from receipt to delivery.
+    DeliveryLatency,
+    /// A delivery has used up its retries.
+    FailedDeliveries,
+    /// Seconds since the oldest event with a pending delivery was received.
+    OldestPendingAge,
+    /// The destinations that are stopped, or removed while deliveries are held for them.
+    DestinationsNeedingAttention,
+    /// For a run of the sweeper: whether it met no error.
+    Swept,
+}
+
+impl Metric {
+    /// Its name in CloudWatch.
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+
+    /// Its unit in CloudWatch.
+    pub fn unit(self) -> &'static str {
+        if matches!(self, Self::DeliveryLatency | Self::OldestPendingAge) { "Seconds" } else { "Count" }
+    }
+
+    /// Whether it also has the dimension `Source`.
+    pub fn is_per_source(self) -> bool {
+        self == Self::Verified
+    }
+}
