@@ -28,9 +28,25 @@ def emulator(log):
     host, port = address = free_address("127.0.0.1")
     os.environ["AWS_ENDPOINT_URL"] = f"http://{host}:{port}"
     settings = {"BIND_HOST": host, "GATEWAY_PORT": str(port), "IOT_MTLS_ENABLED": "0", "SFTP_ENABLED": "0"}
+    # Each function then runs under its own role.
+    settings["AUTH"] = "true"
     command = [Path(sys.executable).with_name("ministack")]
     with log.open("w") as output, serving(command, address, env=os.environ | settings, stdout=output, stderr=output):
         yield address
+        assert not denials()
+
+
+def denials():
+    """The functions log each call that fails, even one that they can do without."""
+    return [line for line in log_lines() if "AccessDenied" in line]
+
+
+def log_lines():
+    """All that the functions have written."""
+    logs = boto3.client("logs")
+    groups = [group["logGroupName"] for group in logs.describe_log_groups()["logGroups"]]
+    pages = (page for name in groups for page in logs.get_paginator("filter_log_events").paginate(logGroupName=name))
+    return [event["message"] for page in pages for event in page["events"]]
 
 
 class Receiver(ThreadingHTTPServer):
@@ -59,6 +75,9 @@ class Stack:
         self.address, self.project, self.sqs = address, project, boto3.client("sqs")
         self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
         self.bus_queue_url = self._create_bus()
+        self.deploy(template)
+
+    def deploy(self, template):
         run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
         described = boto3.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}

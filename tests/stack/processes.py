@@ -16,8 +16,8 @@ def run(*command, stdin="", cwd=ROOT):
 
 
 @contextmanager
-def serving(command, address, **options):
-    with subprocess.Popen(command, cwd=ROOT, **options) as process:
+def serving(command, address, cwd=ROOT, **options):
+    with subprocess.Popen(command, cwd=cwd, **options) as process:
         try:
             wait_for(f"{command[0]} to listen", lambda: is_listening(address))
             yield

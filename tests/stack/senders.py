@@ -31,10 +31,20 @@ def sign(provider, event_id, text, secret=SECRET):
         return {"X-CleverSearch-Signature": hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()}
     if provider == "cleff":
         return {"X-Cleff-Signature": stripe.WebhookSignature.generate_signature_header(text, secret)}
+    if provider == "properly":
+        return sign_for_properly(event_id, text, [secret])
+    return standard_headers(event_id, text, [Webhook(secret)])
+
+
+def sign_for_properly(event_id, text, secrets):
     # The library decodes a string, and takes bytes as the key itself.
-    signer, now = Webhook(secret if provider == "cleanedweb" else secret.encode()), datetime.now(UTC)
+    return standard_headers(event_id, text, [Webhook(secret.encode()) for secret in secrets])
+
+
+def standard_headers(event_id, text, signers):
+    now = datetime.now(UTC)
     return {
         "webhook-id": event_id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": signer.sign(event_id, now, text),
+        "webhook-signature": " ".join(signer.sign(event_id, now, text) for signer in signers),
     }

@@ -1,0 +1,104 @@
+"""backfill, against the double of Properly and `landfall dev`."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from doubles import Properly
+from owner import ELSEWHERE, Owner
+
+
+@pytest.fixture
+def owner(tmp_path, receiver):
+    with Properly() as properly, Owner(tmp_path, properly).running() as owner:
+        yield owner
+
+
+def stored(owner):
+    return sorted(json.loads(event["body"])["apiRequestId"] for event in owner.events())
+
+
+@pytest.mark.parametrize("newest_first", [True, False])
+def test_only_what_was_missed_is_taken_and_a_stopped_run_goes_on(owner, newest_first):
+    properly = owner.double
+    properly.newest_first = newest_first
+    before_us = properly.record(at=datetime.now(UTC) - timedelta(hours=1))["apiRequestId"]
+    owner.do("register", "--events", "jobRequest.*")
+    wanted = [properly.emit()]
+    properly.settle()
+    wanted += properly.lose_until_disabled()
+    properly.emit("comment.new")
+    subscription = properly.subscriptions[0]
+    properly.outage = True
+    properly.start_delivery(subscription, properly.record(), is_test=True)
+    properly.settle()
+    properly.outage = False
+    properly.record(at=datetime.now(UTC) + timedelta(minutes=5))
+
+    assert owner.do("backfill", "--dry-run")[-1]["summary"]["stored"] == 24
+    assert not subscription.public["enabled"] and len(owner.events()) == 1
+    third_page = "cursor=" + (properly.feed[::-1] if newest_first else properly.feed)[7]["id"]
+    properly.fail("GET", third_page, 403)
+    assert "run this again" in owner.error("backfill")
+    assert subscription.public["enabled"] and 1 < len(owner.events()) < 25
+    properly.calls.clear()
+    owner.do("backfill")
+    assert next(target for _, target in properly.calls if "/events" in target).endswith(third_page)
+    assert stored(owner) == sorted(wanted)
+
+    # A retry of a failed delivery, such as support might start, is a duplicate.
+    failed = subscription.log[1]
+    properly.deliver(subscription, next(event for event in properly.feed if event["id"] == failed["eventId"]), failed)
+    assert failed["status"] == "delivered"
+    owner.do("backfill", "--since", "2h")
+    assert stored(owner) == sorted([*wanted, before_us])
+
+
+def test_an_event_whose_delivery_shows_late_is_not_stored_twice(owner):
+    properly = owner.double
+    owner.do("register")
+    wanted = properly.lose_until_disabled()
+    late = properly.record()
+
+    def fan_out_on_re_enabling(method, target):
+        if method == "PATCH":
+            properly.start_delivery(properly.subscriptions[0], late)
+
+    properly.after_call = fan_out_on_re_enabling
+    owner.do("backfill")
+    assert stored(owner) == sorted([*wanted, late["apiRequestId"]])
+
+
+def test_what_another_receiver_missed_is_left_and_what_a_restore_lost_can_be_asked_for(owner):
+    properly = owner.double
+    theirs = properly.subscribe(ELSEWHERE)
+    properly.lose_until_disabled()
+    owner.do("register", "--take-over")
+    lost = properly.record()
+    theirs.log.append({"id": "whd_lost", "eventId": lost["id"], "status": "delivered", "test": False})
+    summary = owner.do("backfill")[-1]["summary"]
+    assert (summary["stored"], summary["too_old"]) == (0, 24)
+    assert [row["id"] for row in owner.do("backfill", "--delivered")[:-1]] == ["whd_lost"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "complaint"),
+    [
+        ({"events": []}, "missing field `data`"),
+        ({"data": [], "hasMore": True, "nextCursor": None}, "no new nextCursor"),
+        ({"data": [{"id": "evt_1", "type": "a"}], "hasMore": False}, "missing field `eventName`"),
+    ],
+)
+def test_a_feed_of_another_shape_stops_it_with_nothing_stored(owner, answer, complaint):
+    owner.do("register")
+    usual = owner.double.answer
+    owner.double.answer = lambda method, path, *rest: (200, answer) if "events" in path else usual(method, path, *rest)
+    error = owner.error("backfill")
+    assert "GET /v1/events" in error and complaint in error and not owner.events()
+
+
+def test_a_subscription_that_a_person_disabled_stays_so(owner):
+    owner.do("register")
+    owner.double.subscriptions[0].public["enabled"] = False
+    owner.double.changes()
+    assert "on purpose" in owner.error("backfill") and owner.double.changes() == []
