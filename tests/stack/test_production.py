@@ -301,6 +301,11 @@ def test_a_new_stack_adopts_the_retained_table_and_its_subscription(stack, recei
     (stack.project / "built.yaml").write_text(yaml.safe_dump(adopting))
     stack.deploy(stack.project / "built.yaml")
 
+    assert "update-time-to-live" in stack.problems()["adopted table"]["fix"]
+    tables, table = boto3.client("dynamodb"), {"TableName": stack.outputs["TableName"]}
+    tables.update_time_to_live(**table, TimeToLiveSpecification={"Enabled": True, "AttributeName": "expires"})
+    tables.update_continuous_backups(**table, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True})
+    assert "adopted table" not in stack.problems()
     stack.landfall("register", "cleversearch", stdin=senders.SECRET)
     assert stack.post("cleversearch", "kept", large) == (200, "duplicate")
     assert "--take-over" in stack.run("register", "properly").stderr

@@ -21,13 +21,15 @@ pub async fn check(session: &Session) -> Vec<Check> {
     match &session.home {
         Home::Stack(stack) => checks.extend([
             ("stack", None, status(session, stack)),
-            ("table", None, table(session).await),
             ("sweeper", None, pulse.as_ref().map_err(copy).and_then(|pulse| sweeper(session, stack, pulse))),
         ]),
         Home::Local(folder) => match crate::dev::is_running(folder) {
             Ok(true) => checks.push(("gateway", None, ok("landfall dev is running"))),
             other => return vec![("gateway", None, other.and_then(|_| problem("it is not running", "landfall dev")))],
         },
+    }
+    if matches!(session.home, Home::Stack(_)) && session.gateway.config.stack.adopt.is_some() {
+        checks.push(("adopted table", None, table(session).await));
     }
     checks.push(("configuration", None, pulse.and_then(|pulse| configuration(session, &pulse))));
     checks
