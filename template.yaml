@@ -621,7 +621,7 @@ Resources:
                   - InEmulator
                   - Effect: Allow
                     Action: ["secretsmanager:GetSecretValue"]
-                    Resource: {Ref: "DestinationReceiverSecret"}
+                    Resource: {Fn::GetAtt: ["DestinationReceiverSecret", "Id"]}
                   - {Ref: "AWS::NoValue"}
               - Fn::If:
                   - InEmulator
@@ -751,7 +751,7 @@ Resources:
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
-                Resource: {Ref: "SourceCleanedwebSecret"}
+                Resource: {Fn::GetAtt: ["SourceCleanedwebSecret", "Id"]}
           PolicyName: landfall-ingest
   SourceCleanedwebRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -844,7 +844,7 @@ Resources:
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
-                Resource: {Ref: "SourceCleffSecret"}
+                Resource: {Fn::GetAtt: ["SourceCleffSecret", "Id"]}
           PolicyName: landfall-ingest
   SourceCleffRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -937,7 +937,7 @@ Resources:
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
-                Resource: {Ref: "SourceCleversearchSecret"}
+                Resource: {Fn::GetAtt: ["SourceCleversearchSecret", "Id"]}
           PolicyName: landfall-ingest
   SourceCleversearchRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1030,7 +1030,7 @@ Resources:
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
-                Resource: {Ref: "SourceProperlySecret"}
+                Resource: {Fn::GetAtt: ["SourceProperlySecret", "Id"]}
           PolicyName: landfall-ingest
   SourceProperlyRoute:
     Type: AWS::ApiGatewayV2::Route

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use http::header::HOST;
 use http::{Method, StatusCode};
-use landfall_config::Source;
+use landfall_config::{Source, url_rules};
 use landfall_gateway::delivery::client_builder;
 use landfall_gateway::ingest::GATEWAY_HEADER;
 use serde_json::Value;
@@ -13,6 +13,7 @@ use url::{Position, Url};
 
 use crate::dev::RunFile;
 use crate::management::shown;
+use crate::output::note;
 use crate::session::{Home, Session};
 
 /// Room for a cold start.
@@ -73,14 +74,27 @@ impl Session {
         Ok(if is_ours { Reached::Us } else { Reached::AnotherGateway })
     }
 
+    /// Whether `public_url` could as well lead to another environment, or to a stack that this command did not name.
+    pub fn may_share_public_url(&self, source: &Source) -> bool {
+        let sources = self.project.environments().values().filter_map(|config| config.sources.get(&source.name));
+        sources.filter(|other| other.provider.public_url == source.provider.public_url).count() > 1
+            || matches!(self.home, Home::Local(_)) && !source.api_url.as_ref().is_some_and(url_rules::is_loopback)
+    }
+
     /// A secret that is issued for `url` is of use only to the gateway behind it.
     pub async fn refuse_other_gateway(&self, source: &Source, url: &str) -> Result<()> {
-        let is_door = self.doors(source)?.iter().any(|door| door == url);
-        ensure!(
-            is_door || !matches!(self.reach(source, url).await?, Reached::AnotherGateway),
-            "{} leads to another gateway or source, so nothing was changed; check --stack, --url and public_url",
-            shown(url)
-        );
+        if self.doors(source)?.iter().any(|door| door == url) {
+            return Ok(());
+        }
+        match self.reach(source, url).await? {
+            Reached::Us => {}
+            // A proxy may refuse the probe and still pass webhooks.
+            Reached::Nothing(why) => note(&format!("warning: {} {why}. Events sent there may be lost", shown(url))),
+            Reached::AnotherGateway => bail!(
+                "{} leads to another gateway or source, so nothing was changed; check --stack, --url and public_url",
+                shown(url)
+            ),
+        }
         Ok(())
     }
 }

@@ -95,6 +95,7 @@ pub enum Home {
 pub struct Session {
     pub gateway: Arc<Gateway>,
     pub home: Home,
+    pub project: Project,
     data: PathBuf,
     /// The options that make another command work on the same thing.
     flags: String,
@@ -139,13 +140,13 @@ impl Session {
         if let Some(name) = &options.stack {
             let stack = Stack::find(name).await?;
             let gateway = stack.gateway(&project, options.env.as_deref())?;
-            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)), data, flags });
+            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)), project, data, flags });
         }
         let mut config = project.environment(options.env.as_deref())?;
         let folder = Folder::open(&options.data, &config)?;
         RunFile::read(&folder)?.add_forwarding(&mut config)?;
         let gateway = Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?);
-        Ok(Self { gateway, home: Home::Local(folder), data, flags })
+        Ok(Self { gateway, home: Home::Local(folder), project, data, flags })
     }
 
     /// Differs between any two stacks or folders, even of one name.

@@ -81,6 +81,8 @@ class Stack:
         run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
         described = boto3.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
+        # The policy refuses whatever is not TLS, and the emulator speaks plain HTTP.
+        boto3.client("s3").delete_bucket_policy(Bucket=self.outputs["BucketName"])
 
     def _create_bus(self):
         """A bus whose events from Landfall end in a queue, and that queue's URL."""

@@ -41,6 +41,7 @@ def test_only_what_was_missed_is_taken_and_a_stopped_run_goes_on(owner, newest_f
     properly.fail("GET", third_page, 403)
     assert "run this again" in owner.error("backfill")
     assert subscription.public["enabled"] and 1 < len(owner.events()) < 25
+    assert "has not finished" in owner.problems()["subscription"]["detail"]
     properly.calls.clear()
     owner.do("backfill")
     assert next(target for _, target in properly.calls if "/events" in target).endswith(third_page)
@@ -52,6 +53,45 @@ def test_only_what_was_missed_is_taken_and_a_stopped_run_goes_on(owner, newest_f
     assert failed["status"] == "delivered"
     owner.do("backfill", "--since", "2h")
     assert stored(owner) == sorted([*wanted, before_us])
+
+
+def test_doctor_sees_what_is_missing_and_a_resumed_run_takes_what_failed_since(owner):
+    properly = owner.double
+    owner.do("register")
+    wanted = properly.lose_until_disabled()
+    owner.do("register")
+    assert "no backfill since" in owner.problems()["subscription"]["detail"]
+    properly.fail("GET", "/events", 403)
+    owner.error("backfill")
+    wanted += properly.lose(2)
+    owner.do("backfill")
+    assert stored(owner) == sorted(wanted) and not owner.problems()
+    properly.lose(1)
+    assert "gave up on the delivery" in owner.problems()["subscription"]["detail"]
+
+
+def test_neither_wider_filters_nor_a_new_subscription_bring_back_the_past(owner):
+    properly = owner.double
+    owner.do("register", "--events", "jobRequest.*")
+    properly.emit("comment.new")
+    owner.do("register", "--events", "*")
+    assert owner.receives() and owner.do("backfill")[-1]["summary"]["stored"] == 0
+    owner.do("unregister")
+    between = properly.emit()
+    owner.do("register")
+    since = owner.run("backfill", "properly").stderr.split("--since ")[1].strip()
+    assert owner.do("backfill", "--since", since)[-1]["summary"]["stored"] == 1
+    assert len(stored(owner)) == 2 and between in stored(owner)
+
+
+def test_a_summary_does_not_displace_a_pending_webhook_and_a_row_with_no_event_stops_it(owner):
+    owner.do("register")
+    event, log = owner.double.record(), owner.double.subscriptions[0].log
+    del event["results"]
+    log.append({"id": "whd_1", "eventId": event["id"], "status": "pending"})
+    assert owner.do("backfill")[-1]["summary"]["undecided"] == 1
+    log[0] |= {"eventId": None, "status": "delivered"}
+    assert "no eventId" in owner.error("backfill") and not owner.events()
 
 
 def test_an_event_whose_delivery_shows_late_is_not_stored_twice(owner):
@@ -73,7 +113,9 @@ def test_what_another_receiver_missed_is_left_and_what_a_restore_lost_can_be_ask
     properly = owner.double
     theirs = properly.subscribe(ELSEWHERE)
     properly.lose_until_disabled()
-    owner.do("register", "--take-over")
+    properly.fail("POST", "rotateSecret", 403)
+    owner.error("register", "--take-over")
+    owner.do("register")
     lost = properly.record()
     theirs.log.append({"id": "whd_lost", "eventId": lost["id"], "status": "delivered", "test": False})
     summary = owner.do("backfill")[-1]["summary"]

@@ -64,6 +64,45 @@ def test_a_subscription_that_staging_took_is_no_longer_ours(either, tmp_path):
     assert either.do("register", "--take-over")[0]["new_secret"] and either.receives()
 
 
+def test_a_take_over_that_fails_breaks_nothing_and_one_that_stops_halfway_is_finished(either):
+    either.do("secret set", stdin="from an earlier subscription")
+    either.double.subscribe(ELSEWHERE)
+    either.double.fail("PATCH", "webhook", 400)
+    either.error("register", "--take-over")
+    assert len(either.double.secrets) == 1 and either.problems().keys() == {"subscription"}
+    either.double.fail("POST", "webhook", 403)
+    assert "deliveries fail until you run" in either.error("register", "--take-over")
+    assert either.problems().keys() == {"secret"}
+    assert either.do("register")[0]["new_secret"] and either.receives()
+
+
+def test_an_inherited_public_url_does_not_make_productions_subscription_stagings(either, tmp_path):
+    # The receiver takes no PUT, like a proxy in front of production.
+    settings = f'public_url = "{ELSEWHERE}"\n[env.staging.stack]\n'
+    production, staging = (Owner(tmp_path / name, either.double, settings) for name in ["production", "staging"])
+    assert "answers 501" in production.run("register", either.double.name).stderr
+    assert production.do("rotate") and len(either.double.changes()) == 2
+    for command in ["register", "rotate"]:
+        assert "--take-over" in staging.error(command, "--env", "staging")
+    assert staging.do("unregister", "--env", "staging")[0]["deleted"] == either.double.changes() == []
+
+
+def test_another_accounts_key_is_refused_and_a_deleted_subscription_is_made_anew(either):
+    either.do("register")
+    config = either.folder / "landfall.toml"
+    with type(either.double)() as sandbox:
+        sandbox.key, own = "another account's", config.read_text()
+        config.write_text(own.replace(either.double.url, sandbox.url))
+        key = {f"LANDFALL_API_KEY_{sandbox.name.upper()}": sandbox.key}
+        for command in ["register", "rotate", "unregister"]:
+            assert "registered with another key" in either.error(command, variables=key)
+        assert sandbox.changes() == []
+    config.write_text(own)
+    assert either.receives()
+    either.double.subscription, either.double.subscriptions = None, []
+    assert either.do("register")[0]["action"] == "created" and either.receives()
+
+
 def test_a_new_url_or_filter_is_a_patch_and_is_remembered(either):
     either.do("register")
     either.double.changes()
@@ -157,7 +196,7 @@ def test_a_409_means_edit_that_one_and_rotate_if_we_hold_no_secret(either, holds
     properly.subscriptions.clear()
     properly.after_call = lambda *call: properly.subscriptions or properly.subscriptions.append(existing)
     either.do("register")
-    assert properly.changes() == ["POST webhooks", *["POST rotateSecret"] * (not holds_secret), f"PATCH {existing.id}"]
+    assert properly.changes() == ["POST webhooks", f"PATCH {existing.id}", *["POST rotateSecret"] * (not holds_secret)]
     assert existing.public["eventFilters"] == ["*"] and either.receives() and not either.problems()
 
 

@@ -10,7 +10,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE, DATE, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use landfall_config::Source;
 use landfall_gateway::delivery::{client_builder, retry_after};
-use landfall_gateway::label::shorten;
+use landfall_gateway::label::{digest, shorten};
 use landfall_gateway::{Clock, SystemClock, Time};
 use landfall_providers::Secret;
 use serde::Deserialize;
@@ -67,6 +67,13 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+impl Failure {
+    /// Whether `error` is that of a call which surely changed nothing.
+    pub fn is_clean(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|failure| !failure.may_have_acted)
+    }
+}
 
 impl Call {
     pub fn body(self, body: Value) -> Self {
@@ -129,6 +136,11 @@ impl Client {
             .build()?;
         let origin = source.api_url.clone().map_or_else(|| origin.parse(), Ok)?;
         Ok(Self { http, origin, key, key_variable, provider: source.provider.name })
+    }
+
+    /// Tells one key from another, and is too short to check a guess with.
+    pub fn key_mark(&self) -> String {
+        digest(&[self.key.expose().as_bytes()])[..6].into()
     }
 
     /// A call to `/v1/` and then `path`. Only a POST is taken to be unsafe to repeat.

@@ -1,17 +1,15 @@
 //! Asking for a secret that is shown only once, in a way that cannot lose it.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use landfall_config::SecretName;
 use landfall_gateway::{Time, secrets};
 use landfall_providers::Secret;
-use tempfile::NamedTempFile;
 
-use super::client::Failure;
-use super::{Issued, Link};
+use super::{Failure, Issued, Link};
 use crate::output::quoted;
 
 const WRITES: u32 = 3;
@@ -21,8 +19,8 @@ pub struct Keeper {
     name: SecretName,
     old: Secret,
     was_in_doubt: bool,
-    /// Only its owner can read it.
-    spare: NamedTempFile,
+    /// Where it waits until it is stored.
+    folder: PathBuf,
 }
 
 impl Keeper {
@@ -35,13 +33,18 @@ impl Keeper {
             let same = if old.expose().is_empty() { &Secret::new("\n") } else { &old };
             secrets.vault().write(&name, same).await?;
             let folder = link.session.private_folder()?;
-            let prefix = format!("secret-{}-", link.source.name);
-            anyhow::Ok((old, tempfile::Builder::new().prefix(&prefix).suffix(".txt").tempfile_in(folder)?))
+            tempfile::tempfile_in(&folder)?;
+            anyhow::Ok((old, folder))
         };
-        let (old, spare) = check.await.context("a secret could not be stored, so none was asked for")?;
+        let (old, folder) = check.await.context("a secret could not be stored, so none was asked for")?;
         let was_in_doubt = link.remembered().secret_in_doubt;
         link.remember(|saved| saved.secret_in_doubt = true).await?;
-        Ok(Self { name, old, was_in_doubt, spare })
+        Ok(Self { name, old, was_in_doubt, folder })
+    }
+
+    /// For when the stored secret is wrong already, and stays so if no new one is issued.
+    pub fn certain_of_doubt(self) -> Self {
+        Self { was_in_doubt: true, ..self }
     }
 
     /// For when it turns out that no secret was issued.
@@ -51,7 +54,7 @@ impl Keeper {
 
     /// The error to end with when the request for a secret has failed. `again` is the command that asks anew.
     pub async fn give_up(self, link: &mut Link<'_>, error: anyhow::Error, again: &str) -> anyhow::Error {
-        if error.downcast_ref::<Failure>().is_some_and(|failure| !failure.may_have_acted) {
+        if Failure::is_clean(&error) {
             // If this fails too, the doubt only costs a needless rotation.
             _ = self.cancel(link).await;
             return error;
@@ -63,12 +66,12 @@ impl Keeper {
         )
     }
 
-    /// Stores the secret of subscription `id`, and gives the time until which the old one still verifies.
-    pub async fn keep(self, link: &mut Link<'_>, id: Option<&str>, issued: &Issued, until: Time) -> Result<Time> {
+    /// Stores the secret of subscription `id`. The old one still verifies until `until`.
+    pub async fn keep(self, link: &mut Link<'_>, id: Option<&str>, issued: &Issued, until: Time) -> Result<()> {
         let gateway = link.session.gateway.clone();
         let text = secrets::rotated(&issued.secret, &self.old, gateway.now(), until);
         // On disk first, in case this process dies while the vault is slow.
-        let spare = save(self.spare, &text);
+        let spare = save(&self.folder, &link.source.name, &text);
         let mut stored = Ok(());
         for round in 0..WRITES {
             tokio::time::sleep(Duration::from_millis(500) * round).await;
@@ -88,7 +91,7 @@ impl Keeper {
             .await;
         let source = &link.source.name;
         match (stored, spare) {
-            (Ok(()), _) => noted.map(|()| until).context("the secret is stored, but the table could not be told"),
+            (Ok(()), _) => noted.context("the secret is stored, but the table could not be told"),
             (Err(error), Ok(path)) => bail!(
                 "the new secret could not be stored ({error:#}). It is kept in the private file {0} \
                  and deliveries may fail until you store it. Run this, and then delete the file: {1} < {0}",
@@ -103,7 +106,9 @@ impl Keeper {
     }
 }
 
-fn save(mut file: NamedTempFile, text: &Secret) -> Result<PathBuf> {
+/// Writes a new file that only its owner can read.
+fn save(folder: &Path, source: &str, text: &Secret) -> Result<PathBuf> {
+    let mut file = tempfile::Builder::new().prefix(&format!("secret-{source}-")).suffix(".txt").tempfile_in(folder)?;
     writeln!(file, "{}", text.expose())?;
     file.as_file().sync_all()?;
     Ok(file.keep()?.1)

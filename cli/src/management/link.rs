@@ -10,6 +10,7 @@ use url::{Position, Url};
 
 use super::{Api, Client, Subscription, Vendor};
 use crate::output::inline;
+use crate::reach::Reached;
 use crate::session::{Home, Session};
 
 /// What the table keeps about a source's subscription.
@@ -24,6 +25,14 @@ pub struct Registration {
     pub url_was_given: bool,
     /// The patterns that the owner asked for.
     pub events: Vec<String>,
+    /// The filters that it had until each time, oldest first.
+    pub former_filters: Vec<(Time, Vec<String>)>,
+    /// The [mark](Client::key_mark) of the API key that registered.
+    pub key_mark: String,
+    /// When `unregister` deleted the subscription before this one.
+    pub unregistered_at: Option<Time>,
+    /// Whether `register` has re-enabled it, and no backfill has followed.
+    pub awaits_backfill: bool,
     /// Earlier events were another receiver's.
     pub taken_over_at: Option<Time>,
     /// Set before a secret is asked for, and cleared once it is stored.
@@ -67,8 +76,13 @@ impl<'a> Link<'a> {
     pub async fn open(session: &'a Session, source: &'a Source, vendor: Vendor, key: Secret) -> Result<Self> {
         let client = Client::new(vendor, source, key)?;
         let saved = Registration::read(&session.gateway, &source.name).await?;
-        let mut own_urls = session.urls(source)?;
+        let mut own_urls = session.doors(source)?;
         own_urls.extend((saved.value.home == session.home_id()).then(|| saved.value.url.clone()));
+        if let Some(url) = source.provider.public_url.as_ref().filter(|url| !own_urls.contains(url))
+            && (!session.may_share_public_url(source) || matches!(session.reach(source, url).await?, Reached::Us))
+        {
+            own_urls.push(url.clone());
+        }
         Ok(Self { session, source, api: vendor.api(client.clone()), client, saved, own_urls })
     }
 
@@ -95,14 +109,29 @@ impl<'a> Link<'a> {
         ours
     }
 
+    /// Every subscription of the account. Fails if the key may be another account's, such as the sandbox's.
+    pub async fn subscriptions(&self) -> Result<Vec<Subscription>> {
+        let (all, remembered) = (self.api.subscriptions().await?, self.remembered());
+        let is_other_key = remembered.home == self.session.home_id() && remembered.key_mark != self.client.key_mark();
+        match &remembered.id {
+            Some(id) if is_other_key && all.iter().all(|subscription| subscription.id != *id) => bail!(
+                "this API key does not see {}, which was registered with another key, so nothing was changed. \
+                 Check that {} is of the right account and environment. To change account, run: {}",
+                inline(id),
+                self.source.api_key_variable(),
+                self.session.command(&format!("register {} --take-over", self.source.name))
+            ),
+            _ => Ok(all),
+        }
+    }
+
     /// The subscription to work on. Somebody else's is never touched.
     pub async fn subscription(&self) -> Result<Subscription> {
-        let all = self.api.subscriptions().await?;
+        let all = self.subscriptions().await?;
         let Some(subscription) = self.ours(&all).first().copied() else {
             let (problem, fix) = self.why_none(&all);
             bail!("{problem}, so nothing was changed. To have it send here, run: {fix}");
         };
-        // public_url is in every environment's configuration, and leads to one of them.
         self.session.refuse_other_gateway(self.source, &subscription.settings.url).await?;
         Ok(subscription.clone())
     }

@@ -4,6 +4,7 @@ mod cleff;
 mod client;
 mod keeper;
 mod link;
+pub mod missed;
 pub mod properly;
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use landfall_config::Source;
 use landfall_gateway::Time;
 use landfall_providers::Secret;
 
-pub use client::Client;
+pub use client::{Client, Failure};
 pub use keeper::Keeper;
 pub use link::{Link, Registration, shown};
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use landfall_gateway::Time;
 use landfall_providers::Secret;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -76,6 +76,11 @@ pub struct FeedEvent {
     pub id: String,
     pub event_name: String,
     pub created_at: Timestamp,
+    /// The payload, in a webhook's body.
+    pub results: Option<IgnoredAny>,
+    /// As the delivery log flags a test.
+    #[serde(default)]
+    pub test: bool,
     /// Its exact bytes.
     #[serde(skip)]
     pub body: Bytes,
@@ -84,6 +89,11 @@ pub struct FeedEvent {
 impl Logged {
     pub fn is_delivered(&self) -> bool {
         self.status == "delivered"
+    }
+
+    /// Whether Properly has given up on a real event.
+    pub fn has_failed(&self) -> bool {
+        self.status == "failed_permanent" && !self.test
     }
 }
 

@@ -144,11 +144,15 @@ class Properly(Api):
             if subscription.failures >= 10:
                 subscription.public |= {"enabled": False, "disabledReason": AUTO_DISABLED}
 
-    def lose_until_disabled(self, count=12):
-        """An outage long enough to disable the subscription, and then as many events again. Gives them all."""
+    def lose(self, count):
+        """Events whose deliveries all fail for good."""
         self.outage, first_wait, self.first_wait = True, self.first_wait, 0
         with self.lock:
             lost = [self.emit() for _ in range(count)]
         self.settle()
         self.outage, self.first_wait = False, first_wait
-        return lost + [self.emit() for _ in range(count)]
+        return lost
+
+    def lose_until_disabled(self):
+        """An outage long enough to disable the subscription, and then as many events again."""
+        return self.lose(12) + [self.emit() for _ in range(12)]

@@ -44,9 +44,10 @@ async fn destination(session: &Session, name: &str) -> Result<Finding> {
     let gateway = &session.gateway;
     let held = count(gateway.count_held(name).await?, "delivery is held", "deliveries are held");
     let Some(destination) = gateway.config.destinations.get(name) else {
+        let give_up = session.command(&format!("events fail SOURCE ID --destination {name}"));
         return problem(
             format!("it was removed, and {held}"),
-            "put it back in landfall.toml, or give up on each with: landfall events fail",
+            format!("put it back in landfall.toml, or give up on each with: {give_up}"),
         );
     };
     if let Target::Http { secret_headers, .. } = destination.target {

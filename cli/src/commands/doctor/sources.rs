@@ -5,7 +5,7 @@ use landfall_config::{SecretName, Source};
 use landfall_gateway::secrets;
 
 use super::{Check, Finding, ok, problem, warning};
-use crate::management::{Client, Link, Registration, Subscription, Vendor, shown};
+use crate::management::{Client, Link, Registration, Subscription, Vendor, missed, shown};
 use crate::reach::Reached;
 use crate::session::{Home, Session};
 
@@ -78,7 +78,7 @@ async fn subscription(session: &Session, source: &Source, vendor: Vendor) -> Res
         return warning("not checked, for want of an API key", format!("set {}", source.api_key_variable()));
     };
     let link = Link::open(session, source, vendor, key).await?;
-    let (all, register) = (link.api.subscriptions().await?, session.command(&format!("register {}", source.name)));
+    let (all, register) = (link.subscriptions().await?, session.command(&format!("register {}", source.name)));
     let ours = link.ours(&all);
     let enabled: Vec<_> = ours.iter().filter(|subscription| subscription.enabled).collect();
     match (&ours[..], &enabled[..]) {
@@ -91,16 +91,33 @@ async fn subscription(session: &Session, source: &Source, vendor: Vendor) -> Res
             session.command(&format!("backfill {}", source.name)),
         ),
         ([first, ..], []) => problem(format!("{} is disabled", first.describe()), register),
-        (_, [only]) => filters(&link, only, register),
+        (_, [only]) => sole_subscription(&link, vendor, only, register).await,
         _ => problem(format!("{} send here, so every event comes more than once", enabled.len()), register),
     }
 }
 
-fn filters(link: &Link<'_>, subscription: &Subscription, register: String) -> Result<Finding> {
+async fn sole_subscription(
+    link: &Link<'_>,
+    vendor: Vendor,
+    subscription: &Subscription,
+    register: String,
+) -> Result<Finding> {
     let (has, mut lacks) = (&subscription.settings.events, link.api.events(&link.remembered().events)?);
     lacks.retain(|wanted| !has.iter().any(|filter| filter == wanted || filter == "*"));
     if !lacks.is_empty() {
         return problem(format!("{} no longer sends {}", subscription.describe(), lacks.join(", ")), register);
+    }
+    // A secret in doubt has its own finding.
+    if !link.remembered().secret_in_doubt && !link.holds_secret_of(&subscription.id).await? {
+        return problem(format!("the stored secret is not that of {}", subscription.describe()), register);
+    }
+    if vendor == Vendor::Properly
+        && let Some(sign) = missed::outstanding(link, subscription).await?
+    {
+        return problem(
+            format!("events are missing: {sign}"),
+            link.session.command(&format!("backfill {}", link.source.name)),
+        );
     }
     ok(format!("{} is enabled, for {}", subscription.describe(), has.join(", ")))
 }

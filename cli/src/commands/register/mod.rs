@@ -1,19 +1,20 @@
 //! `landfall register`, `rotate` and `unregister`: the provider's side of a source.
 
 mod by_hand;
+mod choice;
 mod subscribe;
 mod test;
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use landfall_config::{Pattern, SecretName, Source, url_rules};
 use landfall_gateway::{Time, secrets};
 use landfall_providers::Secret;
 use serde_json::json;
 
-use crate::management::{Client, Issued, Keeper, Link, Registration, Settings, Vendor};
+use crate::management::{Client, Keeper, Link, Registration, Settings, Subscription, Vendor};
 use crate::output::{confirm, report};
 use crate::session::{Home, Options, Session};
 
@@ -113,20 +114,20 @@ async fn url(session: &Session, source: &Source, given: Option<&str>) -> Result<
 /// Has the provider issue a new secret and stores it. Gives the time until which the old one verifies.
 async fn replace_secret(
     link: &mut Link<'_>,
-    id: &str,
-    settings: &Settings,
+    keeper: Keeper,
+    (id, settings): (&str, &Settings),
     overlap: Option<Duration>,
     again: &str,
 ) -> Result<Time> {
-    let keeper = Keeper::prepare(link).await?;
-    let issued: Issued = match link.api.rotate(id, settings).await {
+    let issued = match link.api.rotate(id, settings).await {
         Ok(issued) => issued,
         Err(error) => return Err(keeper.give_up(link, error, again).await),
     };
     let now = link.session.gateway.now();
     // Where the provider swaps at once, a request that it has already signed is still on its way.
     let usual = issued.old_until.unwrap_or(now + link.source.provider.tolerance());
-    keeper.keep(link, Some(id), &issued, overlap.map_or(usual, |overlap| now + overlap)).await
+    let until = overlap.map_or(usual, |overlap| now + overlap);
+    keeper.keep(link, Some(id), &issued, until).await.map(|()| until)
 }
 
 pub async fn rotate(options: &Options, args: RotateArgs) -> Result<()> {
@@ -135,9 +136,9 @@ pub async fn rotate(options: &Options, args: RotateArgs) -> Result<()> {
     let until = match Vendor::of(source) {
         Some(vendor) => {
             let mut link = Link::open(&session, source, vendor, Client::key(source)?).await?;
-            let subscription = link.subscription().await?;
-            let again = format!("rotate {name}");
-            replace_secret(&mut link, &subscription.id, &subscription.settings, args.overlap, &again).await?
+            let Subscription { id, settings, .. } = link.subscription().await?;
+            let keeper = Keeper::prepare(&mut link).await?;
+            replace_secret(&mut link, keeper, (&id, &settings), args.overlap, &format!("rotate {name}")).await?
         }
         None => by_hand::rotate(&session, source, args.overlap, options.json).await?,
     };
@@ -152,10 +153,10 @@ pub async fn unregister(options: &Options, args: UnregisterArgs) -> Result<()> {
     let Some(vendor) = Vendor::of(source) else { return by_hand::unregister(&session, source, options.json) };
     let mut link = Link::open(&session, source, vendor, Client::key(source)?).await?;
 
-    let all = link.api.subscriptions().await?;
+    let all = link.subscriptions().await?;
     let doomed = link.ours(&all);
     if doomed.is_empty() && all.iter().any(|subscription| link.is_remembered(&subscription.id)) {
-        anyhow::bail!("{}, so it is no longer ours to delete. Nothing was changed", link.why_none(&all).0);
+        bail!("{}, so it is no longer ours to delete. Nothing was changed", link.why_none(&all).0);
     }
     for subscription in &doomed {
         session.refuse_other_gateway(source, &subscription.settings.url).await?;
@@ -164,21 +165,16 @@ pub async fn unregister(options: &Options, args: UnregisterArgs) -> Result<()> {
         }
         link.api.delete(&subscription.id).await?;
     }
-    if !doomed.is_empty() {
+    // The second holds after a run that was cut short.
+    if !doomed.is_empty() || link.remembered().id.is_some() {
         // The secret is void now, but for the requests that are on their way.
         let (secret, vault, now) = (SecretName::Source(name.clone()), gateway.secrets.vault(), gateway.now());
-        let lapse = async {
-            let text = secrets::rotated(
-                &Secret::new(" "),
-                &vault.read(&secret).await?,
-                now,
-                now + source.provider.tolerance(),
-            );
-            vault.write(&secret, &text).await
-        };
-        lapse.await.context("the subscription is deleted, but its secret is still stored")?;
+        let (none, until) = (Secret::new(" "), now + source.provider.tolerance());
+        let lapse =
+            async { vault.write(&secret, &secrets::rotated(&none, &vault.read(&secret).await?, now, until)).await };
+        lapse.await.context("the subscription is deleted, but its secret is still stored; run this again")?;
+        link.remember(|saved| *saved = Registration { unregistered_at: Some(now), ..Registration::default() }).await?;
     }
-    link.remember(|saved| *saved = Registration::default()).await?;
 
     let ids: Vec<_> = doomed.iter().map(|subscription| subscription.id.as_str()).collect();
     let text = match &ids[..] {

@@ -2,54 +2,67 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
+use super::choice::{choose, is_foreign};
 use super::{RegisterArgs, replace_secret};
 use crate::management::properly::Properly;
-use crate::management::{Created, Keeper, Link, Settings, Subscription, shown};
+use crate::management::{Created, Failure, Keeper, Link, Registration, Settings, Subscription, shown};
 use crate::output::{note, quoted, report};
 
-/// The subscription to edit. There is never a second of ours, which would double every event.
-fn choose<'s>(
-    link: &Link<'_>,
-    all: &'s [Subscription],
-    url: &str,
-    args: &RegisterArgs,
-) -> Result<Option<&'s Subscription>> {
-    let provider = link.source.provider.name;
-    let find = |fits: &dyn Fn(&Subscription) -> bool| all.iter().find(|subscription| fits(subscription));
-    if let Some(own) = find(&|subscription| subscription.points_at(url)).or(link.ours(all).first().copied()) {
-        ensure!(
-            args.subscription.as_ref().is_none_or(|asked| *asked == own.id),
-            "{} already sends here, and a second would double every event; unregister first",
-            own.describe()
-        );
-        return Ok(Some(own));
-    }
-    if args.alongside {
-        ensure!(link.api.allows_several(), "{provider} has only one subscription; leave out --alongside");
-        return Ok(None);
-    }
-    if all.is_empty() && args.subscription.is_none() {
-        return Ok(None);
-    }
-    let elsewhere = link.why_none(all).0;
-    if !args.take_over {
-        let other_way =
-            if link.api.allows_several() { ", or --alongside to receive the events in both places" } else { "" };
-        bail!("{elsewhere}, so nothing was changed. Add --take-over to have it send here instead{other_way}");
-    }
-    let chosen = match &args.subscription {
-        Some(id) => find(&|subscription| subscription.id == *id),
-        None => find(&|subscription| all.len() == 1 || link.is_remembered(&subscription.id)),
-    };
-    chosen.map(Some).with_context(|| format!("{elsewhere}; name the one to take over with --subscription ID"))
+fn has_same_events(subscription: &Subscription, settings: &Settings) -> bool {
+    BTreeSet::from_iter(&subscription.settings.events) == BTreeSet::from_iter(&settings.events)
 }
 
 fn is_as_wanted(subscription: &Subscription, settings: &Settings) -> bool {
-    let same_events = BTreeSet::from_iter(&subscription.settings.events) == BTreeSet::from_iter(&settings.events);
-    subscription.enabled && subscription.points_at(&settings.url) && same_events
+    subscription.enabled && subscription.points_at(&settings.url) && has_same_events(subscription, settings)
+}
+
+/// The command that does the same again.
+fn again(args: &RegisterArgs) -> String {
+    let mut again = format!("register {}", args.source);
+    again.extend(args.url.as_ref().map(|url| format!(" --url {}", quoted(url))));
+    again.extend((!args.events.is_empty()).then(|| format!(" --events {}", quoted(&args.events.join(",")))));
+    again.extend(args.take_over.then_some(" --take-over").or(args.alongside.then_some(" --alongside")));
+    again.extend(args.subscription.as_ref().map(|id| format!(" --subscription {}", quoted(id))));
+    again
+}
+
+/// What is to be registered.
+struct Wish<'a> {
+    settings: Settings,
+    patterns: Vec<String>,
+    url_was_given: bool,
+    existing: Option<&'a Subscription>,
+    is_taken_over: bool,
+    again: String,
+}
+
+impl Wish<'_> {
+    /// What the table is to say once subscription `id` is as wished.
+    fn fulfilled(&self, link: &Link<'_>, id: &str) -> Registration {
+        let (mut saved, now) = (link.remembered().clone(), link.session.gateway.now());
+        // Under a table that a new stack has adopted, the history goes on.
+        if !link.is_remembered(id) {
+            (saved.taken_over_at, saved.former_filters) = (self.is_taken_over.then_some(now), Vec::new());
+            saved.awaits_backfill = false;
+        }
+        if let Some(found) = self.existing {
+            let is_changed = !has_same_events(found, &self.settings);
+            saved.former_filters.extend(is_changed.then(|| (now, found.settings.events.clone())));
+            saved.awaits_backfill |= found.auto_disabled && saved.taken_over_at != Some(now);
+        }
+        Registration {
+            id: Some(id.into()),
+            home: link.session.home_id(),
+            url: self.settings.url.clone(),
+            url_was_given: self.url_was_given,
+            events: self.patterns.clone(),
+            key_mark: link.client.key_mark(),
+            ..saved
+        }
+    }
 }
 
 /// Leaves one enabled subscription at `url`, whose secret we hold, and gives its id and settings.
@@ -64,49 +77,32 @@ pub async fn run(
     let patterns = [&args.events, &link.remembered().events].into_iter().find(|patterns| !patterns.is_empty());
     let patterns = patterns.cloned().unwrap_or_else(|| vec!["*".into()]);
     let settings = Settings { events: link.api.events(&patterns)?, url };
-    let all = link.api.subscriptions().await?;
+    let all = if args.take_over { link.api.subscriptions().await? } else { link.subscriptions().await? };
     let existing = choose(link, &all, &settings.url, args)?;
-    let is_taken_over = existing.is_some_and(|found| !link.is_ours(found) && !found.points_at(&settings.url));
-    // Under a table that a new stack has adopted, the history goes on.
-    let is_same_history = existing.is_some_and(|found| link.is_remembered(&found.id));
+    let is_taken_over = existing.is_some_and(|found| is_foreign(link, found, &settings.url, args));
     let extra: Vec<_> = link.ours(&all).into_iter().filter(|own| own.enabled).collect();
 
-    let mut again = format!("register {name}");
-    again.extend(args.url.as_ref().map(|url| format!(" --url {}", quoted(url))));
-    again.extend((!args.events.is_empty()).then(|| format!(" --events {}", quoted(&args.events.join(",")))));
-    again.extend(args.take_over.then_some(" --take-over").or(args.alongside.then_some(" --alongside")));
-    again.extend(args.subscription.as_ref().map(|id| format!(" --subscription {}", quoted(id))));
+    let wish = Wish { settings, patterns, url_was_given, existing, is_taken_over, again: again(args) };
     let (id, origin) = match existing {
         Some(found) => (found.id.clone(), Origin::Found { secret_is_void: is_taken_over }),
-        None => create(link, &settings, &again).await?,
+        None => create(link, &wish).await?,
     };
-    let mut has_new_secret = origin == Origin::Created;
-    if let Origin::Found { secret_is_void } = origin {
-        // The secret comes first, so that the first request to arrive here verifies.
-        if secret_is_void || !link.holds_secret_of(&id).await? {
-            replace_secret(link, &id, &settings, None, &again).await?;
-            has_new_secret = true;
+    let needs_update = !existing.is_some_and(|found| is_as_wanted(found, &wish.settings));
+    let has_new_secret = match origin {
+        Origin::Created => true,
+        Origin::Found { secret_is_void } => {
+            let needs_secret = secret_is_void || !link.holds_secret_of(&id).await?;
+            edit(link, &wish, &id, needs_update, needs_secret).await?;
+            needs_secret
         }
-    }
-    let needs_update = origin != Origin::Created && !existing.is_some_and(|found| is_as_wanted(found, &settings));
-    if needs_update {
-        link.api.update(&id, &settings).await?;
-    }
-    let (home, now) = (session.home_id(), session.gateway.now());
-    link.remember(|saved| {
-        (saved.id, saved.home, saved.url) = (Some(id.clone()), home.clone(), settings.url.clone());
-        (saved.url_was_given, saved.events) = (url_was_given, patterns.clone());
-        if !is_same_history {
-            saved.taken_over_at = is_taken_over.then_some(now);
-        }
-    })
-    .await?;
+    };
+    let settings = wish.settings;
 
     for other in extra.iter().filter(|other| other.id != id) {
         Properly(link.client.clone()).set_enabled(&other.id, false).await?;
         note(&format!("note: disabled {}, which would have sent every event a second time", other.describe()));
     }
-    if existing.is_some_and(|found| found.auto_disabled) {
+    if link.remembered().awaits_backfill {
         let backfill = session.command(&format!("backfill {name}"));
         note(&format!("note: {provider} had disabled it after failures. Fetch what was missed with: {backfill}"));
     }
@@ -130,17 +126,19 @@ enum Origin {
     Found { secret_is_void: bool },
 }
 
-async fn create(link: &mut Link<'_>, settings: &Settings, again: &str) -> Result<(String, Origin)> {
+async fn create(link: &mut Link<'_>, wish: &Wish<'_>) -> Result<(String, Origin)> {
     let keeper = Keeper::prepare(link).await?;
-    match link.api.create(settings).await {
+    match link.api.create(&wish.settings).await {
         Ok(Created::New(issued, id)) => {
-            let now = link.session.gateway.now();
-            let kept = keeper.keep(link, id.as_deref().ok(), &issued, now).await;
+            let fulfilled = id.as_ref().ok().map(|id| wish.fulfilled(link, id));
+            let kept = keeper.keep(link, id.as_deref().ok(), &issued, link.session.gateway.now()).await;
             // The subscription is ours even if its secret has yet to be stored by hand.
-            let home = link.session.home_id();
-            let noted = link.remember(|saved| (saved.home, saved.url) = (home.clone(), settings.url.clone())).await;
+            let noted = match fulfilled {
+                Some(fulfilled) => replace(link, Registration { secret_in_doubt: kept.is_err(), ..fulfilled }).await,
+                None => Ok(()),
+            };
             kept.and(noted)?;
-            let advice = || format!("the secret is stored; to finish, run: {}", link.session.command(again));
+            let advice = || format!("the secret is stored; to finish, run: {}", link.session.command(&wish.again));
             Ok((id.with_context(advice)?, Origin::Created))
         }
         Ok(Created::Exists { id, may_be_ours }) => {
@@ -149,6 +147,33 @@ async fn create(link: &mut Link<'_>, settings: &Settings, again: &str) -> Result
             }
             Ok((id, Origin::Found { secret_is_void: may_be_ours }))
         }
-        Err(error) => Err(keeper.give_up(link, error, again).await),
+        Err(error) => Err(keeper.give_up(link, error, &wish.again).await),
     }
+}
+
+/// The settings come before the secret: if they are refused, whoever receives now can go on. The few requests
+/// between the two get a 401, and are retried.
+async fn edit(link: &mut Link<'_>, wish: &Wish<'_>, id: &str, needs_update: bool, needs_secret: bool) -> Result<()> {
+    let (before, fulfilled) = (link.remembered().clone(), wish.fulfilled(link, id));
+    let fulfilled = Registration { secret_in_doubt: needs_secret, ..fulfilled };
+    let keeper = if needs_secret { Some(Keeper::prepare(link).await?.certain_of_doubt()) } else { None };
+    // Written ahead, but for the URL, so that a run that is cut short is finished by the next.
+    replace(link, Registration { url: before.url.clone(), home: before.home.clone(), ..fulfilled.clone() }).await?;
+    if needs_update && let Err(error) = link.api.update(id, &wish.settings).await {
+        if Failure::is_clean(&error) {
+            replace(link, before).await?;
+        }
+        return Err(error);
+    }
+    replace(link, fulfilled).await?;
+    let Some(keeper) = keeper else { return Ok(()) };
+    let finish = link.session.command(&wish.again);
+    match replace_secret(link, keeper, (id, &wish.settings), None, &wish.again).await {
+        Err(error) if Failure::is_clean(&error) => bail!("{error}. Its deliveries fail until you run: {finish}"),
+        other => other.map(drop),
+    }
+}
+
+async fn replace(link: &mut Link<'_>, registration: Registration) -> Result<()> {
+    link.remember(|saved| saved.clone_from(&registration)).await
 }

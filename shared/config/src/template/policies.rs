@@ -3,7 +3,7 @@
 use landfall_providers::Scheme;
 use serde_json::{Value, json};
 
-use super::{arn, reference, substitute};
+use super::{arn, substitute};
 use crate::{Config, SecretName, Source, Target};
 
 fn allow(actions: &[&str], resource: Value) -> Value {
@@ -15,7 +15,8 @@ fn both_queues() -> Value {
 }
 
 fn read_secret(secret: &SecretName) -> Value {
-    allow(&["secretsmanager:GetSecretValue"], reference(&secret.logical_id()))
+    // On AWS this is the same ARN as a Ref, for which the emulator gives only the name.
+    allow(&["secretsmanager:GetSecretValue"], json!({"Fn::GetAtt": [secret.logical_id(), "Id"]}))
 }
 
 /// `name` if it is an ARN, else the ARN of that resource in the stack's account and region.

@@ -22,7 +22,7 @@ fn an_ingest_role_can_only_add_its_own_events_and_read_its_own_secret() {
     let rest = ["dynamodb:PutItem", "s3:PutObject", "sqs:SendMessage", "secretsmanager:GetSecretValue"];
     assert_eq!(actions, [&logs[..], &rest].concat());
     assert_eq!(statements[1]["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"], json!(["event#a#*"]));
-    assert_eq!(statements[4]["Resource"], json!({"Ref": "SourceASecret"}));
+    assert_eq!(statements[4]["Resource"], json!({"Fn::GetAtt": ["SourceASecret", "Id"]}));
 }
 
 #[test]
