@@ -1,6 +1,7 @@
 //! The `landfall` command.
 
 mod commands;
+mod console;
 mod dev;
 mod log;
 mod management;
@@ -35,6 +36,8 @@ struct Cli {
 enum Command {
     /// Run the whole gateway on this machine
     Dev(dev::Args),
+    /// Serve pages to see, search and replay events, for this machine's browser
+    Console(console::Args),
     /// Sign and send a sample event or your own body
     Send(send::Args),
     /// Check the signature and freshness of a captured API Gateway event
@@ -81,6 +84,7 @@ async fn run(Cli { command, options }: Cli) -> Result<()> {
     log::start(matches!(command, Command::Dev(_)), options.json);
     match command {
         Command::Dev(args) => dev::run(&options, args).await,
+        Command::Console(args) => console::run(&options, args).await,
         Command::Send(args) => send::run(&options, args).await,
         Command::Verify(args) => verify::run(&options, args).await,
         Command::Events(command) => events::run(&options, command).await,

@@ -21,10 +21,14 @@ pub fn inline(text: &str) -> String {
     text.replace('\n', "\\n").replace('\t', "\\t")
 }
 
-/// `text` as one word of a shell command.
+/// `text` as one word of a shell command. A backslash goes outside the quotes, since fish heeds one inside.
 pub fn quoted(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', "'\\''")) }
+    if is_plain {
+        text.into()
+    } else {
+        format!("'{}'", text.split('\\').map(|part| part.replace('\'', r"'\''")).collect::<Vec<_>>().join(r"'\\'"))
+    }
 }
 
 /// Prints to standard output.

@@ -21,6 +21,8 @@ use crate::output::quoted;
 use crate::stack::Stack;
 
 const DEFAULT_CONFIG: &str = include_str!("default.toml");
+/// How long a test may spend in the queue, beyond the destination's timeout.
+const QUEUE_TIME: Duration = Duration::from_secs(45);
 const DEFAULT_DATA: &str = ".landfall";
 /// Local secrets are files, so a change can be noticed at once.
 const SECRET_LIFE: Duration = Duration::from_secs(1);
@@ -136,17 +138,32 @@ pub async fn local_processor(gateway: &Arc<Gateway>, folder: &Folder) -> Result<
 
 impl Session {
     pub async fn open(options: &Options) -> Result<Self> {
-        let (project, data, flags) = (options.project()?, options.data.clone(), options.flags());
-        if let Some(name) = &options.stack {
-            let stack = Stack::find(name).await?;
-            let gateway = stack.gateway(&project, options.env.as_deref())?;
-            return Ok(Self { gateway: Arc::new(gateway), home: Home::Stack(Box::new(stack)), project, data, flags });
-        }
-        let mut config = project.environment(options.env.as_deref())?;
+        let project = options.project()?;
+        let Some(name) = &options.stack else {
+            return Self::open_local(options, project.environment(options.env.as_deref())?);
+        };
+        let stack = Stack::find(name).await?;
+        let gateway = Arc::new(stack.gateway(&project, options.env.as_deref())?);
+        Self::new(options, gateway, Home::Stack(Box::new(stack)))
+    }
+
+    /// The local data, whatever `--stack` says.
+    pub fn open_local(options: &Options, mut config: Config) -> Result<Self> {
         let folder = Folder::open(&options.data, &config)?;
         RunFile::read(&folder)?.add_forwarding(&mut config)?;
-        let gateway = Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?);
-        Ok(Self { gateway, home: Home::Local(folder), project, data, flags })
+        Self::new(options, Arc::new(local_gateway(config, &folder, Arc::new(NoDoorbell))?), Home::Local(folder))
+    }
+
+    pub fn new(options: &Options, gateway: Arc<Gateway>, home: Home) -> Result<Self> {
+        Ok(Self { gateway, home, project: options.project()?, data: options.data.clone(), flags: options.flags() })
+    }
+
+    /// What a person calls it.
+    pub fn home_name(&self) -> String {
+        match &self.home {
+            Home::Stack(stack) => format!("stack {}", stack.name),
+            Home::Local(_) => "local data".into(),
+        }
     }
 
     /// Differs between any two stacks or folders, even of one name.
@@ -229,11 +246,27 @@ impl Session {
         }
     }
 
-    /// Says so if work that is due has nothing to do it.
+    /// Has one synthetic event sent, and gives its record, which has a delivery to `destination`.
+    pub async fn test_destination(&self, destination: &Destination) -> Result<Record> {
+        let ring = self.gateway.probe(&destination.name).await?;
+        match &self.home {
+            // The stack's own processor makes the attempt, with its role and from its network.
+            Home::Stack(_) => self.gateway.doorbell.ring(&ring).await?,
+            Home::Local(folder) => {
+                let processor = local_processor(&self.gateway, folder).await?;
+                processor.process(std::slice::from_ref(&ring.message)).await.into_iter().collect::<Result<()>>()?;
+            }
+        }
+        self.watch(&ring.message.event, destination.timeout + QUEUE_TIME).await?.context("the test is gone")
+    }
+
+    /// Whether work that is due has nothing to do it.
+    pub fn is_idle(&self) -> Result<bool> {
+        Ok(matches!(&self.home, Home::Local(folder) if !crate::dev::is_running(folder)?))
+    }
+
     pub fn note_if_idle(&self) -> Result<()> {
-        if let Home::Local(folder) = &self.home
-            && !crate::dev::is_running(folder)?
-        {
+        if self.is_idle()? {
             crate::output::note("They go out once the gateway runs: landfall dev");
         }
         Ok(())

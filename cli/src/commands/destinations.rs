@@ -1,7 +1,5 @@
 //! `landfall destinations`
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail, ensure};
 use landfall_config::{Destination, SecretName, Target};
 use landfall_gateway::delivery::extra_header;
@@ -12,10 +10,7 @@ use serde_json::json;
 use super::{secret, views};
 use crate::dev::FORWARD;
 use crate::output::{Table, count, note, report};
-use crate::session::{Home, Options, Session, local_processor};
-
-/// How long a test may spend in the queue, beyond the destination's timeout.
-const QUEUE_TIME: Duration = Duration::from_secs(45);
+use crate::session::{Home, Options, Session};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -137,19 +132,8 @@ async fn list(session: &Session, json: bool) -> Result<()> {
 }
 
 async fn test(session: &Session, destination: &Destination, json: bool) -> Result<()> {
-    let (gateway, name) = (&session.gateway, &destination.name);
-    let ring = gateway.probe(name).await?;
-    match &session.home {
-        // The stack's own processor makes the attempt, with its role and from its network.
-        Home::Stack(_) => gateway.doorbell.ring(&ring).await?,
-        Home::Local(folder) => {
-            let processor = local_processor(gateway, folder).await?;
-            processor.process(std::slice::from_ref(&ring.message)).await.into_iter().collect::<Result<()>>()?;
-        }
-    }
-    let record =
-        session.watch(&ring.message.event, destination.timeout + QUEUE_TIME).await?.context("the test is gone")?;
-    let delivery = record.deliveries.get(name).context("the test is gone")?;
+    let (record, name) = (session.test_destination(destination).await?, &destination.name);
+    let delivery = &record.deliveries[name];
     report(json, &views::row(&record), &views::summary(name, delivery))?;
     match delivery.state {
         State::Delivered => Ok(()),

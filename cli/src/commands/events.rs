@@ -64,6 +64,9 @@ pub struct Selection {
     /// Only events received until, in the same forms
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Time>,
+    /// Only events whose body has this text, in either case. It reads every body, so add --since
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
     /// At most this many
     #[arg(long, value_name = "N")]
     pub limit: Option<usize>,
@@ -87,7 +90,15 @@ impl Selection {
             note(&format!("note: {unknown}"));
         }
         let (source, event_type) = (self.only_source.clone(), self.event_type.clone());
-        Filter { source, event_type, state: self.state, since: self.since, until: self.until }
+        Filter {
+            source,
+            event_type,
+            state: self.state,
+            since: self.since,
+            until: self.until,
+            entity: None,
+            text: self.search.clone(),
+        }
     }
 }
 

@@ -15,4 +15,4 @@ pub mod send;
 pub mod setup;
 pub mod store;
 pub mod verify;
-mod views;
+pub mod views;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use landfall_config::Target;
 use landfall_gateway::Gateway;
-use landfall_gateway::operations::{Direction, Filter, Replay};
+use landfall_gateway::operations::{REPLAYS_AT_ONCE, Replay};
 use landfall_gateway::record::{Record, State};
 use serde_json::json;
 
@@ -14,7 +14,6 @@ use super::events::Selection;
 use crate::output::{Table, confirm, count, note};
 use crate::session::{Options, Session};
 
-const AT_ONCE: usize = 16;
 const PROGRESS_EVERY: usize = 500;
 
 #[derive(clap::Args)]
@@ -82,14 +81,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let mut filter = args.selection.filter(&session);
     // What arrives from here on was not counted, and is not replayed.
     filter.until = Some(filter.until.map_or(gateway.now(), |until| until.min(gateway.now())));
-    let states = match filter.state {
-        // An event that has failed at one destination may still be waiting for another.
-        None if args.waiting => vec![Some(State::Failed), Some(State::Pending)],
-        None if !args.force => vec![Some(State::Failed)],
-        state => vec![state],
-    };
-    let in_state = |state: &Option<State>| choices(gateway, Filter { state: *state, ..filter.clone() }, &replay);
-    let chosen = |most| stream::iter(&states).flat_map(in_state).take(most);
+    let chosen = |most| gateway.replay_choices(filter.clone(), &replay).take(most);
     let limit = args.selection.limit.unwrap_or(usize::MAX);
     if args.dry_run {
         return run.apply(chosen(limit), limit).await;
@@ -99,18 +91,6 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         confirm(&format!("Replay {}?", count(total, "event", "events")), "replayed")?;
     }
     run.apply(chosen(total), total).await
-}
-
-fn choices<'a>(gateway: &'a Gateway, filter: Filter, replay: &'a Replay) -> impl Stream<Item = Result<Choice>> + 'a {
-    stream::try_unfold(gateway.list(filter, Direction::OldestFirst), move |mut listing| async move {
-        while let Some(record) = listing.next().await? {
-            let names = gateway.replayable(&record, replay).await?;
-            if !names.is_empty() {
-                return Ok(Some(((record, names), listing)));
-            }
-        }
-        Ok(None)
-    })
 }
 
 fn warn_of_handlers(gateway: &Gateway, only: Option<&str>) {
@@ -134,7 +114,7 @@ impl Run<'_> {
             let event = record.event.clone();
             Ok((event, if self.dry_run { names } else { self.session.gateway.replay(record, self.replay).await? }))
         };
-        let mut results = pin!(choices.map_ok(start).try_buffered(AT_ONCE));
+        let mut results = pin!(choices.map_ok(start).try_buffered(REPLAYS_AT_ONCE));
         let (mut table, mut done) = (Table::new(self.json, ["SOURCE", "TYPE", "ID", "TO"]), 0);
         while let Some(result) = results.next().await {
             let (event, names) = result.with_context(|| format!("stopped after {done}; the rest are as they were"))?;

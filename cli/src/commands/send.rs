@@ -139,7 +139,12 @@ fn draft(session: &Session, provider: &Provider, id: &str, args: &Args) -> Resul
 }
 
 /// The request as the provider would send it now, and the public key if a private one signed it.
-async fn sign(session: &Session, source: &Source, id: &str, mut request: Request) -> Result<(Request, Option<String>)> {
+pub async fn sign(
+    session: &Session,
+    source: &Source,
+    id: &str,
+    mut request: Request,
+) -> Result<(Request, Option<String>)> {
     let (provider, secrets, now) = (&source.provider, &session.gateway.secrets, session.gateway.now());
     request.received = now.timestamp();
     if provider.greeting(&request).is_some_and(|greeting| greeting.verify_token().is_some()) {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use landfall_config::SecretName;
-use landfall_gateway::ingest::ProxyEvent;
+use landfall_config::{SecretName, Source};
+use landfall_gateway::ingest::{ProxyEvent, Request};
 use landfall_providers::{VerifyError, diagnose};
 use serde_json::json;
 
@@ -28,25 +28,34 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         format!("{path} is no API Gateway event in payload format 2.0, such as `landfall send --save` writes")
     })?;
     let request = event.into_request(gateway.now().timestamp())?;
-    let name = SecretName::Source(source.name.clone());
-    let secrets = gateway.secrets.get(&name, gateway.now()).await?;
-
-    let Err(error) = source.provider.verify(&secrets, &request) else {
+    let Some((error, causes)) = explain(&session, source, &request).await? else {
         return Ok(report(
             options.json,
             &json!({"valid": true}),
             &format!("The signature holds for {}.", source.name),
         )?);
     };
-    let mut causes = diagnose(&source.provider, &secrets, &request, &error);
+    if options.json {
+        json_line(&json!({"valid": false, "error": error.to_string(), "causes": causes}))?;
+    }
+    bail!(causes.iter().fold(error.to_string(), |text, cause| format!("{text}\n  {cause}")))
+}
+
+/// Why `request` does not verify, and the likely causes. None if it does.
+pub async fn explain(
+    session: &Session,
+    source: &Source,
+    request: &Request,
+) -> Result<Option<(VerifyError, Vec<String>)>> {
+    let (gateway, name) = (&session.gateway, SecretName::Source(source.name.clone()));
+    let secrets = gateway.secrets.get(&name, gateway.now()).await?;
+    let Err(error) = source.provider.verify(&secrets, request) else { return Ok(None) };
+    let mut causes = diagnose(&source.provider, &secrets, request, &error);
     if matches!(error, VerifyError::Mismatch | VerifyError::NoKey) {
         causes.push(match gateway.secrets.is_overridden(&name) {
             true => format!("The secret used is the one in {}.", name.variable()),
             false => format!("The secret used is the stored one. Change it with: landfall secret set {}", source.name),
         });
     }
-    if options.json {
-        json_line(&json!({"valid": false, "error": error.to_string(), "causes": causes}))?;
-    }
-    bail!(causes.iter().fold(error.to_string(), |text, cause| format!("{text}\n  {cause}")))
+    Ok(Some((error, causes)))
 }

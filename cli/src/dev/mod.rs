@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 pub use run_file::{FORWARD, RunFile, forward_url, is_running};
 
 use crate::output::{Table, json_line, say};
-use crate::session::{Options, check_handlers, local_gateway, local_processor};
+use crate::session::{Home, Options, Session, check_handlers, local_gateway, local_processor};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 
@@ -28,6 +28,9 @@ pub struct Args {
     /// Also deliver every event to this URL, as the destination "forward"
     #[arg(long, value_name = "URL")]
     forward_to: Option<String>,
+    /// Serve only the webhook routes, as behind a tunnel that passes raw TCP
+    #[arg(long)]
+    no_console: bool,
 }
 
 pub async fn listen(address: &str) -> Result<TcpListener> {
@@ -59,20 +62,23 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     gateway.alone_since = Some(gateway.now());
     let gateway = Arc::new(gateway);
     let processor = Arc::new(local_processor(&gateway, &folder).await?);
-    print_routes(&gateway.config, address, &folder, options.json)?;
+    let session = Arc::new(Session::new(options, gateway.clone(), Home::Local(folder.clone()))?);
+    let has_console = address.ip().is_loopback() && !args.no_console;
+    let service = server::router(session, has_console).into_make_service_with_connect_info::<SocketAddr>();
+    print_routes(&gateway.config, address, &folder, has_console, options.json)?;
 
     for lane in lanes {
         tokio::spawn(workers::process(processor.clone(), lane));
     }
     // Stopping is the same as being killed: the next start picks up whatever was unfinished.
     tokio::select! {
-        served = axum::serve(listener, server::router(gateway.clone())) => Ok(served?),
+        served = axum::serve(listener, service) => Ok(served?),
         never = workers::sweep(&gateway, &folder.table) => match never {},
         stopped = tokio::signal::ctrl_c() => Ok(stopped?),
     }
 }
 
-fn print_routes(config: &Config, address: SocketAddr, folder: &Folder, json: bool) -> Result<()> {
+fn print_routes(config: &Config, address: SocketAddr, folder: &Folder, has_console: bool, json: bool) -> Result<()> {
     if json {
         json_line(&json!({"message": "listening", "url": format!("http://{address}")}))?;
     } else {
@@ -98,6 +104,10 @@ fn print_routes(config: &Config, address: SocketAddr, folder: &Folder, json: boo
         };
         say(&format!("Delivering to {name}: {} {target}", destination.target.kind()))?;
     }
+    say(&match has_console {
+        true => format!("The console is at http://{address}/"),
+        false => "The console is not served on this address. For one, run: landfall console".into(),
+    })?;
     Ok(say(&match config.sources.keys().next() {
         Some(source) => format!("Try it with: landfall send {source}\n"),
         None => "There is no source yet. Add one with: landfall add <provider>\n".into(),

@@ -5,26 +5,48 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
-use axum::extract::State;
+use axum::middleware::{Next, from_fn};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use bytes::Bytes;
 use http::request::Parts;
-use http::{Response, header};
+use http::{Method, Response, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use landfall_gateway::Gateway;
 use landfall_gateway::ingest::{Problem, Request};
 use landfall_gateway::label::shorten;
 
+use crate::console::{self, Refusals};
+use crate::session::Session;
+
 /// How long a refused sender may go on sending.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 const MAX_LOGGED_PATH: usize = 100;
 
-pub fn router(gateway: Arc<Gateway>) -> Router {
-    let health = || async { ([(header::CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#) };
-    Router::new().route("/healthz", get(health)).fallback(receive).with_state(gateway)
+#[derive(Clone)]
+struct Server {
+    gateway: Arc<Gateway>,
+    refusals: Arc<Refusals>,
 }
 
-async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Body>) -> Response<String> {
+/// The console has the paths that are no webhook's, and to anybody but this machine it does not exist.
+pub fn router(session: Arc<Session>, has_console: bool) -> Router {
+    let server = Server { gateway: session.gateway.clone(), refusals: Arc::default() };
+    let pages = console::router(session.clone(), session, Some(server.refusals.clone()));
+    let route = move |request: http::Request<Body>, console: Next| {
+        let path = request.uri().path();
+        // A POST that no browser sent is a webhook at the wrong path, and is told so.
+        let is_browsers =
+            [Method::GET, Method::HEAD].contains(request.method()) || request.headers().contains_key(header::ORIGIN);
+        let is_page = has_console && !path.starts_with("/webhooks") && is_browsers && console::is_local(&request);
+        let server = server.clone();
+        async move { if is_page { console.run(request).await } else { receive(server, request).await.into_response() } }
+    };
+    let health = || async { ([(header::CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#) };
+    Router::new().route("/healthz", get(health)).fallback_service(pages.layer(from_fn(route)))
+}
+
+async fn receive(Server { gateway, refusals }: Server, request: http::Request<Body>) -> Response<String> {
     let received = gateway.now().timestamp();
     let (head, mut body) = request.into_parts();
     let path = head.uri.path();
@@ -40,7 +62,9 @@ async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Bod
             // Closing on a sender that is still writing would lose it the answer.
             let drain = async move { while let Some(Ok(_)) = body.frame().await {} };
             tokio::spawn(tokio::time::timeout(DRAIN_TIME, drain));
-            return problem.answer(&source);
+            let response = problem.answer(&source);
+            refusals.note(received.into(), &source, None, &response);
+            return response;
         }
     };
     // In its own task, so that a sender who hangs up does not stop it between the put and the ring.
@@ -48,6 +72,7 @@ async fn receive(State(gateway): State<Arc<Gateway>>, request: http::Request<Bod
     let stored = tokio::spawn(async move {
         let answer = gateway.receive(&name, &request).await;
         gateway.announce_all(&answer.rings).await;
+        refusals.note(received.into(), &name, Some(request), &answer.response);
         answer.response
     });
     stored.await.unwrap_or_else(|error| Problem::StoreUnavailable(error.into()).answer(&source))

@@ -41,11 +41,13 @@ impl EventKey {
         self.0.strip_prefix("event#")?.split_once('#')
     }
 
-    pub(crate) fn source(&self) -> &str {
+    /// The source's name.
+    pub fn source(&self) -> &str {
         self.parts().unwrap_or_default().0
     }
 
-    pub(crate) fn hash(&self) -> &str {
+    /// The hash of the id.
+    pub fn hash(&self) -> &str {
         self.parts().unwrap_or_default().1
     }
 

@@ -14,6 +14,7 @@ pub use files::{BodyFolder, Outbox, SecretFolder};
 pub use table::{Reply, TABLE_NAME, Table, Wire, client};
 
 /// A data folder. Several processes may have one open.
+#[derive(Clone)]
 pub struct Folder {
     /// Where it is.
     pub path: PathBuf,

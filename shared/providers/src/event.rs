@@ -71,6 +71,13 @@ impl Provider {
         (elements.len() <= MAX_BATCH).then(|| elements.iter().map(|element| request.body.slice_ref(element)).collect())
     }
 
+    /// The body of a request that holds only `event`.
+    pub fn alone(&self, event: Bytes) -> Bytes {
+        let Some(path) = &self.batch.0 else { return event };
+        let array = [b"[", &event[..], b"]"].concat();
+        if *path == Path::ROOT { array.into() } else { path.put(b"{}", &array).map_or(event, Bytes::from) }
+    }
+
     pub(crate) fn elements<'a>(&self, request: &'a Request) -> Option<Vec<&'a [u8]>> {
         self.batch.0.as_ref()?.elements(&request.body, MAX_BATCH + 1)
     }

@@ -27,6 +27,10 @@ pub struct Filter {
     pub since: Option<Time>,
     /// Only those received at or before this.
     pub until: Option<Time>,
+    /// Only those of the entity with this [hash](crate::record::Place::entity).
+    pub entity: Option<String>,
+    /// Only those whose body has this text, in either case. Every body in the range is read.
+    pub text: Option<String>,
 }
 
 /// The order of a listing, by time of receipt.
@@ -49,14 +53,19 @@ pub struct Listing<'a> {
     seen: (Time, BTreeSet<EventKey>),
     /// Events that the caller has, and that are not worth reading.
     known: BTreeSet<EventKey>,
+    reached: Option<Time>,
 }
 
 impl Filter {
-    /// Whether `record` passes.
-    pub fn matches(&self, record: &Record) -> bool {
+    /// Whether `record` passes, its body aside.
+    fn matches(&self, record: &Record) -> bool {
         let event = &record.event;
         self.source.as_ref().is_none_or(|source| *source == event.source)
             && self.event_type.as_ref().is_none_or(|pattern| pattern.matches(&event.event_type))
+            && self
+                .entity
+                .as_ref()
+                .is_none_or(|entity| event.place.as_ref().is_some_and(|place| place.entity == *entity))
             && self.state.is_none_or(|state| state == record.state())
             && (self.since.unwrap_or(Time::EPOCH)..=self.until.unwrap_or(Time::END)).contains(&event.received_at)
     }
@@ -100,6 +109,7 @@ impl Gateway {
             ready: VecDeque::new(),
             seen: (Time::EPOCH, BTreeSet::new()),
             known: BTreeSet::new(),
+            reached: None,
         }
     }
 }
@@ -122,13 +132,26 @@ impl Listing<'_> {
             if candidates.is_empty() {
                 return Ok(None);
             }
-            let records = try_join_all(candidates.iter().map(|(key, _)| self.gateway.store.load(key))).await?;
-            for (record, (_, time)) in records.into_iter().zip(candidates) {
-                let is_current = |record: &Record| record.event.received_at == time && !record.event.is_probe();
-                self.ready.extend(record.filter(|record| is_current(record) && self.filter.matches(record)));
-            }
+            let records = try_join_all(candidates.iter().map(|(key, time)| self.read(key, *time))).await?;
+            self.ready.extend(records.into_iter().flatten());
+            self.reached = Some(self.seen.0);
         }
         Ok(self.ready.pop_front())
+    }
+
+    /// While [`Listing::next`] waits, every event on the near side of this time has been given.
+    pub(super) fn reached(&self) -> Option<Time> {
+        self.reached
+    }
+
+    /// The record of an index entry, if it is still that entry's and passes the filter.
+    async fn read(&self, key: &EventKey, received: Time) -> Result<Option<Record>> {
+        let is_current = |record: &Record| record.event.received_at == received && !record.event.is_probe();
+        let record =
+            self.gateway.store.load(key).await?.filter(|record| is_current(record) && self.filter.matches(record));
+        let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
+        let body = self.gateway.body(&found.body).await?;
+        Ok(record.filter(|_| String::from_utf8_lossy(&body).to_lowercase().contains(&text.to_lowercase())))
     }
 
     async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
@@ -144,6 +167,9 @@ impl Listing<'_> {
             let Some((time, cursor)) = head else { break };
             if self.seen.0 != time {
                 self.seen = (time, BTreeSet::new());
+            }
+            if candidates.is_empty() {
+                self.reached = Some(time);
             }
             let entry = cursor
                 .next(store)

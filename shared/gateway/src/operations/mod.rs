@@ -3,8 +3,10 @@
 mod destinations;
 mod giving_up;
 mod listing;
+mod paging;
 mod replay;
 
 pub use destinations::ROTATION_OVERLAP;
 pub use listing::{Direction, Filter, Listing};
-pub use replay::Replay;
+pub use paging::Page;
+pub use replay::{REPLAYS_AT_ONCE, Replay};

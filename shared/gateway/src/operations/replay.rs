@@ -1,10 +1,15 @@
 //! Starting a new retry cycle for deliveries that have ended.
 
 use anyhow::Result;
+use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::OnceCell;
 
+use super::{Direction, Filter};
 use crate::Gateway;
 use crate::record::{Delivery, Record, State, turn_ms};
+
+/// How many events a replay of many starts side by side.
+pub const REPLAYS_AT_ONCE: usize = 16;
 
 /// Which of an event's deliveries to start again, and how.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +51,32 @@ impl Gateway {
             names.push(destination.name.clone());
         }
         Ok(names)
+    }
+
+    /// The events that match `filter` and have something to replay, oldest first, each with its destinations.
+    pub fn replay_choices<'a>(
+        &'a self,
+        filter: Filter,
+        replay: &'a Replay,
+    ) -> impl Stream<Item = Result<(Record, Vec<String>)>> + Send + 'a {
+        let states = match filter.state {
+            // An event that has failed at one destination may still be waiting for another.
+            None if replay.waiting => vec![Some(State::Failed), Some(State::Pending)],
+            None if !replay.force => vec![Some(State::Failed)],
+            state => vec![state],
+        };
+        stream::iter(states).flat_map(move |state| {
+            let listing = self.list(Filter { state, ..filter.clone() }, Direction::OldestFirst);
+            stream::try_unfold(listing, move |mut listing| async move {
+                while let Some(record) = listing.next().await? {
+                    let names = self.replayable(&record, replay).await?;
+                    if !names.is_empty() {
+                        return Ok(Some(((record, names), listing)));
+                    }
+                }
+                Ok(None)
+            })
+        })
     }
 
     /// Starts `record`'s [replayable](Gateway::replayable) deliveries, and names those that it started.

@@ -1,0 +1,189 @@
+//! One event.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Response};
+use http::HeaderMap;
+use landfall_gateway::record::{self, Attempt, Delivery, EventKey, Record};
+use maud::{Markup, html};
+
+use super::layout::{Tab, Unshowable, badge, counted, is_refresh, text, when};
+use super::query::Query;
+use super::{App, Console, body};
+use crate::commands::views::standing;
+
+/// No index has the entity, so its events are looked for among their neighbours in time.
+const HISTORY_PATIENCE: Duration = Duration::from_secs(3);
+
+/// The source and the hash of the id.
+pub type Address = Path<(String, String)>;
+
+pub fn url(key: &EventKey) -> String {
+    format!("/events/{}/{}", key.source(), key.hash())
+}
+
+impl Console {
+    pub(super) async fn record(&self, Path((source, hash)): &Address) -> Result<Record> {
+        let missing =
+            || Unshowable::Missing("There is no such event. It may have passed its source's retention.".into());
+        let key = EventKey::try_from(format!("event#{source}#{hash}")).map_err(|_| missing())?;
+        Ok(self.session.gateway.store.load(&key).await?.ok_or_else(missing)?)
+    }
+}
+
+pub async fn page(State(console): App, headers: HeaderMap, address: Address) -> Response {
+    let record = console.record(&address).await;
+    let title = record.as_ref().map_or("Event".into(), |record| text(&record.event.id));
+    let content = async { Ok(content(&console, &record?, is_refresh(&headers)).await) };
+    console.page(&headers, Tab::Events, &title, content.await)
+}
+
+async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup {
+    let (event, url) = (&record.event, url(&record.key));
+    let body = if is_refresh { None } else { Some(console.session.gateway.body(&record.body).await) };
+    let of_source = Query { source: event.source.clone(), ..Query::default() }.url("/events");
+    html! {
+        nav.crumbs aria-label="Breadcrumbs" { a href="/events" { "Events" } " / " a href=(of_source) { (event.source) } }
+        div.heading {
+            h1 { (text(&event.event_type)) }
+            span #state data-live { (badge(record.state().name())) }
+            div.buttons.push {
+                a.button href={(url) "/curl"} data-copy-from { "Copy as curl" }
+                a.button href={(url) "/lambda.json"} title="An API Gateway event for sam local invoke" { "Download for SAM" }
+            }
+        }
+        dl.card.facts {
+            div.wide { dt { "Id" } dd { code { (text(&event.id)) } } }
+            div { dt { "Provider" } dd { (event.provider) } }
+            div { dt { "Received (UTC)" } dd { (when(event.received_at)) } }
+            @if let Some(at) = &event.occurred_at { div { dt { "Occurred" } dd { (text(at)) } } }
+            @if let Some(sequence) = &event.sequence { div { dt { "Sequence" } dd { (text(sequence)) } } }
+            @if let Some(origin) = event.origin { div { dt { "Origin" } dd { (origin.name()) } } }
+        }
+        div.columns {
+            div {
+                section #deliveries data-live { h2 { "Deliveries" } (deliveries(record)) }
+                @if event.place.is_some() {
+                    section {
+                        h2 { "This entity's events, in order" }
+                        div.card data-load={(url) "/history"} { p.aside { a href=(all_of_entity(record)) { "Looking for them…" } } }
+                    }
+                }
+            }
+            div {
+                section { @match &body {
+                    Some(Ok(bytes)) => (body::viewer(event, bytes, &format!("{url}/body"))),
+                    Some(Err(error)) => { h2 { "Body" } p.notice.bad { (text(&format!("{error:#}"))) } },
+                    None => {},
+                } }
+                section {
+                    h2 { "Headers" }
+                    div.card {
+                        table.pairs { @for (name, value) in &event.headers { tr { th { (name) } td { code { (text(value)) } } } } }
+                        p.aside { "Signatures, tokens and unlisted headers are never stored." }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn deliveries(record: &Record) -> Markup {
+    html! {
+        @if record.deliveries.is_empty() {
+            p.card.aside { @match record.state() {
+                record::State::Pending => "It is stored, and its destinations are about to be chosen.",
+                _ if record.event.test => "It is the provider's connection test, which is never delivered.",
+                _ => "No destination wanted it when it came.",
+            } }
+        }
+        @for (name, delivery) in &record.deliveries { (timeline(record, name, delivery)) }
+    }
+}
+
+fn timeline(record: &Record, name: &str, delivery: &Delivery) -> Markup {
+    let (url, has_failed) = (format!("{}/replay", url(&record.key)), delivery.state == record::State::Failed);
+    let button = match delivery.state {
+        record::State::Failed => Some(("failed", "Replay", None)),
+        record::State::Pending => delivery.next_at.map(|_| ("waiting", "Retry now", None)),
+        _ => Some((
+            "finished",
+            "Send again",
+            Some(format!("Send this event to {name} again? A handler commits its writes again.")),
+        )),
+    };
+    html! {
+        div.card.delivery {
+            div.top {
+                h3 { (name) } (badge(standing(delivery)))
+                @if let Some((kind, label, question)) = button {
+                    form.push method="post" action=(url) data-confirm=[question] {
+                        input type="hidden" name="destination" value=(name);
+                        button.primary[has_failed] name="kind" value=(kind) data-key=(name) { (label) }
+                    }
+                }
+            }
+            ol.timeline {
+                @for attempt in &delivery.attempts { (entry(attempt)) }
+                @if let Some(next) = delivery.next_at { li.next { div.line { span { "Next attempt" } (when(next)) } } }
+                @if delivery.held { li.next { span { "Held until " a href="/destinations" { "the destination" } " is resumed" } } }
+            }
+            p.aside { "webhook-id " code { (delivery.webhook_id(&record.key, name)) } }
+        }
+    }
+}
+
+fn entry(attempt: &Attempt) -> Markup {
+    let outcome = &attempt.outcome;
+    let (colour, result) = match (&outcome.error, outcome.status, outcome.duration_ms) {
+        (Some(error), ..) => ("failed", text(error)),
+        (None, Some(status), _) => ("delivered", format!("HTTP {status}")),
+        (None, None, Some(_)) => ("delivered", "Taken".into()),
+        (None, None, None) => ("pending", "In progress".into()),
+    };
+    html! {
+        li class=(colour) {
+            div.line {
+                strong { (result) }
+                @if let Some(ms) = outcome.duration_ms { span.muted { (ms) " ms" } }
+                @if attempt.stale { span.muted { "marked stale" } }
+                (when(attempt.at))
+            }
+            @if let Some(response) = &outcome.response { pre.response { (text(response)) } }
+        }
+    }
+}
+
+fn all_of_entity(record: &Record) -> String {
+    let entity = record.event.place.as_ref().map(|place| place.entity.clone()).unwrap_or_default();
+    Query { source: record.event.source.clone(), entity, ..Query::default() }.url("/events")
+}
+
+/// A part of the event's page, which comes later since it can be slow.
+pub async fn history(State(console): App, address: Address) -> Response {
+    let found = async {
+        let record = console.record(&address).await?;
+        anyhow::Ok((console.session.gateway.history(&record, HISTORY_PATIENCE).await?, record))
+    };
+    let ((records, is_whole), own) = match found.await {
+        Ok(found) => found,
+        Err(error) => return html! { p.aside { (text(&format!("They cannot be read: {error:#}"))) } }.into_response(),
+    };
+    let part = html! {
+        ol.history { @for record in &records {
+            @let is_own = record.key == own.key;
+            li aria-current=[is_own.then_some("true")] {
+                (badge(record.state().name()))
+                @if is_own { strong { (text(&record.event.event_type)) } }
+                @else { a href=(url(&record.key)) { (text(&record.event.event_type)) } }
+                span.muted.push { (record.event.occurred_at.as_deref().map(text).unwrap_or_default()) }
+            }
+        } }
+        @if !is_whole {
+            p.aside { (counted(records.len(), "event", "events")) " near this one in time. " a href=(all_of_entity(&own)) { "Search the rest" } }
+        }
+    };
+    part.into_response()
+}

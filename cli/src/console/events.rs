@@ -1,0 +1,141 @@
+//! The list of events.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::extract::{Query as InUrl, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use futures_util::future::try_join_all;
+use http::HeaderMap;
+use landfall_gateway::record::{self, Record};
+use maud::{Markup, html};
+
+use super::layout::{Tab, badge, empty, is_refresh, text, when};
+use super::query::Query;
+use super::{App, Console, event, overview};
+use crate::commands::views::standing;
+
+const PAGE: usize = 50;
+/// A filter that seldom matches shows what it has found by then, and offers to go on.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub async fn page(State(console): App, headers: HeaderMap, InUrl(query): InUrl<Query>) -> Response {
+    let query = query.with_search_range();
+    let results = match query.id.trim() {
+        "" => list(&console, &query).await,
+        id => match look_up(&console, &query, id).await {
+            Ok(found) if found.len() == 1 && !is_refresh(&headers) => {
+                return Redirect::to(&event::url(&found[0].key)).into_response();
+            }
+            Ok(found) if found.is_empty() => Ok(empty(
+                "No event has this id",
+                html! { p { "Nothing is stored as " code { (text(id)) } ". An id must be whole. For part of one, or one inside a body, "
+                a href=(Query { q: id.into(), ..Query::default() }.url("/events")) { "search the bodies" } "." } },
+            )),
+            other => other.map(|found| table(&found)),
+        },
+    };
+    // The form stays, so that a mistake in it can be put right.
+    let results = results.unwrap_or_else(|error| html! { p.notice.bad role="alert" { (text(&format!("{error:#}"))) } });
+    let content = html! {
+        div.heading {
+            h1 { "Events" }
+            @if is_live(&query) { span.live { "Live" } }
+            @if query.id.is_empty() {
+                a.button.push href=(Query { from: String::new(), ..query.clone() }.url("/replay")) { "Replay all that match…" }
+            }
+        }
+        (form(&console, &query))
+        div #results data-live[is_live(&query)] { (results) }
+    };
+    console.page(&headers, Tab::Events, "Events", Ok(content))
+}
+
+/// Only the first page changes, and these filters may have to read every event.
+fn is_live(query: &Query) -> bool {
+    [&query.from, &query.q, &query.entity, &query.id].iter().all(|value| value.is_empty())
+}
+
+async fn look_up(console: &Console, query: &Query, id: &str) -> Result<Vec<Record>> {
+    let gateway = &console.session.gateway;
+    let named = Some(&query.source).filter(|name| !name.is_empty());
+    let sources = named.into_iter().chain(gateway.config.sources.keys().filter(|_| named.is_none()));
+    Ok(try_join_all(sources.map(|source| gateway.find(source, id))).await?.into_iter().flatten().collect())
+}
+
+async fn list(console: &Console, query: &Query) -> Result<Markup> {
+    let page = console.session.gateway.page(query.filter()?, PAGE, PATIENCE).await?;
+    let from = |from: String| Query { from, ..query.clone() }.url("/events");
+    Ok(html! {
+        @match (page.records.is_empty(), page.next) {
+            (false, _) => (table(&page.records)),
+            (true, Some(next)) => (empty("Nothing so far", html! { p { "No event matches back to " (when(next)) " UTC." } })),
+            (true, None) if *query == Query::default() => (overview::first_steps(console)),
+            (true, None) => (empty("No event matches", html! { p { a href="/events" { "Clear the filters" } } })),
+        }
+        nav.pager aria-label="More events" {
+            @if !query.from.is_empty() { a.button href=(from(String::new())) { "← Newest" } }
+            @if let Some(next) = page.next {
+                a.button.push rel="next" href=(from(next.to_string())) {
+                    @if page.records.len() < PAGE { "Look further back →" } @else { "Older →" }
+                }
+            }
+        }
+    })
+}
+
+fn form(console: &Console, query: &Query) -> Markup {
+    let mut sources: Vec<_> = console.session.gateway.config.sources.keys().map(String::as_str).collect();
+    // A source that has been removed may still have events.
+    sources.extend(Some(&*query.source).filter(|name| !name.is_empty() && !sources.contains(name)));
+    let select = |label: &str, name: &str, chosen: &str, options: &[&str]| {
+        html! {
+            label { (label) select name=(name) {
+                option value="" { "All" }
+                @for option in options { option selected[*option == chosen] { (option) } }
+            } }
+        }
+    };
+    html! {
+        form.filters action="/events" {
+            (select("Source", "source", &query.source, &sources))
+            label { "Type" input name="type" value=(query.event_type) placeholder="payout.*"; }
+            (select("State", "state", &query.state, &record::State::ALL.map(record::State::name)))
+            label { "Since" input name="since" value=(query.since) placeholder="2h, or a date"; }
+            label { "Until" input name="until" value=(query.until) placeholder="now"; }
+            label.wide { "Body contains" input name="q" type="search" value=(query.q) placeholder="Any text"; }
+            @if !query.entity.is_empty() {
+                label.check { input type="checkbox" name="entity" value=(query.entity) checked; "One entity" }
+            }
+            div.buttons {
+                button.primary { "Filter" }
+                @if *query != Query::default() { a.button href="/events" { "Clear" } }
+            }
+        }
+    }
+}
+
+pub fn table(records: &[Record]) -> Markup {
+    html! {
+        div.card { table.events {
+            thead { tr { th { "State" } th { "Type" } th { "Id" } th { "Source" } th { "Deliveries" } th.end { "Received (UTC)" } } }
+            tbody { @for record in records {
+                @let Record { event, deliveries, key, .. } = record;
+                tr {
+                    td.state { (badge(record.state().name())) }
+                    td.type { a.row href=(event::url(key)) { (text(&event.event_type)) } }
+                    td.id { code { (text(&event.id)) } }
+                    td.source { (event.source) }
+                    td.deliveries { @for (name, delivery) in deliveries {
+                        span class={"chip " (delivery.state)} title=(standing(delivery)) {
+                            (name)
+                            @if let Some(status) = delivery.attempts.last().and_then(|attempt| attempt.outcome.status) { " " b { (status) } }
+                            span.unseen { " " (standing(delivery)) }
+                        }
+                    } }
+                    td.end { (when(event.received_at)) }
+                }
+            } }
+        } }
+    }
+}

@@ -1,0 +1,78 @@
+//! Keeps the console to this machine's browser. It has no login, and may share a port with a tunnel.
+
+use std::net::{IpAddr, SocketAddr};
+
+use axum::extract::{ConnectInfo, Request};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use http::header::{HOST, ORIGIN};
+use http::uri::Authority;
+use http::{HeaderValue, Method, StatusCode, Version};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// The starts of the headers that proxies and tunnels add, even when they rewrite the host.
+const RELAYED: [&str; 10] = [
+    "forwarded",
+    "x-forwarded-",
+    "x-original-",
+    "x-real-ip",
+    "via",
+    "true-client-ip",
+    "cdn-loop",
+    "cf-",
+    "ngrok-",
+    "tailscale-",
+];
+
+/// Whether `request` is straight from this machine, and addressed to it by a name that no site can own.
+pub fn is_local(request: &Request) -> bool {
+    let headers = request.headers();
+    let authority = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let is_local_name = authority.filter(|authority| !authority.as_str().contains('@')).is_some_and(|authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    });
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    is_local_name
+        && peer.is_some_and(|peer| peer.ip().to_canonical().is_loopback())
+        && !headers.keys().any(|name| RELAYED.iter().any(|start| name.as_str().starts_with(start)))
+        // Unless it is told otherwise, nginx adds no header and speaks HTTP/1.0, which no browser does.
+        && request.version() >= Version::HTTP_11
+}
+
+/// A browser says where an action comes from, and no page can change what it says.
+fn is_same_origin(request: &Request) -> bool {
+    let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+    let (origin, site) = (header(ORIGIN.as_str()), header("sec-fetch-site"));
+    origin.is_some_and(|origin| origin.strip_prefix("http://") == header(HOST.as_str()))
+        && site.is_none_or(|site| site == "same-origin")
+}
+
+pub async fn protect(request: Request, next: Next) -> Response {
+    let only_reads = [Method::GET, Method::HEAD].contains(request.method());
+    let mut response = if !is_local(&request) {
+        (StatusCode::FORBIDDEN, "The console answers only on this machine, at localhost or 127.0.0.1.\n")
+            .into_response()
+    } else if !only_reads && !is_same_origin(&request) {
+        (StatusCode::FORBIDDEN, "An action must come from the console's own pages.\n").into_response()
+    } else {
+        // In its own task, so that a closed tab does not stop an action halfway.
+        let running = next.run(request);
+        match only_reads {
+            true => running.await,
+            false => tokio::spawn(running).await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
+        }
+    };
+    for (name, value) in [
+        ("content-security-policy", POLICY),
+        ("x-content-type-options", "nosniff"),
+        ("cross-origin-resource-policy", "same-origin"),
+        ("cross-origin-opener-policy", "same-origin"),
+        ("referrer-policy", "same-origin"),
+        ("cache-control", "no-store"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,120 @@
+//! Replaying one delivery, or all that match the filters.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use axum::Form;
+use axum::extract::{Query as InUrl, State};
+use axum::response::Response;
+use futures_util::{TryStreamExt, future};
+use http::HeaderMap;
+use landfall_config::Target;
+use landfall_gateway::operations::{REPLAYS_AT_ONCE, Replay};
+use landfall_gateway::record::EventKey;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::event::{self, Address};
+use super::layout::{Tab, counted, number, text};
+use super::query::Query;
+use super::{App, Console};
+
+#[derive(Deserialize)]
+pub struct Choice {
+    destination: String,
+    kind: Kind,
+}
+
+/// What the page showed, so that a stale button does no more than it said.
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Failed,
+    Waiting,
+    Finished,
+}
+
+pub async fn one(State(console): App, address: Address, Form(Choice { destination, kind }): Form<Choice>) -> Response {
+    let (force, waiting) = (kind == Kind::Finished, kind == Kind::Waiting);
+    let replay = Replay { destination: Some(destination.clone()), force, waiting, new_id: false };
+    let result = async {
+        let started = console.session.gateway.replay(console.record(&address).await?, &replay).await?;
+        ensure!(!started.is_empty(), "Nothing was replayed, since the delivery has moved on or waits its turn.");
+        Ok(format!("Replaying to {destination}.{}", console.if_idle()?))
+    };
+    let key = EventKey::try_from(format!("event#{}#{}", address.0.0, address.0.1));
+    let back = key.ok().filter(|key| landfall_config::check_name(key.source()).is_ok());
+    console.conclude(result.await, &back.as_ref().map_or("/events".into(), event::url))
+}
+
+impl Console {
+    pub(super) fn if_idle(&self) -> Result<&'static str> {
+        Ok(if self.session.is_idle()? { " Nothing goes out until landfall dev runs." } else { "" })
+    }
+}
+
+fn replay_of(query: &Query) -> Replay {
+    Replay { force: !query.force.is_empty(), ..Replay::default() }
+}
+
+pub async fn preview(State(console): App, headers: HeaderMap, InUrl(query): InUrl<Query>) -> Response {
+    console.page(&headers, Tab::Events, "Replay", count(&console, query.with_search_range()).await)
+}
+
+async fn count(console: &Console, query: Query) -> Result<Markup> {
+    let (gateway, replay, mut filter) = (&console.session.gateway, replay_of(&query), query.filter()?);
+    // What arrives from here on is not counted, and so is not replayed.
+    filter.until = Some(filter.until.map_or(gateway.now(), |until| until.min(gateway.now())));
+    let [since, until] = [filter.since, filter.until].map(|time| time.map(|time| time.to_string()).unwrap_or_default());
+    let (mut events, mut by_destination) = (0, BTreeMap::<String, usize>::new());
+    let tally = gateway.replay_choices(filter, &replay).try_for_each(|(_, names)| {
+        events += 1;
+        names.into_iter().for_each(|name| *by_destination.entry(name).or_default() += 1);
+        future::ok(())
+    });
+    tally.await?;
+
+    let is_handler =
+        |name| matches!(gateway.config.destinations.get(name).map(|found| &found.target), Some(Target::Handler { .. }));
+    let unforced = Query { force: String::new(), ..query.clone() };
+    let other = Query { force: if replay.force { "" } else { "true" }.into(), ..query.clone() };
+    Ok(html! {
+        nav.crumbs aria-label="Breadcrumbs" { a href=(unforced.url("/events")) { "Events" } " / Replay" }
+        div.card.confirm {
+            h1 { @if events == 0 { "Nothing to replay" } @else { "Replay " (counted(events, "event", "events")) "?" } }
+            p {
+                @if replay.force { "This takes failed and finished deliveries" } @else { "This takes the failed deliveries" }
+                @if unforced.pairs().is_empty() { " of all events." } @else { " of the events with" }
+                @for (name, value) in unforced.pairs() { " " span.chip { (name) " " b { (text(&value)) } } }
+            }
+            @if events > 0 {
+                table.pairs { @for (name, count) in &by_destination {
+                    tr { th { "to " (name) } td { (number(*count)) @if replay.force && is_handler(name) { strong.warn { " A handler commits its writes again." } } } }
+                } }
+                p.muted { "Each starts a new retry cycle, under the same webhook-id." }
+            }
+            form.buttons method="post" action="/replay" {
+                @for (name, value) in (Query { since, until, ..query.clone() }).pairs() { input type="hidden" name=(name) value=(value); }
+                @if events > 0 { button.primary { "Replay " (counted(events, "event", "events")) } }
+                a.button href=(unforced.url("/events")) { "Cancel" }
+                a.push href=(other.url("/replay")) { @if replay.force { "Only failed ones" } @else { "Include finished ones" } }
+            }
+        }
+    })
+}
+
+pub async fn all(State(console): App, Form(query): Form<Query>) -> Response {
+    let (gateway, replay, mut done) = (&console.session.gateway, &replay_of(&query), 0);
+    let result = async {
+        let started =
+            gateway.replay_choices(query.filter()?, replay).map_ok(|(record, _)| gateway.replay(record, replay));
+        let tally = started.try_buffer_unordered(REPLAYS_AT_ONCE).try_for_each(|names| {
+            done += usize::from(!names.is_empty());
+            future::ok(())
+        });
+        tally.await.with_context(|| format!("Stopped after {done}; the rest are as they were"))?;
+        Ok(format!("Replaying {}.{}", counted(done, "event", "events"), console.if_idle()?))
+    };
+    let back = Query { source: query.source.clone(), event_type: query.event_type.clone(), ..Query::default() };
+    console.conclude(result.await, &back.url("/events"))
+}
