@@ -1,4 +1,4 @@
-"""Fills `landfall dev` with events, and measures the commands that read all of them.
+"""Fills `landfall dev` with events, and measures the commands that read all of them and the console's first page.
 
 Usage: python3 tests/scale.py [COUNT ...], with a release `landfall` and GNU time on the PATH.
 """
@@ -7,11 +7,14 @@ import hmac
 import json
 import os
 import socket
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +22,7 @@ SECRET = "the scale benchmark's own secret"
 SENDERS = 8
 CONFIG = """
 sources.search = { provider = "cleversearch" }
+sources.mail = { provider = "sendgrid" }
 destinations.outbox = { type = "eventbridge", bus = "default" }
 """
 COMMANDS = ["events list", "events export", "replay --force --yes"]
@@ -44,7 +48,8 @@ def wait_for_dev(port: int) -> None:
     sys.exit("landfall dev did not start")
 
 
-def fill(folder: Path, count: int) -> None:
+@contextmanager
+def running_dev(folder: Path) -> Iterator[int]:
     (folder / "landfall.toml").write_text(CONFIG)
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
@@ -53,13 +58,43 @@ def fill(folder: Path, count: int) -> None:
     with subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.DEVNULL) as dev:
         try:
             wait_for_dev(port)
-            with ThreadPoolExecutor(SENDERS) as pool:
-                list(pool.map(lambda first: send(port, range(first, count, SENDERS)), range(SENDERS)))
-            pending = ["landfall", "events", "list", "--state", "pending", "--limit", "1", "--json"]
-            while dev.poll() is None and subprocess.check_output(pending, cwd=folder):
-                time.sleep(1)
+            yield port
         finally:
             dev.terminate()
+
+
+def fill(folder: Path, port: int, count: int) -> None:
+    with ThreadPoolExecutor(SENDERS) as pool:
+        list(pool.map(lambda first: send(port, range(first, count, SENDERS)), range(SENDERS)))
+    pending = ["landfall", "events", "list", "--state", "pending", "--limit", "1", "--json"]
+    while subprocess.check_output(pending, cwd=folder):
+        wait_for_dev(port)
+        time.sleep(1)
+
+
+def first_page(port: int, count: int) -> str:
+    connection, times = HTTPConnection("127.0.0.1", port), []
+    for _ in range(51):
+        start = time.perf_counter()
+        connection.request("GET", "/events")
+        rows = connection.getresponse().read().count(b'class="row"')
+        times.append(time.perf_counter() - start)
+        if rows < min(count, 50):
+            sys.exit(f"the first page has {rows} events")
+    return f"{count:>7} events  the console's first page, median of 51: {statistics.median(times) * 1000:.0f} ms"
+
+
+def batch(folder: Path, port: int) -> str:
+    event = {"email": "zoe@example.com", "event": "delivered", "response": "250 OK " * 40}
+    (folder / "batch").write_text(json.dumps([event | {"sg_event_id": f"sg_{number}"} for number in range(1000)]))
+    subprocess.check_output(["landfall", "send", "mail", "--body", "batch", "--save", "event.json"], cwd=folder)
+    signed, connection = json.loads((folder / "event.json").read_text()), HTTPConnection("127.0.0.1", port)
+    start = time.perf_counter()
+    connection.request("POST", "/webhooks/mail", signed["body"], signed["headers"])
+    answer = json.load(connection.getresponse())
+    if answer.get("accepted") != 1000:
+        sys.exit(f"the batch was answered with {answer}")
+    return f"a SendGrid batch of 1,000 is answered in {time.perf_counter() - start:.2f} s"
 
 
 def measure(folder: Path, command: str, count: int) -> str:
@@ -74,9 +109,13 @@ def measure(folder: Path, command: str, count: int) -> str:
 
 
 def main() -> None:
-    for count in map(int, sys.argv[1:] or ["10000", "100000"]):
+    with TemporaryDirectory() as folder, running_dev(Path(folder)) as port:
+        print(batch(Path(folder), port), flush=True)
+    for count in map(int, sys.argv[1:] or ["1000", "100000"]):
         with TemporaryDirectory() as folder:
-            fill(Path(folder), count)
+            with running_dev(Path(folder)) as port:
+                fill(Path(folder), port, count)
+                print(first_page(port, count), flush=True)
             for command in COMMANDS:
                 print(measure(Path(folder), command, count), flush=True)
 

@@ -117,7 +117,9 @@ def test_an_entitys_events_are_shown_in_their_order_and_not_that_of_arrival(page
 @pytest.mark.parametrize("source", ["cleff", "github", "hubspot", "xero"])
 def test_a_sample_is_sent_and_downloaded_as_an_event_that_verifies(page, project, url, source):
     page.goto(f"{url}/send")
-    page.get_by_label("Source and type").select_option(page.locator(f"[label={source}] option").first.get_attribute("value"))
+    page.get_by_label("Source and type").select_option(
+        page.locator(f"[label={source}] option").first.get_attribute("value")
+    )
     page.get_by_role("button", name="Sign and send").click()
     expect(page.locator("#state")).to_have_text("delivered")
     with page.expect_download() as download:

@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from urllib.request import ProxyHandler, Request, build_opener
 
 import boto3
 import owner
@@ -17,7 +18,7 @@ import senders
 import yaml
 from deployment import NAME, RECEIVER, Stack, denials, emulator, log_lines
 from doubles import Cleff, Properly
-from processes import ROOT, free_address, run, wait_for
+from processes import ROOT, free_address, run, serving, wait_for
 from standardwebhooks import Webhook
 
 
@@ -208,6 +209,27 @@ def test_listen_catches_up_after_a_disconnect_and_disturbs_no_delivery(stack, re
         real = {delivery["webhook_id"] for delivery in deliveries}
         [(headers, body)] = [copy for copy in receiver.requests[event_id] if copy[0]["webhook-id"] not in real]
         assert mine.verify(body, headers) == json.loads(senders.body(event_id))
+
+
+def test_the_console_shows_and_replays_a_stacks_event_and_hands_out_none_of_its_secrets(stack, receiver):
+    receiver.scripts["shown"] = [500, 500]
+    stack.post("cleversearch", "shown")
+    stack.wait_for_state("cleversearch", "shown", "failed")
+    address = free_address("127.0.0.1")
+    url, browser = f"http://127.0.0.1:{address[1]}", build_opener(ProxyHandler({}))
+
+    def visit(path, form=None):
+        return browser.open(Request(url + path, form, {"Origin": url}))
+
+    with serving(["landfall", "console", "--stack", NAME, "--listen", url[7:]], address, cwd=stack.project):
+        overview = visit("/").read().decode()
+        assert stack.url("cleff", "Url") in overview and "1 event has used up its retries" in overview
+        event = visit("/events?id=shown").url.removeprefix(url)
+        (stack.project / "shown.json").write_bytes(visit(event + "/lambda.json").read())
+        assert b"Replaying 1 event" in visit("/replay", b"source=cleversearch").read()
+    stack.wait_for_state("cleversearch", "shown", "delivered")
+    run("landfall", "verify", "cleversearch", "shown.json", cwd=stack.project)
+    assert stack.run("verify", "cleversearch", "shown.json").returncode == 1
 
 
 def test_the_logs_follow_an_event_and_hold_no_body_or_secret(stack, receiver):

@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// The newest unfinished events.
 pub struct Backlog {
-    records: Vec<Record>,
+    pub records: Vec<Record>,
     is_whole: bool,
 }
 

@@ -2,6 +2,7 @@
 
 mod activity;
 mod body;
+mod chart;
 mod destinations;
 mod event;
 mod events;

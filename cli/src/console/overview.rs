@@ -12,7 +12,7 @@ use landfall_gateway::record::{self, Record};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::activity::Series;
+use super::chart::Series;
 use super::destinations::{self, Backlog, Standing};
 use super::layout::{Tab, badge, copyable, counted, empty, number, when};
 use super::query::Query;
@@ -35,15 +35,12 @@ pub async fn page(State(console): App, headers: HeaderMap, InUrl(Range { range }
 
 async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Markup> {
     let (gateway, span) = (&console.session.gateway, Duration::from_hours(hours));
-    let (mut activity, mut all) =
-        (console.activity.lock().await, gateway.list(Filter::default(), Direction::NewestFirst));
-    let (floor, standings, backlog, newest) = tokio::try_join!(
-        activity.update(gateway, gateway.now() - span),
-        Standing::read_all(gateway),
-        Backlog::read(gateway),
-        all.next()
-    )?;
-    let series = |source: &'_ Source| activity.series(&source.name, gateway.now(), span);
+    let mut all = gateway.list(Filter::default(), Direction::NewestFirst);
+    let (standings, backlog, newest) =
+        tokio::try_join!(Standing::read_all(gateway), Backlog::read(gateway), all.next())?;
+    let mut activity = console.activity.lock().await;
+    let floor = activity.update(gateway, gateway.now() - span, &backlog.records).await?;
+    let series = |source: &Source| Series::new(activity.of(&source.name), gateway.now(), span);
     let mut sources: Vec<_> = gateway.config.sources.values().map(|source| (source, series(source))).collect();
     sources.sort_by_key(|(_, series)| record::State::ALL.map(|state| series.total(state) == 0));
     let attention = attention(console, &standings, &backlog)?;
@@ -60,7 +57,7 @@ async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Marku
                         a href={"/?range=" (name)} aria-current=[(name == range).then_some("true")] { (name) }
                     } }
                 }
-                div.sources { @for (source, series) in &sources { (source_card(console, source, series, range)) } }
+                div.sources { @for (source, series) in &sources { (source_card(console, source, series, range, floor.is_none())) } }
             }
             section {
                 div.heading { h2 { "Destinations" } a.push href="/destinations" { "Pause, resume or test" } }
@@ -82,6 +79,9 @@ fn attention(console: &Console, standings: &[Standing<'_>], backlog: &Backlog) -
     if console.session.is_idle()? {
         items.push(html! { (badge("stopped")) span { "Nothing is received or delivered until you run " code { "landfall dev" } } });
     }
+    let failed = backlog.count(|record| record.state() == record::State::Failed);
+    let failed = events(failed, "event has used up its retries", "events have used up their retries");
+    items.extend(failed.map(|what| item("failed", what, "/events?state=failed", "See and replay")));
     for standing in standings.iter().filter(|standing| !standing.is_well()) {
         let held = counted(standing.held, "delivery is", "deliveries are");
         items.push(item(
@@ -91,9 +91,6 @@ fn attention(console: &Console, standings: &[Standing<'_>], backlog: &Backlog) -
             "See the destination",
         ));
     }
-    let failed = backlog.count(|record| record.state() == record::State::Failed);
-    let failed = events(failed, "event has used up its retries", "events have used up their retries");
-    items.extend(failed.map(|what| item("failed", what, "/events?state=failed", "See and replay")));
     let is_retrying = |record: &Record| record.deliveries.values().any(|it| it.tries > 0 && it.next_at.is_some());
     let retrying = events(backlog.count(is_retrying), "event waits for a retry", "events wait for a retry");
     items.extend(retrying.map(|what| item("retrying", what, "/events?state=pending", "See why")));
@@ -106,7 +103,7 @@ fn attention(console: &Console, standings: &[Standing<'_>], backlog: &Backlog) -
     Ok(items)
 }
 
-fn source_card(console: &Console, source: &Source, series: &Series, range: &str) -> Markup {
+fn source_card(console: &Console, source: &Source, series: &Series, range: &str, is_whole: bool) -> Markup {
     let query = |state: &str| Query {
         source: source.name.clone(),
         state: state.into(),
@@ -121,7 +118,7 @@ fn source_card(console: &Console, source: &Source, series: &Series, range: &str)
                 h3 { a href=(Query { since: String::new(), ..query("") }.url("/events")) { (source.name) } }
                 @if source.name != source.provider.name { span.muted { (source.provider.name) } }
                 div.legend.push {
-                    @if totals.is_empty() { span.muted { "No events in " (range) } }
+                    @if totals.is_empty() && is_whole { span.muted { "No events in " (range) } }
                     @for (state, total) in &totals { a class={"dot " (state)} href=(query(state.name()).url("/events")) { (number(*total)) " " (state) } }
                 }
             }

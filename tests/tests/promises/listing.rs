@@ -6,6 +6,7 @@ use landfall_gateway::operations::Filter;
 use landfall_gateway::record::State;
 use landfall_tests::SECOND;
 use landfall_tests::destinations::Reaction;
+use landfall_tests::faults::Fate;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -52,4 +53,31 @@ async fn a_long_listing_is_whole_and_in_order_and_its_start_reads_little() {
     assert_eq!(newest.event.id, "evt_699");
     assert!(rig.count_calls(|_| true) < 64);
     assert_eq!(rig.listed(Filter::default(), OldestFirst).await, ids);
+}
+
+#[tokio::test(start_paused = true)]
+async fn pages_that_end_by_size_or_by_time_give_each_match_once() {
+    let rig = Rig::new("");
+    let mut wanted = Vec::new();
+    for number in 0..240 {
+        let (id, word) = (format!("evt_{number}"), if number % 3 == 0 { "Nadél" } else { "hay" });
+        rig.post("cleff", json!({"id": id, "memo": word}).to_string()).await;
+        wanted.extend((word != "hay").then_some(id));
+        // Seven at a time share a millisecond.
+        sleep(SECOND * u32::from(number % 7 == 0)).await;
+    }
+    wanted.sort();
+    rig.world.on_call(|_| Fate { before: SECOND, ..Fate::default() });
+    for (size, patience) in [(5, 1000), (1000, 3)] {
+        let (mut filter, mut found, mut pages) =
+            (Filter { text: Some("NADÉL".into()), ..Filter::default() }, vec![], 0);
+        while pages == 0 || filter.until.is_some() {
+            let page = rig.gateway.page(filter.clone(), size, patience * SECOND).await.unwrap();
+            found.extend(page.records.into_iter().map(|record| record.event.id));
+            (filter.until, pages) = (page.next, pages + 1);
+            assert!(pages < 100, "it does not get on");
+        }
+        found.sort();
+        assert!(found == wanted && pages > 3, "{pages} pages gave {found:?}");
+    }
 }
