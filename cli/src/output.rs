@@ -10,6 +10,8 @@ pub fn safe(text: &str) -> String {
     for c in text.chars() {
         match c {
             '\n' | '\t' | '"' | '\'' | '\\' => shown.push(c),
+            // Alone, a combining mark counts as unprintable, and whole scripts are written with them.
+            _ if !c.is_ascii() && format!("a{c}").escape_debug().count() == 2 => shown.push(c),
             _ => shown.extend(c.escape_debug()),
         }
     }

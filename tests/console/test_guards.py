@@ -58,5 +58,9 @@ def test_another_sites_page_cannot_act(page, project, url):
     expect(page.locator("body")).to_contain_text("must come from the console's own pages")
     assert answer(url, f"POST {pause} HTTP/1.1", origin="null")[0] == 403
     assert answer(url, f"POST {pause} HTTP/1.1")[0] == 404
+    assert [answer(url, sec_fetch_site="cross-site", sec_fetch_dest=to)[0] for to in ["image", "document"]] == [
+        403,
+        200,
+    ]
     assert answer(url, f"GET {pause} HTTP/1.1")[0] == 405
     assert json.loads(project.run("destinations", "list", "--json"))["state"] == "active"

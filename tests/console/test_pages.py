@@ -95,6 +95,27 @@ def test_filters_live_in_the_url_and_a_replay_takes_only_what_it_counted(page, p
     expect(page.get_by_role("alert")).to_contain_text("Since: write 2h")
 
 
+def test_a_replay_leaves_an_event_that_failed_after_the_count(page, project, url):
+    project.service.answer = (500, "")
+    project.send(payout("counted"))
+    page.goto(f"{url}/events?state=failed")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    project.run("destinations", "pause", "app")
+    project.send(payout("pending then", entity="po_2"))
+    preview = page.context.new_page()
+    preview.goto(f"{url}/replay")
+    project.run("destinations", "resume", "app")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    preview.get_by_role("button", name="Replay 1 event").click()
+    expect(preview.get_by_role("status")).to_have_text("Replaying 1 event.")
+
+
+def test_text_in_any_script_is_shown_as_written_and_a_direction_override_is_not(page, project, url):
+    project.send(json.dumps({"id": "a", "memo": "नमस्ते สวัสดี \u202e"}, ensure_ascii=False))
+    page.goto(f"{url}/events?id=a")
+    expect(page.locator(".pretty")).to_contain_text("नमस्ते สวัสดี \\u{202e}")
+
+
 def test_pages_give_each_event_of_a_batch_once(page, project, url):
     (project.folder / "batch").write_text(json.dumps([{"eventId": number} for number in range(130)]))
     project.run("send", "hubspot", "--body", "batch", "--json")

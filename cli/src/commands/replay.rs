@@ -55,8 +55,13 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     if let Some(name) = &args.destination {
         session.destination(Some(name), |_| true)?;
     }
-    let replay =
-        Replay { destination: args.destination.clone(), force: args.force, new_id: args.new_id, waiting: args.waiting };
+    let replay = Replay {
+        destination: args.destination.clone(),
+        force: args.force,
+        new_id: args.new_id,
+        waiting: args.waiting,
+        counted_at: args.id.is_none().then(|| gateway.now()),
+    };
     let run = Run { session: &session, replay: &replay, dry_run: args.dry_run, json: options.json };
 
     if args.force {

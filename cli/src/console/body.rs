@@ -10,7 +10,7 @@ use crate::output::safe;
 /// A browser is slow to lay out more, and the download has it all.
 const MOST_SHOWN: usize = 256 * 1024;
 /// Without a limit, deep nesting would make a page of spaces.
-const DEEPEST_INDENT: usize = 32;
+const DEEPEST_INDENT: usize = 12;
 
 /// The tokens of valid JSON, without the space between them.
 fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {

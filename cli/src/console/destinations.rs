@@ -24,21 +24,28 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// The newest unfinished events.
 pub struct Backlog {
     pub records: Vec<Record>,
-    is_whole: bool,
+    has_all_failed: bool,
+    has_all_pending: bool,
 }
 
 impl Backlog {
     pub async fn read(gateway: &Gateway) -> Result<Self> {
         let page = |state| gateway.page(Filter { state: Some(state), ..Filter::default() }, MOST_COUNTED, PATIENCE);
         let (failed, pending) = tokio::try_join!(page(record::State::Failed), page(record::State::Pending))?;
-        let is_whole = failed.next.is_none() && pending.next.is_none();
-        Ok(Self { records: [failed.records, pending.records].concat(), is_whole })
+        let (has_all_failed, has_all_pending) = (failed.next.is_none(), pending.next.is_none());
+        Ok(Self { records: [failed.records, pending.records].concat(), has_all_failed, has_all_pending })
     }
 
-    /// How many events pass `counts`, and that number as it is shown.
-    pub fn count(&self, counts: impl Fn(&Record) -> bool) -> (usize, String) {
+    /// How many events pass `counts`, which looks for `state`, and that number as it is shown.
+    pub fn count(&self, state: record::State, counts: impl Fn(&Record) -> bool) -> (usize, String) {
         let count = self.records.iter().filter(|record| counts(record)).count();
-        (count, number(count) + if self.is_whole || count == 0 { "" } else { "+" })
+        // An event that has failed at one destination may be pending at another.
+        let is_whole = self.has_all_failed && (self.has_all_pending || state == record::State::Failed);
+        (count, number(count) + if is_whole { "" } else { "+" })
+    }
+
+    pub fn is_large(&self) -> bool {
+        !self.has_all_pending
     }
 }
 
@@ -81,8 +88,9 @@ impl<'a> Standing<'a> {
 
     pub fn card(&self, backlog: &Backlog, has_actions: bool) -> Markup {
         let (name, health) = (&self.name, &self.health);
-        let in_state =
-            |state| backlog.count(|record| record.deliveries.get(name).is_some_and(|it| it.state == state && !it.held));
+        let in_state = |state| {
+            backlog.count(state, |record| record.deliveries.get(name).is_some_and(|it| it.state == state && !it.held))
+        };
         let ((_, pending), (failures, failed)) = (in_state(record::State::Pending), in_state(record::State::Failed));
         html! {
             div.card.destination {

@@ -81,8 +81,10 @@ pub async fn lambda_event(State(console): App, headers: HeaderMap, address: Addr
         let source = signer.source(&event.source)?;
         let body = source.provider.alone(console.session.gateway.body(&record.body).await?);
         let now = signer.gateway.now().timestamp();
-        let mut request =
-            source.provider.sample(&Draft { id: &event.id, event_type: &event.event_type, now, body: Some(body) })?;
+        let draft =
+            |event_type| source.provider.sample(&Draft { id: &event.id, event_type, now, body: Some(body.clone()) });
+        // A type that is partly from the body may not fit the header, which is among the stored ones anyway.
+        let mut request = draft(&event.event_type).or_else(|_| draft(source.provider.sample_types()[0]))?;
         (request.method, request.url) = (http::Method::POST, ProxyEvent::captured_url(&source.name));
         for (name, value) in &event.headers {
             request.headers.insert(HeaderName::try_from(name)?, value.try_into()?);

@@ -49,12 +49,20 @@ fn is_same_origin(request: &Request) -> bool {
         && site.is_none_or(|site| site == "same-origin")
 }
 
+/// Another site may link to a page. It may not load one unseen, since on a stack a search is billed.
+fn is_embedded_elsewhere(request: &Request) -> bool {
+    let has = |name, values: &[&str]| {
+        request.headers().get(name).is_some_and(|value| values.iter().any(|listed| value == listed))
+    };
+    has("sec-fetch-site", &["cross-site", "same-site"]) && !has("sec-fetch-dest", &["document"])
+}
+
 pub async fn protect(request: Request, next: Next) -> Response {
     let only_reads = [Method::GET, Method::HEAD].contains(request.method());
     let mut response = if !is_local(&request) {
         (StatusCode::FORBIDDEN, "The console answers only on this machine, at localhost or 127.0.0.1.\n")
             .into_response()
-    } else if !only_reads && !is_same_origin(&request) {
+    } else if is_embedded_elsewhere(&request) || !only_reads && !is_same_origin(&request) {
         (StatusCode::FORBIDDEN, "An action must come from the console's own pages.\n").into_response()
     } else {
         // In its own task, so that a closed tab does not stop an action halfway.

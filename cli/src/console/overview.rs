@@ -79,7 +79,7 @@ fn attention(console: &Console, standings: &[Standing<'_>], backlog: &Backlog) -
     if console.session.is_idle()? {
         items.push(html! { (badge("stopped")) span { "Nothing is received or delivered until you run " code { "landfall dev" } } });
     }
-    let failed = backlog.count(|record| record.state() == record::State::Failed);
+    let failed = backlog.count(record::State::Failed, |record| record.state() == record::State::Failed);
     let failed = events(failed, "event has used up its retries", "events have used up their retries");
     items.extend(failed.map(|what| item("failed", what, "/events?state=failed", "See and replay")));
     for standing in standings.iter().filter(|standing| !standing.is_well()) {
@@ -91,9 +91,24 @@ fn attention(console: &Console, standings: &[Standing<'_>], backlog: &Backlog) -
             "See the destination",
         ));
     }
-    let is_retrying = |record: &Record| record.deliveries.values().any(|it| it.tries > 0 && it.next_at.is_some());
-    let retrying = events(backlog.count(is_retrying), "event waits for a retry", "events wait for a retry");
+    let is_retrying = |record: &Record| {
+        record.state() == record::State::Pending
+            && record.deliveries.values().any(|it| it.tries > 0 && it.next_at.is_some())
+    };
+    let retrying = events(
+        backlog.count(record::State::Pending, is_retrying),
+        "event waits for a retry",
+        "events wait for a retry",
+    );
     items.extend(retrying.map(|what| item("retrying", what, "/events?state=pending", "See why")));
+    if backlog.is_large() {
+        items.push(item(
+            "pending",
+            "More events are pending than are counted here".into(),
+            "/events?state=pending",
+            "See them",
+        ));
+    }
     let refused = console.refusals.as_ref().map(|refusals| refusals.recent(console.session.gateway.now()));
     let refused = refused.filter(|count| *count > 0).map(|count| counted(count, "request was", "requests were"));
     items.extend(

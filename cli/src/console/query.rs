@@ -29,6 +29,8 @@ pub struct Query {
     pub from: String,
     /// Whether a replay takes finished deliveries too.
     pub force: String,
+    /// When a replay's count was shown.
+    pub counted: String,
 }
 
 fn given(value: &str) -> Option<&str> {

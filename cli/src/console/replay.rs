@@ -15,9 +15,10 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::event::{self, Address};
-use super::layout::{Tab, counted, number, text};
+use super::layout::{Tab, Unshowable, counted, number, text};
 use super::query::Query;
 use super::{App, Console};
+use crate::commands::events::time;
 
 #[derive(Deserialize)]
 pub struct Choice {
@@ -36,7 +37,7 @@ enum Kind {
 
 pub async fn one(State(console): App, address: Address, Form(Choice { destination, kind }): Form<Choice>) -> Response {
     let (force, waiting) = (kind == Kind::Finished, kind == Kind::Waiting);
-    let replay = Replay { destination: Some(destination.clone()), force, waiting, new_id: false };
+    let replay = Replay { destination: Some(destination.clone()), force, waiting, ..Replay::default() };
     let result = async {
         let started = console.session.gateway.replay(console.record(&address).await?, &replay).await?;
         ensure!(!started.is_empty(), "Nothing was replayed, since the delivery has moved on or waits its turn.");
@@ -53,8 +54,11 @@ impl Console {
     }
 }
 
-fn replay_of(query: &Query) -> Replay {
-    Replay { force: !query.force.is_empty(), ..Replay::default() }
+fn replay_of(query: &Query) -> Result<Replay> {
+    ensure!(query.id.is_empty(), Unshowable::Invalid("One event is replayed from its own page.".into()));
+    let counted_at =
+        time(&query.counted).map_err(|_| Unshowable::Invalid("The replay has not been counted.".into()))?;
+    Ok(Replay { force: query.force == "true", counted_at: Some(counted_at), ..Replay::default() })
 }
 
 pub async fn preview(State(console): App, headers: HeaderMap, InUrl(query): InUrl<Query>) -> Response {
@@ -62,7 +66,8 @@ pub async fn preview(State(console): App, headers: HeaderMap, InUrl(query): InUr
 }
 
 async fn count(console: &Console, query: Query) -> Result<Markup> {
-    let (gateway, replay, mut filter) = (&console.session.gateway, replay_of(&query), query.filter()?);
+    let counted_now = Query { counted: console.session.gateway.now().to_string(), ..query.clone() };
+    let (gateway, replay, mut filter) = (&console.session.gateway, replay_of(&counted_now)?, query.filter()?);
     // What arrives from here on is not counted, and so is not replayed.
     filter.until = Some(filter.until.map_or(gateway.now(), |until| until.min(gateway.now())));
     let [since, until] = [filter.since, filter.until].map(|time| time.map(|time| time.to_string()).unwrap_or_default());
@@ -94,7 +99,7 @@ async fn count(console: &Console, query: Query) -> Result<Markup> {
                 p.muted { "Each starts a new retry cycle, under the same webhook-id." }
             }
             form.buttons method="post" action="/replay" {
-                @for (name, value) in (Query { since, until, ..query.clone() }).pairs() { input type="hidden" name=(name) value=(value); }
+                @for (name, value) in (Query { since, until, ..counted_now }).pairs() { input type="hidden" name=(name) value=(value); }
                 @if events > 0 { button.primary { "Replay " (counted(events, "event", "events")) } }
                 a.button href=(unforced.url("/events")) { "Cancel" }
                 a.push href=(other.url("/replay")) { @if replay.force { "Only failed ones" } @else { "Include finished ones" } }
@@ -104,8 +109,9 @@ async fn count(console: &Console, query: Query) -> Result<Markup> {
 }
 
 pub async fn all(State(console): App, Form(query): Form<Query>) -> Response {
-    let (gateway, replay, mut done) = (&console.session.gateway, &replay_of(&query), 0);
+    let (gateway, mut done) = (&console.session.gateway, 0);
     let result = async {
+        let replay = &replay_of(&query)?;
         let started =
             gateway.replay_choices(query.filter()?, replay).map_ok(|(record, _)| gateway.replay(record, replay));
         let tally = started.try_buffer_unordered(REPLAYS_AT_ONCE).try_for_each(|names| {

@@ -174,7 +174,7 @@ impl Run {
                 let event = dice.choice(&self.scenario.events).unwrap();
                 let Ok(Some(record)) = gateway.find(event.source, &event.id).await else { return };
                 let (force, destination) = (event.may_be_forced, dice.bool().then(|| name.to_owned()));
-                let replay = Replay { destination, force, new_id: force && dice.bool(), waiting: false };
+                let replay = Replay { destination, force, new_id: force && dice.bool(), ..Replay::default() };
                 self.count("replays");
                 if let Some(history) = self.notes().histories.get_mut(&event.id) {
                     history.forced_replays += usize::from(replay.force);

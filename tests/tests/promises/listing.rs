@@ -81,3 +81,26 @@ async fn pages_that_end_by_size_or_by_time_give_each_match_once() {
         assert!(found == wanted && pages > 3, "{pages} pages gave {found:?}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_match_is_shown_though_the_search_for_more_runs_out_of_time() {
+    let rig = Rig::new("");
+    for number in 0..700 {
+        rig.post("cleff", json!({"id": number}).to_string()).await;
+        sleep(SECOND).await;
+    }
+    rig.post("cleversearch", r#"{"id":"lone"}"#).await;
+    rig.world.on_call(|_| Fate { before: SECOND, ..Fate::default() });
+    let filter = Filter { source: Some("cleversearch".into()), ..Filter::default() };
+    let page = rig.gateway.page(filter, 50, 5 * SECOND).await.unwrap();
+    assert!(page.next.is_some() && page.records.len() == 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_sees_through_the_escapes_of_json_and_forms() {
+    let rig = Rig::new("");
+    for body in [r#"{"name":"Jos\u00e9 a\/b"}"#, "name=Jos%C3%A9+a%2Fb", "Jose a/b"] {
+        rig.post("cleff", body).await;
+    }
+    assert_eq!(rig.listed(Filter { text: Some("josé a/b".into()), ..Filter::default() }, OldestFirst).await.len(), 2);
+}

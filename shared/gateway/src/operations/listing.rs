@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use landfall_config::Pattern;
+use serde_json::Value;
 
 use crate::label::label;
 use crate::record::{EventKey, FIRST_GRACE, Record, SHARDS, State};
@@ -114,6 +115,15 @@ impl Gateway {
     }
 }
 
+/// Whether `body` has `text` as it is written, or as JSON or a form escapes it.
+fn mentions(body: &[u8], text: &str) -> bool {
+    let (text, written) = (text.to_lowercase(), String::from_utf8_lossy(body));
+    let has = |plain: &str| plain.to_lowercase().contains(&text);
+    has(&written)
+        || body.contains(&b'\\') && serde_json::from_slice::<Value>(body).is_ok_and(|json| has(&json.to_string()))
+        || url::form_urlencoded::parse(body).any(|(_, value)| has(&value))
+}
+
 /// When the event of a cursor's next entry was received. For a due entry this holds only on a first try.
 fn received(cursor: &Cursor) -> Option<Time> {
     cursor.peek().map(|entry| if cursor.index == Index::Due { entry.time - FIRST_GRACE } else { entry.time })
@@ -151,12 +161,13 @@ impl Listing<'_> {
             self.gateway.store.load(key).await?.filter(|record| is_current(record) && self.filter.matches(record));
         let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
         let body = self.gateway.body(&found.body).await?;
-        Ok(record.filter(|_| String::from_utf8_lossy(&body).to_lowercase().contains(&text.to_lowercase())))
+        Ok(record.filter(|_| mentions(&body, text)))
     }
 
     async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
         let (store, mut candidates) = (&self.gateway.store, Vec::new());
-        while candidates.len() < BATCH {
+        // What has been found is not kept waiting while the index is read for more.
+        while candidates.is_empty() || candidates.len() < BATCH && !self.cursors.iter().any(Cursor::is_drained) {
             try_join_all(self.cursors.iter_mut().filter(|cursor| cursor.is_drained()).map(|cursor| cursor.fill(store)))
                 .await?;
             let heads = self.cursors.iter_mut().filter_map(|cursor| Some((received(cursor)?, cursor)));

@@ -1,12 +1,14 @@
 //! Starting a new retry cycle for deliveries that have ended.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::OnceCell;
 
 use super::{Direction, Filter};
-use crate::Gateway;
 use crate::record::{Delivery, Record, State, turn_ms};
+use crate::{Gateway, Time};
 
 /// How many events a replay of many starts side by side.
 pub const REPLAYS_AT_ONCE: usize = 16;
@@ -22,6 +24,8 @@ pub struct Replay {
     pub new_id: bool,
     /// Only pending ones that wait for a retry or under a rate that has changed. They keep their count of attempts.
     pub waiting: bool,
+    /// When the owner was shown a count. A delivery whose attempt has ended since was not in it.
+    pub counted_at: Option<Time>,
 }
 
 impl Gateway {
@@ -39,7 +43,12 @@ impl Gateway {
                 State::Pending => replay.waiting && delivery.is_waiting() && !delivery.is_due(self.now()),
                 state => !replay.waiting && (state == State::Failed || replay.force),
             };
-            fits && replay.destination.as_ref().is_none_or(|wanted| wanted == *name)
+            let ended = delivery
+                .attempts
+                .last()
+                .map(|last| last.at + Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)));
+            fits && replay.counted_at.is_none_or(|counted| ended <= Some(counted))
+                && replay.destination.as_ref().is_none_or(|wanted| wanted == *name)
         };
         let mut names: Vec<_> = record.deliveries.iter().filter(takes).map(|(name, _)| name.clone()).collect();
         if let Some(destination) = replay.destination.as_ref().and_then(|name| self.config.destinations.get(name))
