@@ -7,6 +7,7 @@ import shutil
 from datetime import UTC, datetime
 from urllib.parse import urlencode, urlsplit
 
+import boto3
 import pytest
 import senders
 from deployment import DOORS, Stack, emulator
@@ -17,6 +18,16 @@ PUBLIC_URL = "https://hooks.example.com/sms/in"
 # Unlike AWS, the emulator encodes a Function URL's query anew.
 QUERIES = {"Url": "?z=1&a=2", "ApiUrl": "?z=a%20b+c%2F&a="}
 BATCH = 60
+
+
+def allow_batches_as_aws_does(logical_id):
+    """On AWS sqs:SendMessage covers SendMessageBatch, which the emulator takes for an action of its own."""
+    iam = boto3.client("iam")
+    [role] = [role["RoleName"] for role in iam.list_roles()["Roles"] if logical_id in role["RoleName"]]
+    policy = iam.get_role_policy(RoleName=role, PolicyName="landfall-ingest")["PolicyDocument"]
+    [statement] = [statement for statement in policy["Statement"] if "sqs:SendMessage" in statement["Action"]]
+    statement["Action"].append("sqs:SendMessageBatch")
+    iam.put_role_policy(RoleName=role, PolicyName="landfall-ingest", PolicyDocument=json.dumps(policy))
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +43,7 @@ def stack(receiver, tmp_path_factory):
     run("sam", "build", cwd=project)
     with emulator(project / "emulator.log") as address:
         stack = Stack(address, project / ".aws-sam/build/template.yaml", project)
+        allow_batches_as_aws_does("SourceHubspotRole")
         for source in ["meta", "mailgun", "hubspot", "twilio", "proxied"]:
             stack.landfall("secret", "set", source, stdin=senders.SECRET)
         stack.landfall("secret", "set", "meta", "--verify-token", stdin="a token")

@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from urllib.parse import urlencode
 from urllib.request import ProxyHandler, Request, build_opener
 
 import boto3
@@ -226,7 +227,8 @@ def test_the_console_shows_and_replays_a_stacks_event_and_hands_out_none_of_its_
         assert stack.url("cleff", "Url") in overview and "1 event has used up its retries" in overview
         event = visit("/events?id=shown").url.removeprefix(url)
         (stack.project / "shown.json").write_bytes(visit(event + "/lambda.json").read())
-        assert b"Replaying 1 event" in visit("/replay", b"source=cleversearch").read()
+        form = re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', visit("/replay").read().decode())
+        assert b"Replaying 1 event" in visit("/replay", urlencode(form).encode()).read()
     stack.wait_for_state("cleversearch", "shown", "delivered")
     run("landfall", "verify", "cleversearch", "shown.json", cwd=stack.project)
     assert stack.run("verify", "cleversearch", "shown.json").returncode == 1
