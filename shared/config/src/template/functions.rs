@@ -7,6 +7,10 @@ use crate::{Config, SecretName, Source, Target};
 
 /// Room for the longest attempt, its lease, and a wait for its turn.
 pub(super) const PROCESSOR_TIMEOUT: u32 = 120;
+/// In MB, for a function that needs no more.
+pub const FUNCTION_MEMORY: u32 = 256;
+/// In MB: ten bodies of the largest size, each with its envelope.
+pub const PROCESSOR_MEMORY: u32 = 512;
 
 /// Whether the processor's variables stay under Lambda's 4 KB, whatever AWS names the secrets.
 pub(super) fn secrets_fit(config: &Config) -> bool {
@@ -40,7 +44,7 @@ fn add_function<'a>(
         "Handler": "bootstrap",
         "Runtime": "provided.al2023",
         "Architectures": [reference("Architecture")],
-        "MemorySize": 256,
+        "MemorySize": FUNCTION_MEMORY,
         "Timeout": timeout,
         "Role": arn(&role),
         "LoggingConfig": {"LogGroup": reference(&logs)},
@@ -129,8 +133,7 @@ pub(super) fn add_processor(sections: &mut Sections, config: &Config) {
         }
     }
     let properties = &mut function["Properties"];
-    // Ten bodies of the largest size, each with its envelope.
-    properties["MemorySize"] = 512.into();
+    properties["MemorySize"] = PROCESSOR_MEMORY.into();
     // The processor queues its own retries, and Lambda would cut that chain after about 16.
     properties["RecursiveLoop"] = "Allow".into();
     for secret in config.destination_secrets() {

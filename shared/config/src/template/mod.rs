@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{Config, DEFAULT_ENVIRONMENT, Project};
 
+pub use functions::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
 pub use storage::table_properties;
 
 const HEADER: &str = "# Written by `landfall template` from landfall.toml. Edit that file, not this one.\n";

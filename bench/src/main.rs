@@ -1,0 +1,71 @@
+//! Measures the release binaries on loopback. `bench/run` builds what it needs and starts it.
+
+mod parts;
+mod report;
+mod rig;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use report::Report;
+
+#[derive(Parser)]
+struct Args {
+    /// What to measure [default: all]
+    parts: Vec<Part>,
+    #[command(flatten)]
+    programs: Programs,
+}
+
+#[derive(clap::Args)]
+struct Programs {
+    /// The folder of Landfall's binaries
+    #[arg(long)]
+    binaries: PathBuf,
+    /// The plain Rust peer
+    #[arg(long)]
+    rust_peer: PathBuf,
+    /// A Python that has the Powertools peer's packages
+    #[arg(long)]
+    python: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// A warm function's answer, against one bare call and the peers
+    Answer,
+    /// From a process's start to its first answer
+    Start,
+    /// Large bodies: time and memory
+    Size,
+    /// The processor, with one message and with ten
+    Batch,
+    /// Calls, capacity and logs, at list prices
+    Cost,
+    /// From receipt to delivery in `landfall dev`
+    Dev,
+    /// `landfall dev` under load up to 100,000 events, and the commands that read them all
+    Load,
+}
+
+fn main() -> Result<ExitCode> {
+    let Args { parts, programs } = Args::parse();
+    let report = &mut Report::default();
+    println!("These figures come from a stand-in on this machine, not from AWS.");
+    for part in Part::value_variants().iter().filter(|part| parts.is_empty() || parts.contains(part)) {
+        let measure = match part {
+            Part::Answer => parts::ingest::warm_answer,
+            Part::Start => parts::ingest::cold_start,
+            Part::Size => parts::ingest::large_bodies,
+            Part::Batch => parts::batch::measure,
+            Part::Cost => parts::cost::measure,
+            Part::Dev => parts::dev::measure,
+            Part::Load => parts::load::measure,
+        };
+        measure(&programs, report)?;
+    }
+    Ok(report.conclude())
+}

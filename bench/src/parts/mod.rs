@@ -1,0 +1,7 @@
+//! The measurements. Each checks what it times, so that a wrong answer cannot pass for a fast one.
+
+pub mod batch;
+pub mod cost;
+pub mod dev;
+pub mod ingest;
+pub mod load;

@@ -1,0 +1,48 @@
+//! An HTTP destination that notes what reaches it.
+
+use std::net::SocketAddr;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::http::{Connection, Message, serve};
+
+/// Longer than a lost message costs.
+const PATIENCE: Duration = Duration::from_secs(100);
+
+pub struct Destination {
+    address: SocketAddr,
+    /// Each delivery's event id, and when it came.
+    pub arrivals: Receiver<(String, Instant)>,
+}
+
+impl Destination {
+    /// One that answers after `delay`.
+    pub fn start(delay: Duration) -> Result<Self> {
+        let (arrived, arrivals) = channel();
+        let address = serve(move |stream| {
+            let mut connection = Connection::new(stream);
+            loop {
+                let request = connection.read()?;
+                arrived.send((request.header("landfall-event-id").into(), Instant::now()))?;
+                thread::sleep(delay);
+                connection.write(&Message::response(200, r#"{"received":true}"#).to_bytes())?;
+            }
+        })?;
+        Ok(Self { address, arrivals })
+    }
+
+    /// A `landfall.toml` with the four shipped sources, Stripe and SendGrid, and this destination.
+    pub fn config(&self) -> String {
+        let sources = ["cleanedweb", "cleff", "cleversearch", "properly", "sendgrid", "stripe"];
+        let sources = sources.map(|name| format!("sources.{name}.provider = {name:?}\n")).concat();
+        let url = format!("http://{}/hooks", self.address);
+        format!("{sources}destinations.app = {{ type = \"http\", url = {url:?}, allow_private = true }}\n")
+    }
+
+    pub fn next(&self) -> Result<(String, Instant)> {
+        self.arrivals.recv_timeout(PATIENCE).context("an accepted event was not delivered")
+    }
+}

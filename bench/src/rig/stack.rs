@@ -1,0 +1,133 @@
+//! The functions and the peers, wired to the stand-in as the template would wire them to AWS.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use landfall_config::SecretName;
+use landfall_local::TABLE_NAME;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::aws::{Aws, PEER_TABLE};
+use super::destination::Destination;
+use super::events::{SECRET, Webhook};
+use super::lambda::{Function, Invocation};
+use crate::Programs;
+
+const QUEUE_URL: &str = "https://sqs.us-east-1.amazonaws.com/000000000000/bench";
+pub const DESTINATION_TIME: Duration = Duration::from_millis(100);
+
+pub struct Stack<'a> {
+    pub aws: Aws,
+    pub destination: Destination,
+    programs: &'a Programs,
+    config: PathBuf,
+    _folder: TempDir,
+}
+
+/// A function that takes webhooks.
+#[derive(Clone, Copy)]
+pub enum Inbox {
+    /// Landfall's ingest, with its secret in a variable.
+    Given,
+    /// The same, with its secret in Secrets Manager.
+    Fetched,
+    PlainRust,
+    Python,
+}
+
+impl Inbox {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Given => "Landfall, secret given",
+            Self::Fetched => "Landfall, secret fetched",
+            Self::PlainRust => "plain Rust: put, then send",
+            Self::Python => "Python: Powertools idempotency and SQS",
+        }
+    }
+}
+
+impl<'a> Stack<'a> {
+    pub fn start(programs: &'a Programs) -> Result<Self> {
+        let (folder, destination) = (TempDir::new()?, Destination::start(DESTINATION_TIME)?);
+        let config = folder.path().join("landfall.toml");
+        fs::write(&config, destination.config())?;
+        Ok(Self { aws: Aws::start(folder.path())?, destination, programs, config, _folder: folder })
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.aws.variables());
+        command
+    }
+
+    /// The function `landfall-<name>`.
+    pub fn landfall(&self, name: &str) -> Command {
+        let mut command = self.command(&self.programs.binaries.join(format!("landfall-{name}")));
+        command.env("LANDFALL_CONFIG", &self.config).envs([
+            ("LANDFALL_STACK", "landfall"),
+            ("LANDFALL_TABLE", TABLE_NAME),
+            ("LANDFALL_BUCKET", "bench"),
+            ("LANDFALL_QUEUE_URL", QUEUE_URL),
+            (&SecretName::Signing("app".into()).arn_variable(), "bench"),
+        ]);
+        command
+    }
+
+    /// Starts `inbox` for `source`, with `first` waiting for it.
+    pub fn open(&self, inbox: Inbox, first: &Webhook) -> Result<(Function, Invocation)> {
+        let secret = SecretName::Source(first.source.into());
+        let mut command = match inbox {
+            Inbox::Given | Inbox::Fetched => self.landfall("ingest"),
+            Inbox::PlainRust => self.command(&self.programs.rust_peer),
+            Inbox::Python => self.command(&self.programs.python),
+        };
+        command.envs([("LANDFALL_SOURCE", first.source), ("TABLE", PEER_TABLE), ("QUEUE_URL", QUEUE_URL)]);
+        match inbox {
+            Inbox::Given => command.env(secret.variable(), SECRET),
+            Inbox::Fetched => command.env(secret.arn_variable(), "bench"),
+            Inbox::PlainRust => &mut command,
+            Inbox::Python => (command.args(["-B", "-m", "awslambdaric", "powertools.handler"]))
+                .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/peers")),
+        };
+        let queued = self.aws.state().queue.len();
+        let (function, invocation) = Function::start(command, &first.lambda_event())?;
+        Ok((function, self.check_receipt(first, invocation, queued)?))
+    }
+
+    pub fn send(&self, inbox: &Function, webhook: &Webhook) -> Result<Invocation> {
+        let queued = self.aws.state().queue.len();
+        self.check_receipt(webhook, inbox.invoke(&webhook.lambda_event())?, queued)
+    }
+
+    fn check_receipt(&self, webhook: &Webhook, invocation: Invocation, queued: usize) -> Result<Invocation> {
+        webhook.check(invocation.output()?["body"].as_str().context("the answer has no body")?.as_bytes())?;
+        ensure!(self.aws.state().queue.len() == queued + 1, "{} was not queued before the function ended", webhook.id);
+        Ok(invocation)
+    }
+
+    /// A processor that has run, on an empty batch.
+    pub fn processor(&self) -> Result<Function> {
+        Ok(Function::start(self.landfall("processor"), &json!({"Records": []}))?.0)
+    }
+
+    /// Sends `webhooks` to `ingest`, and then their messages to `processor` as one batch.
+    /// Gives the invocations, the processor's last.
+    pub fn deliver(&self, ingest: &Function, processor: &Function, webhooks: &[Webhook]) -> Result<Vec<Invocation>> {
+        self.aws.state().queue.clear();
+        let mut invocations = webhooks.iter().map(|webhook| self.send(ingest, webhook)).collect::<Result<Vec<_>>>()?;
+        let record = |(id, body): (usize, &String)| json!({"messageId": id.to_string(), "body": body});
+        let records: Value = self.aws.state().queue.iter().enumerate().map(record).collect();
+        let batch = processor.invoke(&json!({"Records": records}))?;
+        let (output, arrived) = (batch.output()?, self.destination.arrivals.try_iter().map(|(id, _)| id));
+        ensure!(output["batchItemFailures"] == json!([]), "the processor answered {output}");
+        let sent: BTreeSet<_> = webhooks.iter().map(|webhook| webhook.id.clone()).collect();
+        ensure!(sent == arrived.collect(), "the batch was not all delivered; the log:\n{}", processor.log()?);
+        invocations.push(batch);
+        Ok(invocations)
+    }
+}
