@@ -28,7 +28,7 @@ impl Console {
     pub(super) async fn record(&self, Path((source, hash)): &Address) -> Result<Record> {
         let missing =
             || Unshowable::Missing("There is no such event. It may have passed its source's retention.".into());
-        let key = EventKey::try_from(format!("event#{source}#{hash}")).map_err(|_| missing())?;
+        let key = EventKey::from_parts(source, hash).ok_or_else(missing)?;
         Ok(self.session.gateway.store.load(&key).await?.ok_or_else(missing)?)
     }
 }

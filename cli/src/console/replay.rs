@@ -43,8 +43,8 @@ pub async fn one(State(console): App, address: Address, Form(Choice { destinatio
         ensure!(!started.is_empty(), "Nothing was replayed, since the delivery has moved on or waits its turn.");
         Ok(format!("Replaying to {destination}.{}", console.if_idle()?))
     };
-    let key = EventKey::try_from(format!("event#{}#{}", address.0.0, address.0.1));
-    let back = key.ok().filter(|key| landfall_config::check_name(key.source()).is_ok());
+    let key = EventKey::from_parts(&address.0.0, &address.0.1);
+    let back = key.filter(|key| landfall_config::check_name(key.source()).is_ok());
     console.conclude(result.await, &back.as_ref().map_or("/events".into(), event::url))
 }
 

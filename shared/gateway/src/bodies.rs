@@ -34,7 +34,7 @@ fn day(time: Time) -> String {
 /// The last day of retention and the record's key, from the key of an object.
 fn read_object_key(key: &str) -> Option<(&str, EventKey)> {
     let ["bodies", _, day, source, hash, _] = key.split('/').collect::<Vec<_>>()[..] else { return None };
-    Some((day, format!("event#{source}#{hash}").try_into().ok()?))
+    Some((day, EventKey::from_parts(source, hash)?))
 }
 
 impl Gateway {

@@ -11,7 +11,7 @@ use crate::{Gateway, Time};
 
 /// This many deliveries in a row that fail for good stop a destination.
 const MAX_FAILURES: u32 = 10;
-/// How long a worker trusts that a destination is active.
+/// How long a worker trusts what it has read of a destination's health.
 pub(crate) const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// A destination's health.
@@ -115,11 +115,16 @@ impl Gateway {
     ///
     /// If it is cut short, the sweeper releases the rest.
     pub async fn resume(&self, destination: &str) -> Result<u64> {
-        if !self.health(destination).await?.is_active() {
+        let was_stopped = !self.health(destination).await?.is_active();
+        if was_stopped {
             // The turns of the deliveries that were held are not going to be used.
             self.store.reset_turns(destination).await?;
         }
         self.revise_health(destination, |health| *health = Health::default()).await?;
+        if was_stopped {
+            // Until then a worker may go on holding deliveries.
+            tokio::time::sleep(TRUSTED_FOR).await;
+        }
         self.release_held(destination, Time::END).await
     }
 }

@@ -5,27 +5,22 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 
-use crate::record::{Delivery, Record, SHARDS};
-use crate::store::markers::Marker;
+use crate::record::{Delivery, Record};
+use crate::store::markers::{Marker, SHARDS};
 use crate::{Gateway, Time};
 
 impl Gateway {
-    /// Applies `edit` and holds the delivery, unless `edit` returns false. Says whether it did.
+    /// Applies `edit` and holds the delivery, unless `edit` returns false. Gives the marker if it did.
     pub(crate) async fn hold(
         &self,
         record: &mut Record,
         destination: &str,
         mut edit: impl FnMut(&mut Record) -> bool,
-    ) -> Result<bool> {
+    ) -> Result<Option<Marker>> {
         let (marker, marking) = self.store.marking(destination, &record.key)?;
         let hold =
             |record: &mut Record| edit(record) && record.deliveries.get_mut(destination).map(Delivery::hold).is_some();
-        let is_held = self.store.change(record, &[marking], hold).await?;
-        // A resume may have walked past this marker before it was written.
-        if is_held && self.takes_deliveries(destination).await? {
-            self.release(&marker).await?;
-        }
-        Ok(is_held)
+        Ok(self.store.change(record, &[marking], hold).await?.then_some(marker))
     }
 
     pub(crate) async fn takes_deliveries(&self, destination: &str) -> Result<bool> {
@@ -52,7 +47,7 @@ impl Gateway {
         join_all((0..SHARDS).map(release_shard)).await.into_iter().sum()
     }
 
-    async fn release(&self, marker: &Marker) -> Result<bool> {
+    pub(crate) async fn release(&self, marker: &Marker) -> Result<bool> {
         let name = &marker.destination;
         if let Some(mut record) = self.store.load(&marker.event).await? {
             let now = self.now();

@@ -17,7 +17,7 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const KEY: &str = "sweeper#pulse";
 /// Failed events share the index with pending ones, and a run reads past only this many in each shard.
-const READS_PER_SHARD: usize = 64;
+const READS_PER_SHARD: usize = 32;
 /// An event enters the index of open ones well within this time of its receipt, or is overdue.
 const ENTRY_TIME: Duration = Duration::from_secs(15 * 60);
 

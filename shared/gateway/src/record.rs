@@ -12,12 +12,14 @@ use crate::Time;
 use crate::label::digest;
 use crate::ports::{Lane, MAX_DELAY, Message, Ring};
 
-/// Each index has this many partitions, and each takes 1,000 writes a second.
-pub(crate) const SHARDS: u8 = 32;
+/// Each index has this many partitions of 1,000 writes a second, so that 10,000 events a second may make 6 each.
+pub(crate) const SHARDS: u8 = 64;
 /// How long a new event's own message has before the sweeper sends another.
 pub(crate) const FIRST_GRACE: Duration = Duration::from_secs(30);
 /// The same for later messages. Also how early the sweeper, which runs each minute, queues a long wait.
 pub(crate) const GRACE: Duration = Duration::from_secs(120);
+/// The least that a message is given, where that saves moving the due time.
+const LEAST_GRACE: Duration = Duration::from_secs(15);
 /// With full logs for the most destinations, a record still fits an item.
 const KEPT_ATTEMPTS: usize = 20;
 
@@ -30,6 +32,11 @@ impl EventKey {
     /// The key of the event whose id has this [label](crate::label::label).
     pub fn new(source: &str, id: &str) -> Self {
         Self(format!("event#{source}#{}", digest(&[id.as_bytes()])))
+    }
+
+    /// The key with this [source](EventKey::source) and [hash](EventKey::hash), if there can be one.
+    pub fn from_parts(source: &str, hash: &str) -> Option<Self> {
+        format!("event#{source}#{hash}").try_into().ok()
     }
 
     /// The key itself.
@@ -294,7 +301,7 @@ impl Delivery {
     pub(crate) fn claim(&mut self, lease: &Lease, stale: bool) {
         (self.tries, self.in_line) = (self.tries + 1, false);
         (self.lease, self.next_at, self.bookings, self.deferrals) = (Some(lease.clone()), None, 0, 0);
-        self.sweep_at = self.sweep_at.map(|at| at.min(lease.until));
+        self.sweep_at = self.sweep_at.map(|at| if at <= lease.since + GRACE { at } else { at.min(lease.until) });
         self.attempts.drain(..self.attempts.len().saturating_sub(KEPT_ATTEMPTS - 1));
         self.attempts.push(Attempt { at: lease.since, stale, outcome: Outcome::default() });
     }
@@ -309,7 +316,9 @@ impl Delivery {
     /// A short wait rides on a message, with the sweeper behind it. A long one is the sweeper's.
     pub(crate) fn wait_until(&mut self, at: Time, now: Time) {
         self.next_at = Some(at);
-        self.sweep_at = Some(if at.since(now) <= MAX_DELAY { at + GRACE } else { at - GRACE });
+        // Each move costs two writes to the index, so a due time that will serve stays.
+        let serving = self.sweep_at.filter(|due| (at + LEAST_GRACE..=at + GRACE).contains(due));
+        self.sweep_at = Some(if at.since(now) <= MAX_DELAY { serving.unwrap_or(at + GRACE) } else { at - GRACE });
     }
 
     /// Makes it due at once, since the command that starts it may have no doorbell.

@@ -77,9 +77,15 @@ fn text(value: String) -> AttributeValue {
     AttributeValue::S(value)
 }
 
-/// The first digit of the hash spreads payouts over 16 partitions.
-fn partition(hash: &str) -> AttributeValue {
-    text(format!("payouts#{}", &hash[..1]))
+/// A payout's write takes up to four units, and a partition 1,000 a second.
+const PARTITIONS: u8 = 64;
+
+fn partition(shard: u8) -> AttributeValue {
+    text(format!("payouts#{shard}"))
+}
+
+fn shard(hash: &str) -> Result<u8> {
+    Ok(u8::from_str_radix(&hash[..2], 16)? % PARTITIONS)
 }
 
 fn decode(item: &HashMap<String, AttributeValue>) -> Result<Payout> {
@@ -94,7 +100,8 @@ impl Handler for CleffPayouts {
         }
         let (event, source) = (Cleff::parse(incoming.body)?, &incoming.event.source);
         let hash = digest(&[event.data.payout_id.as_bytes()]);
-        let key = HashMap::from([("pk".into(), partition(&hash)), ("sk".into(), text(format!("{hash}#{source}")))]);
+        let key =
+            HashMap::from([("pk".into(), partition(shard(&hash)?)), ("sk".into(), text(format!("{hash}#{source}")))]);
         let get = incoming.dynamodb.get_item().table_name(incoming.table).set_key(Some(key.clone()));
         let mut payout = match get.consistent_read(true).send().await?.item {
             Some(item) => decode(&item)?,
@@ -119,15 +126,16 @@ pub async fn read(
     id: Option<&str>,
     mut visit: impl FnMut(Payout) -> Result<()>,
 ) -> Result<()> {
-    let prefixes = match id {
-        Some(id) => vec![digest(&[id.as_bytes()])],
-        None => (0..16).map(|digit| format!("{digit:x}")).collect(),
-    };
-    for prefix in prefixes {
-        let query = (dynamodb.query().table_name(table).consistent_read(true))
-            .key_condition_expression("pk = :pk AND begins_with(sk, :prefix)")
-            .expression_attribute_values(":pk", partition(&prefix))
-            .expression_attribute_values(":prefix", text(prefix));
+    let hash = id.map(|id| digest(&[id.as_bytes()]));
+    let only = hash.as_deref().map(shard).transpose()?;
+    for shard in only.map_or(0..PARTITIONS, |only| only..only + 1) {
+        let query = dynamodb.query().table_name(table).consistent_read(true);
+        let query = match &hash {
+            Some(hash) => (query.key_condition_expression("pk = :pk AND begins_with(sk, :hash)"))
+                .expression_attribute_values(":hash", text(hash.clone())),
+            None => query.key_condition_expression("pk = :pk"),
+        };
+        let query = query.expression_attribute_values(":pk", partition(shard));
         let mut items = query.into_paginator().items().send();
         while let Some(item) = items.try_next().await.context("cannot read the payouts")? {
             visit(decode(&item)?)?;

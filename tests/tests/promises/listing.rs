@@ -51,7 +51,8 @@ async fn a_long_listing_is_whole_and_in_order_and_its_start_reads_little() {
     rig.world.state().calls.clear();
     let newest = rig.gateway.list(Filter::default(), NewestFirst).next().await.unwrap().unwrap();
     assert_eq!(newest.event.id, "evt_699");
-    assert!(rig.count_calls(|_| true) < 64);
+    // A page of each shard, and one batch of records.
+    assert!(rig.count_calls(|_| true) <= 64 + 25);
     assert_eq!(rig.listed(Filter::default(), OldestFirst).await, ids);
 }
 

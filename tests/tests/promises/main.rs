@@ -14,6 +14,7 @@ mod health;
 mod listing;
 mod metrics;
 mod order;
+mod partitions;
 mod receiving;
 mod replay;
 mod retention;

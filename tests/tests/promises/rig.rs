@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Response;
 use landfall_config::SecretName;
+use landfall_gateway::delivery::Processor;
 use landfall_gateway::ingest::{Request, STATUS_HEADER};
 use landfall_gateway::operations::{Direction, Filter};
 use landfall_gateway::record::{Delivery, Record, State};
@@ -116,9 +117,14 @@ impl Rig {
         assert_eq!(self.post("cleff", cleff_event.to_string()).await, "200 accepted");
     }
 
+    /// A new process's processor.
+    pub fn processor(&self) -> Arc<Processor> {
+        self.world.processor(&self.config)
+    }
+
     /// Lets `span` pass with processors reading the queue, and no sweeper.
     pub async fn process_for(&self, span: Duration) {
-        let processors = [self.world.processor(&self.config), self.world.processor(&self.config)];
+        let processors = [self.processor(), self.processor()];
         let poll = async {
             for processor in processors.into_iter().cycle() {
                 let batch = self.world.next_batch().await;

@@ -69,7 +69,7 @@ impl Processor {
                 |delivery: &mut Delivery| delivery.is_waiting().then(|| delivery.settle(State::Failed)).is_some();
             return job.change(name, &[], fail).await.map(drop);
         }
-        job.hold(name, is_idle).await
+        job.hold(name, is_idle).await.map(drop)
     }
 }
 
@@ -126,18 +126,25 @@ impl<'a> Work<'a> {
     }
 
     pub async fn health(&self) -> Result<Health> {
-        let (memory, now) = (&self.processor.memory, self.gateway.now());
-        match memory.active(self.name, now) {
-            Some(health) => Ok(health),
-            None => self.gateway.health(self.name).await.inspect(|health| memory.note_health(self.name, health, now)),
+        self.processor.memory.health(self.name, self.gateway.now(), self.gateway.health(self.name)).await
+    }
+
+    /// Holds the delivery, unless `edit` returns false.
+    pub async fn hold(&self, edit: impl FnMut(&mut Delivery) -> bool) -> Result<()> {
+        // A resume may have walked past this marker before it was written.
+        if let Some(marker) = self.job.hold(self.name, edit).await?
+            && self.health().await?.is_active()
+        {
+            self.gateway.release(&marker).await?;
         }
+        Ok(())
     }
 
     /// A test goes out regardless: it is how an owner learns that it is safe to resume.
     async fn hold_if_stopped(&self) -> Result<bool> {
         let is_stopped = !self.job.event.is_probe() && !self.health().await?.is_active();
         if is_stopped {
-            self.job.hold(self.name, |delivery| delivery.is_waiting()).await?;
+            self.hold(|delivery| delivery.is_waiting()).await?;
         }
         Ok(is_stopped)
     }
@@ -150,7 +157,10 @@ impl<'a> Work<'a> {
         if delivery.bookings >= MAX_BOOKINGS || delivery.bookings > 0 && late <= TURN_LIFE.max(rate.interval) {
             return Ok(None);
         }
-        let turn = self.gateway.store.book_turn(self.name, rate.interval).await?;
+        let step = Duration::from_millis(rate.interval.as_micros().div_ceil(1000).try_into()?);
+        let book = |count| self.gateway.store.book_turns(self.name, step, count);
+        let (first, place) = self.processor.memory.book_together(self.name, book).await?;
+        let turn = first + step * place;
         let wait = turn.since(self.gateway.now());
         if wait > SHORT_WAIT {
             return Ok(Some(turn));
@@ -255,6 +265,10 @@ impl<'a> Work<'a> {
     }
 
     async fn defer_busy(&self) -> Result<()> {
+        if self.destination.max_in_flight.is_some() {
+            // The rest of a burst then leaves the slots' keys alone.
+            self.processor.memory.note_lane(self.name, Lane::Slow, self.gateway.now());
+        }
         let back_off = |delivery: &mut Delivery| {
             let wait = SHORT_WAIT * (1 << delivery.deferrals.min(6));
             (delivery.bookings, delivery.deferrals) = (0, delivery.deferrals.saturating_add(1));

@@ -132,7 +132,7 @@ impl Work<'_> {
                 }
                 is_ours
             };
-            return self.job.hold(self.name, refund).await;
+            return self.hold(refund).await;
         }
 
         let (roll, mut ended) = (self.gateway.store.dice.roll(), Delivery::default());
@@ -163,7 +163,7 @@ impl Work<'_> {
     async fn revise_health(&self, edit: impl FnMut(&mut Health)) -> Result<()> {
         let read_at = self.gateway.now();
         let health = self.gateway.revise_health(self.name, edit).await?;
-        self.processor.memory.note_health(self.name, &health, read_at);
+        self.processor.memory.note_health(self.name, health, read_at);
         Ok(())
     }
 

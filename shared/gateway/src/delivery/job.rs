@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, OnceCell};
 use crate::Gateway;
 use crate::ports::{Lane, Message};
 use crate::record::{Body, Delivery, Event, EventKey, Record};
+use crate::store::markers::Marker;
 
 pub(super) struct Job<'a> {
     pub key: EventKey,
@@ -93,16 +94,14 @@ impl<'a> Job<'a> {
         Ok(record.deliveries.get(name).filter(|_| is_changed).cloned())
     }
 
-    /// Like [`Job::change`], and then holds the delivery.
-    pub async fn hold(&self, name: &str, mut edit: impl FnMut(&mut Delivery) -> bool) -> Result<()> {
+    /// Like [`Job::change`], and then holds the delivery. Gives its marker if it did.
+    pub async fn hold(&self, name: &str, mut edit: impl FnMut(&mut Delivery) -> bool) -> Result<Option<Marker>> {
         let edit = |record: &mut Record| {
             record.plan(&self.plan);
             record.deliveries.get_mut(name).is_some_and(&mut edit)
         };
-        if self.gateway.hold(&mut *self.record.lock().await, name, edit).await? {
-            self.log(name, "held");
-        }
-        Ok(())
+        let marker = self.gateway.hold(&mut *self.record.lock().await, name, edit).await?;
+        Ok(marker.inspect(|_| self.log(name, "held")))
     }
 
     /// Stores the plan, if no change has.

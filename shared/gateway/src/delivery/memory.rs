@@ -1,23 +1,43 @@
 //! What one process remembers between messages. It saves calls, and no promise rests on it.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use anyhow::{Error, Result};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
 
 use crate::health::TRUSTED_FOR;
 use crate::ports::Lane;
 use crate::{Health, Time};
 
 const SLOW_FOR: Duration = Duration::from_secs(300);
+/// How long a booking stays open for the rest of its batch.
+const GATHERING: Duration = Duration::from_millis(20);
+
+/// The result of one call that several deliveries wait for. A destination's keys could not take a call from each.
+type Shared<T> = OnceCell<Result<T, String>>;
+
+async fn share<T: Clone>(shared: &Shared<T>, call: impl Future<Output = Result<T>>) -> Result<T> {
+    let result = shared.get_or_init(|| async { call.await.map_err(|error| format!("{error:#}")) }).await;
+    result.clone().map_err(Error::msg)
+}
+
+#[derive(Default)]
+struct Booking {
+    count: AtomicU32,
+    first_turn: Shared<Time>,
+}
 
 #[derive(Default)]
 pub(super) struct Memory(Mutex<Contents>);
 
 #[derive(Default)]
 struct Contents {
-    active: BTreeMap<String, (Health, Time)>,
+    /// With the time at which its read began.
+    healths: BTreeMap<String, (Arc<Shared<Health>>, Time)>,
+    open_bookings: BTreeMap<String, Weak<Booking>>,
     slow_until: BTreeMap<String, Time>,
     lines: BTreeMap<String, Weak<Semaphore>>,
 }
@@ -27,14 +47,44 @@ impl Memory {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The health of a destination that was active a moment ago.
-    pub fn active(&self, destination: &str, now: Time) -> Option<Health> {
-        let known = self.lock().active.get(destination).cloned();
-        known.filter(|(health, read_at)| health.is_active() && now < *read_at + TRUSTED_FOR).map(|(health, _)| health)
+    /// The health that was read a moment ago, or else what `read` gives.
+    pub async fn health(
+        &self,
+        destination: &str,
+        now: Time,
+        read: impl Future<Output = Result<Health>>,
+    ) -> Result<Health> {
+        let shared = {
+            let healths = &mut self.lock().healths;
+            healths
+                .retain(|_, (shared, read_at)| now < *read_at + TRUSTED_FOR && shared.get().is_none_or(Result::is_ok));
+            healths.entry(destination.into()).or_insert_with(|| (Arc::default(), now)).0.clone()
+        };
+        share(&shared, read).await
     }
 
-    pub fn note_health(&self, destination: &str, health: &Health, read_at: Time) {
-        self.lock().active.insert(destination.into(), (health.clone(), read_at));
+    pub fn note_health(&self, destination: &str, health: Health, read_at: Time) {
+        self.lock().healths.insert(destination.into(), (Arc::new(Ok(health).into()), read_at));
+    }
+
+    /// Calls `book` once for all who ask at about this time. Gives their first turn, and this caller's place from 0.
+    pub async fn book_together<F>(&self, destination: &str, book: impl FnOnce(u32) -> F) -> Result<(Time, u32)>
+    where
+        F: Future<Output = Result<Time>>,
+    {
+        let (booking, place) = {
+            let open = &mut self.lock().open_bookings;
+            let booking = open.get(destination).and_then(Weak::upgrade).unwrap_or_default();
+            open.insert(destination.into(), Arc::downgrade(&booking));
+            let place = booking.count.fetch_add(1, Ordering::Relaxed);
+            (booking, place)
+        };
+        let close_and_book = async {
+            tokio::time::sleep(GATHERING).await;
+            self.lock().open_bookings.remove(destination);
+            book(booking.count.load(Ordering::Relaxed)).await
+        };
+        Ok((share(&booking.first_turn, close_and_book).await?, place))
     }
 
     pub fn is_slow(&self, destination: &str, now: Time) -> bool {

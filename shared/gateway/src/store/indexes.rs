@@ -13,8 +13,8 @@ use crate::record::EventKey;
 pub(crate) use super::items::INDEXED_TYPE;
 
 /// A short listing needs few entries from each shard, and a long one grows its pages.
-const FIRST_PAGE: i32 = 16;
-const LARGEST_PAGE: i32 = 256;
+const FIRST_PAGE: i32 = 8;
+const LARGEST_PAGE: i32 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Index {

@@ -19,31 +19,30 @@ fn slot_key(destination: &str, slot: u32) -> String {
 }
 
 impl Store {
-    /// Takes the destination's next free turn. A retried write may waste one, but never shares it.
-    pub(crate) async fn book_turn(&self, destination: &str, interval: Duration) -> Result<Time> {
-        let step = i64::try_from(interval.as_micros().div_ceil(1000))?;
-        let join_the_line = ("SET free_at = free_at + :step", "free_at >= :now AND step_ms = :step", None);
+    /// Takes the destination's next `count` turns, and gives the first. A retried write may waste some, but shares none.
+    pub(crate) async fn book_turns(&self, destination: &str, step: Duration, count: u32) -> Result<Time> {
+        let step = i64::try_from(step.as_millis())?;
+        let span = step * i64::from(count);
         for _ in 0..MAX_ROUNDS {
             let now = self.now().0;
+            let join_the_line = ("SET free_at = free_at + :by", "free_at >= :now AND step_ms = :step", span);
             let start_a_line = (
-                "SET free_at = :free, step_ms = :step",
+                "SET free_at = :by, step_ms = :step",
                 "attribute_not_exists(pk) OR free_at < :now OR step_ms <> :step",
-                Some(now + step),
+                now + span,
             );
-            for (update, condition, free) in [join_the_line, start_a_line] {
-                let mut request = (self.client.update_item().table_name(&self.table))
+            for (update, condition, by) in [join_the_line, start_a_line] {
+                let request = (self.client.update_item().table_name(&self.table))
                     .set_key(Some(key(&pace_key(destination), ONLY)))
                     .update_expression(update)
                     .condition_expression(condition)
                     .expression_attribute_values(":step", number(step))
                     .expression_attribute_values(":now", number(now))
+                    .expression_attribute_values(":by", number(by))
                     .return_values(ReturnValue::AllNew);
-                if let Some(free) = free {
-                    request = request.expression_attribute_values(":free", number(free));
-                }
                 match request.send().await {
                     Ok(output) => {
-                        return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - step));
+                        return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - span));
                     }
                     Err(error)
                         if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {}

@@ -7,6 +7,8 @@ use super::Store;
 use super::items::{Item, key, read_event_key, read_text, text, versioned};
 use crate::record::EventKey;
 
+/// A marker takes two write units, and a partition 1,000 a second.
+pub(crate) const SHARDS: u8 = 32;
 const PAGE: i32 = 100;
 
 pub(crate) struct Marker {
@@ -19,12 +21,16 @@ fn partition(shard: u8) -> String {
     format!("held#{shard}")
 }
 
+fn partition_of(event: &EventKey) -> String {
+    partition(event.shard() % SHARDS)
+}
+
 fn sort_key(destination: &str, event: &EventKey) -> String {
     format!("{destination}#{}", event.as_str())
 }
 
 fn marker_key(destination: &str, event: &EventKey) -> Item {
-    key(&partition(event.shard()), &sort_key(destination, event))
+    key(&partition_of(event), &sort_key(destination, event))
 }
 
 impl Marker {
@@ -50,7 +56,7 @@ impl Store {
     /// A new marker, and the write that stores it.
     pub(crate) fn marking(&self, destination: &str, event: &EventKey) -> Result<(Marker, TransactWriteItem)> {
         let marker = Marker { destination: destination.into(), event: event.clone(), revision: self.dice.token() };
-        let item = versioned(&partition(event.shard()), &marker.sort_key(), &marker.revision);
+        let item = versioned(&partition_of(event), &marker.sort_key(), &marker.revision);
         let put = Put::builder().table_name(&self.table).set_item(Some(item)).build()?;
         Ok((marker, TransactWriteItem::builder().put(put).build()))
     }
