@@ -23,7 +23,7 @@ pub struct Stack {
 
 impl Stack {
     pub async fn find(name: &str) -> Result<Self> {
-        let sdk = landfall_aws::loader(Patience::Worker).load().await;
+        let sdk = landfall_aws::operator_config().await;
         let region = sdk.region().context("no AWS region is set; set AWS_REGION or AWS_PROFILE")?;
         let found = aws_sdk_cloudformation::Client::new(&sdk).describe_stacks().stack_name(name).send().await;
         let found = found.with_context(|| {

@@ -5,17 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
-use landfall_aws::{EmbeddedMetrics, Patience, Resources};
+use landfall_aws::{EmbeddedMetrics, Patience, Resources, variable};
 use landfall_config::{Config, Files, Project};
 use landfall_gateway::{Gateway, secrets};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
-
-/// A variable that is set and not empty.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 /// A variable that the template sets.
 pub fn required(name: &str) -> Result<String> {
@@ -35,6 +30,8 @@ fn config() -> Result<Config> {
 
 /// Starts logging, and builds the gateway that the function's variables describe.
 pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
+    // First, so that it gets ready while the configuration is read.
+    let http = landfall_aws::connections();
     // Only our own lines: the runtime's can quote a request.
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_current_span(false);
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target("landfall", Level::INFO)).init();
@@ -49,11 +46,7 @@ pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
         secrets: arns.collect(),
     };
     let stack = variable("LANDFALL_STACK").unwrap_or_else(|| resources.table.clone());
-    let mut loader = landfall_aws::loader(patience);
-    if let Some(endpoint) = variable("LANDFALL_LOCAL_ENDPOINT") {
-        loader = loader.endpoint_url(endpoint).test_credentials();
-    }
-    let sdk = loader.load().await;
+    let sdk = landfall_aws::function_config(http, patience, variable("LANDFALL_LOCAL_ENDPOINT")).await;
     // The template declares some empty, so that `sam local invoke` can set them.
     let mut variables = secrets::variables();
     variables.retain(|_, value| !value.expose().is_empty());

@@ -123,7 +123,6 @@ impl State {
     fn answer_by_path(&mut self, request: Message) -> Result<Message> {
         let (path, query) = request.subject().split_once('?').unwrap_or((request.subject(), ""));
         let (operation, body) = match request.start.split(' ').next() {
-            _ if path == "/" => return Ok(Message::response(200, "")),
             Some("PUT") => {
                 self.count(capacity::OBJECT_BYTES, request.body.len() as f64);
                 self.objects.insert(path.into(), request.body);

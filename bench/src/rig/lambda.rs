@@ -88,7 +88,8 @@ impl Function {
 
     fn finish(&self) -> Result<Invocation> {
         let invocation = self.invocations.recv_timeout(PATIENCE);
-        let invocation = invocation.with_context(|| format!("no answer; its log:\n{}", self.log().unwrap_or_default()))?;
+        let invocation =
+            invocation.with_context(|| format!("no answer; its log:\n{}", self.log().unwrap_or_default()))?;
         let Message { body, .. } = &invocation.answer;
         ensure!(invocation.answer.subject().ends_with("/response"), "it failed: {}", String::from_utf8_lossy(body));
         Ok(invocation)

@@ -25,8 +25,9 @@ impl Tls {
     pub fn new(folder: &Path) -> Result<Self> {
         let leaf = "-CA root.pem -CAkey root.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false";
         for (name, options) in [("root", "-addext keyUsage=keyCertSign"), ("leaf", leaf)] {
-            let arguments =
-                format!("req -x509 -newkey rsa:2048 -noenc -subj /CN={name} -keyout {name}.key -out {name}.pem {options}");
+            let arguments = format!(
+                "req -x509 -newkey rsa:2048 -noenc -subj /CN={name} -keyout {name}.key -out {name}.pem {options}"
+            );
             let openssl = Command::new("openssl").args(arguments.split(' ')).current_dir(folder).output();
             let output = openssl.context("cannot run openssl")?;
             ensure!(output.status.success(), "openssl: {}", String::from_utf8_lossy(&output.stderr));
@@ -36,12 +37,14 @@ impl Tls {
         trusted.add(CertificateDer::from_pem_slice(&root)?)?;
         fs::write(&roots, [fs::read(SYSTEM_ROOTS).context(SYSTEM_ROOTS)?, root].concat())?;
 
-        _ = rustls::crypto::ring::default_provider().install_default();
+        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let server = ServerConfig::builder_with_provider(ring.clone()).with_safe_default_protocol_versions()?;
+        let client = ClientConfig::builder_with_provider(ring).with_safe_default_protocol_versions()?;
         let chain = vec![CertificateDer::from_pem_file(folder.join("leaf.pem"))?];
         let key = PrivateKeyDer::from_pem_file(folder.join("leaf.key"))?;
         Ok(Self {
-            server: Arc::new(ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?),
-            client: Arc::new(ClientConfig::builder().with_root_certificates(trusted).with_no_client_auth()),
+            server: Arc::new(server.with_no_client_auth().with_single_cert(chain, key)?),
+            client: Arc::new(client.with_root_certificates(trusted).with_no_client_auth()),
             roots,
         })
     }

@@ -18,6 +18,7 @@ async fn main() -> Result<(), Error> {
     if !gateway.config.sources.contains_key(&source) {
         return Err(format!("LANDFALL_SOURCE names {source:?}, which the configuration does not have").into());
     }
+    gateway.warm_up(&source).await;
     let (gateway, source, unannounced) = (&*gateway, &source, &Mutex::new(Vec::new()));
 
     let handler = service_fn(move |event: LambdaEvent<ProxyEvent>| async move {

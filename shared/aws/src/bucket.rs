@@ -8,16 +8,21 @@ use aws_sdk_s3::Client;
 use bytes::Bytes;
 use landfall_gateway::ports::Bodies;
 
+use crate::{Lazy, lazy};
+
 pub(crate) struct Bucket {
-    client: Client,
+    client: Lazy<Client>,
     name: String,
 }
 
 impl Bucket {
     pub fn new(sdk: &SdkConfig, timeouts: TimeoutConfig, name: String) -> Self {
-        // An emulator has no host name for each bucket.
-        let config = aws_sdk_s3::config::Builder::from(sdk).force_path_style(sdk.endpoint_url().is_some());
-        Self { client: Client::from_conf(config.timeout_config(timeouts).build()), name }
+        let client = lazy(sdk, |sdk| {
+            // An emulator has no host name for each bucket.
+            let config = aws_sdk_s3::config::Builder::from(sdk).force_path_style(sdk.endpoint_url().is_some());
+            Client::from_conf(config.timeout_config(timeouts).build())
+        });
+        Self { client, name }
     }
 }
 

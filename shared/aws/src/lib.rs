@@ -1,20 +1,18 @@
 //! The gateway's ports, on AWS.
 
 mod bucket;
+mod connections;
 mod dead_letters;
 mod messaging;
 mod metrics;
+mod settings;
 mod vault;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, ConfigLoader, SdkConfig};
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_config::SdkConfig;
 use landfall_config::{Config, SecretName};
 use landfall_gateway::ports::Unmetered;
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
@@ -22,9 +20,11 @@ use landfall_gateway::store::Store;
 use landfall_gateway::{Dice, Gateway, SystemClock};
 use landfall_providers::Secret;
 
+pub use connections::connections;
 pub use dead_letters::{DeadLetter, DeadLetters};
 pub use messaging::AwsOutlets;
 pub use metrics::EmbeddedMetrics;
+pub use settings::{Patience, function_config, operator_config, variable};
 
 /// A stack's resources.
 pub struct Resources {
@@ -40,30 +40,12 @@ pub struct Resources {
     pub secrets: BTreeMap<SecretName, String>,
 }
 
-/// How long a caller can wait for AWS. The SDK's own timeouts are minutes, or none.
-#[derive(Clone, Copy)]
-pub enum Patience {
-    /// A provider is waiting, and some give up after three seconds.
-    Sender,
-    /// Nobody is waiting.
-    Worker,
-}
+/// A client that is built when it is first used, since a first answer may not need it.
+type Lazy<C> = LazyLock<C, Box<dyn FnOnce() -> C + Send>>;
 
-impl Patience {
-    /// The timeouts for a call that is `weight` times as heavy as a small write.
-    fn timeouts(self, weight: u32) -> TimeoutConfig {
-        let attempt = weight * Duration::from_millis(if let Self::Sender = self { 1200 } else { 4000 });
-        TimeoutConfig::builder().operation_attempt_timeout(attempt).operation_timeout(attempt * 9 / 4).build()
-    }
-}
-
-/// Finds the region and credentials in the usual places. Every client shares its connections.
-pub fn loader(patience: Patience) -> ConfigLoader {
-    let http = aws_smithy_http_client::Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).build_https();
-    aws_config::defaults(BehaviorVersion::latest())
-        .http_client(http)
-        .retry_config(RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(50)))
-        .timeout_config(patience.timeouts(1))
+fn lazy<C>(sdk: &SdkConfig, build: impl FnOnce(&SdkConfig) -> C + Send + 'static) -> Lazy<C> {
+    let sdk = sdk.clone();
+    LazyLock::new(Box::new(move || build(&sdk)))
 }
 
 /// The gateway over `resources`. A secret in `variables` wins over the stored one.

@@ -8,15 +8,17 @@ use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 use landfall_gateway::ports::{Doorbell, Lane, Letter, Outlets, Ring};
 
+use crate::{Lazy, lazy};
+
 pub(crate) struct Queues {
-    client: aws_sdk_sqs::Client,
+    client: Lazy<aws_sdk_sqs::Client>,
     fast: String,
     slow: Option<String>,
 }
 
 impl Queues {
     pub fn new(sdk: &SdkConfig, fast: String, slow: Option<String>) -> Self {
-        Self { client: aws_sdk_sqs::Client::new(sdk), fast, slow }
+        Self { client: lazy(sdk, aws_sdk_sqs::Client::new), fast, slow }
     }
 
     fn url(&self, ring: &Ring) -> &str {
@@ -54,14 +56,14 @@ impl Doorbell for Queues {
 
 /// Reaches SQS and EventBridge destinations, in any region.
 pub struct AwsOutlets {
-    sqs: aws_sdk_sqs::Client,
-    events: aws_sdk_eventbridge::Client,
+    sqs: Lazy<aws_sdk_sqs::Client>,
+    events: Lazy<aws_sdk_eventbridge::Client>,
 }
 
 impl AwsOutlets {
     /// Outlets with the credentials of `sdk`.
     pub fn new(sdk: &SdkConfig) -> Self {
-        Self { sqs: aws_sdk_sqs::Client::new(sdk), events: aws_sdk_eventbridge::Client::new(sdk) }
+        Self { sqs: lazy(sdk, aws_sdk_sqs::Client::new), events: lazy(sdk, aws_sdk_eventbridge::Client::new) }
     }
 }
 

@@ -10,14 +10,16 @@ use landfall_config::SecretName;
 use landfall_gateway::ports::Vault;
 use landfall_providers::Secret;
 
+use crate::{Lazy, lazy};
+
 pub(crate) struct SecretsManager {
-    client: Client,
+    client: Lazy<Client>,
     arns: BTreeMap<SecretName, String>,
 }
 
 impl SecretsManager {
     pub fn new(sdk: &SdkConfig, arns: BTreeMap<SecretName, String>) -> Self {
-        Self { client: Client::new(sdk), arns }
+        Self { client: lazy(sdk, Client::new), arns }
     }
 }
 

@@ -4,10 +4,10 @@ use landfall_config::SecretName;
 use landfall_gateway::Clock;
 use landfall_providers::Secret;
 use landfall_tests::destinations::Reaction;
-use landfall_tests::faults::{Fault, Service};
+use landfall_tests::faults::{Call, Fate, Fault, Service};
 use landfall_tests::sender::{SECRET, signed};
 use landfall_tests::{MINUTE, SECOND};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::rig::Rig;
 
@@ -22,6 +22,28 @@ async fn status(rig: &Rig, secret: &str) -> String {
 
 fn reads(rig: &Rig) -> usize {
     rig.count_calls(|call| call.service == Service::Vault)
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_warm_up_an_answer_takes_one_call_and_nothing_else_is_stored() {
+    let rig = Rig::new("");
+    rig.gateway.warm_up("cleff").await;
+    assert_eq!((reads(&rig), rig.count_calls(|call| call.request.contains("event#cleff#"))), (1, 1));
+    rig.world.state().calls.clear();
+    let answer = rig.gateway.receive("cleff", &rig.request("cleff", "{}")).await;
+    assert_eq!((answer.response.status().as_u16(), rig.count_calls(|_| true)), (200, 1));
+    let table = rig.inspector.store.client().scan().table_name(rig.inspector.store.table());
+    assert_eq!(table.send().await.unwrap().count, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_warm_up_that_stalls_costs_a_second_and_no_request() {
+    let (rig, start) = (Rig::new(""), Instant::now());
+    rig.world.on_call(|_: &Call| Fate { before: MINUTE, ..Fate::default() });
+    rig.gateway.warm_up("cleff").await;
+    assert_eq!(start.elapsed(), SECOND);
+    rig.world.heal();
+    assert_eq!(status(&rig, SECRET).await, "200");
 }
 
 #[tokio::test(start_paused = true)]

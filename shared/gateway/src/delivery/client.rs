@@ -10,6 +10,8 @@ use async_trait::async_trait;
 use landfall_config::url_rules::is_public;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, ClientBuilder, redirect};
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group;
 
 use crate::ports::{Http, Post, Response};
 
@@ -53,11 +55,18 @@ impl Resolve for Guard {
     }
 }
 
-/// A client that follows no redirect and uses no proxy, since either would choose another address.
+/// What every TLS client uses.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds and starts faster than aws-lc")]
+pub fn cryptography() -> CryptoProvider {
+    // The first is the one offered, and ring's P-384 takes over a millisecond.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    CryptoProvider { kx_groups, ..rustls::crypto::ring::default_provider() }
+}
+
+/// A client that follows no redirect and uses no proxy, since either would choose another address.
 pub fn client_builder() -> ClientBuilder {
     // This fails only if a provider is installed already.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    _ = cryptography().install_default();
     Client::builder().redirect(redirect::Policy::none()).no_proxy().pool_idle_timeout(IDLE_LIFE)
 }
 

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::join_all;
 
-pub use client::{HttpClient, Resolver, SystemResolver, client_builder};
+pub use client::{HttpClient, Resolver, SystemResolver, client_builder, cryptography};
 pub use handler::{Handler, Handlers, Incoming};
 pub use request::{copy, extra_header};
 pub use rules::retry_after;

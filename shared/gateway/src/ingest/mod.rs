@@ -10,6 +10,7 @@ mod proxy_event;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use futures_util::future::join;
 use http::{Method, Response};
 use landfall_config::{SecretName, Source};
 use landfall_providers::{Secret, Verified, VerifyError};
@@ -25,6 +26,7 @@ use measures::Signature;
 
 /// For all of a request's calls together. Properly gives up at ten seconds, a cold start included.
 const DEADLINE: Duration = Duration::from_secs(8);
+const WARM_UP: Duration = Duration::from_secs(1);
 
 /// The end of a request.
 pub struct Answer {
@@ -56,6 +58,16 @@ impl Gateway {
             known.map_or_else(|| problem.answer(source), |source| problem.answer_for(source))
         });
         Answer { response, rings: progress.rings }
+    }
+
+    /// Reads `source`'s secret ahead of its first request, and connects to the table meanwhile.
+    /// Whatever is not done in time is left to that request.
+    pub async fn warm_up(&self, source: &str) {
+        let name = SecretName::Source(source.into());
+        if !self.secrets.is_overridden(&name) {
+            _ = tokio::time::timeout(WARM_UP, join(self.secrets.get(&name, self.now()), self.store.connect(source)))
+                .await;
+        }
     }
 
     /// Tells a command whether a URL leads to this table's `source`, and tells a stranger nothing.

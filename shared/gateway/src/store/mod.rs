@@ -88,6 +88,13 @@ impl Store {
         bail!("cannot store the event: a transaction holds its record")
     }
 
+    /// Opens a connection, with a put that stores nothing, since that is the only call that ingest may make.
+    pub(crate) async fn connect(&self, source: &str) {
+        let nothing = key(&format!("event#{source}#"), items::ONLY);
+        let put = self.client.put_item().table_name(&self.table).set_item(Some(nothing));
+        _ = put.condition_expression("attribute_exists(pk)").send().await;
+    }
+
     /// The record at `event`, unless there is none or it has expired.
     pub async fn load(&self, event: &EventKey) -> Result<Option<Record>> {
         let item = self.get(event.as_str()).await?.filter(|item| !items::has_expired(item, self.now()));

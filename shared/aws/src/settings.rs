@@ -1,0 +1,80 @@
+//! How the SDK finds AWS, and how long it waits.
+
+use std::time::Duration;
+
+use aws_config::environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider};
+use aws_config::identity::IdentityCache;
+use aws_config::meta::region::ProvideRegion;
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, SdkConfig};
+use aws_sdk_dynamodb::config::Credentials;
+use aws_types::sdk_config::{SharedCredentialsProvider, SharedHttpClient};
+use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
+
+use crate::connections;
+
+/// How long a caller can wait for AWS. The SDK's own timeouts are minutes, or none.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// A provider is waiting, and some give up after three seconds.
+    Sender,
+    /// Nobody is waiting.
+    Worker,
+}
+
+impl Patience {
+    /// The timeouts for a call that is `weight` times as heavy as a small write.
+    pub(crate) fn timeouts(self, weight: u32) -> TimeoutConfig {
+        let attempt = weight * Duration::from_millis(if let Self::Sender = self { 1200 } else { 4000 });
+        TimeoutConfig::builder().operation_attempt_timeout(attempt).operation_timeout(attempt * 9 / 4).build()
+    }
+}
+
+fn retries() -> RetryConfig {
+    RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(50))
+}
+
+/// An operator's settings, with the region and credentials from any of the usual places.
+pub async fn operator_config() -> SdkConfig {
+    let loader = aws_config::defaults(BehaviorVersion::latest()).http_client(connections());
+    loader.retry_config(retries()).timeout_config(Patience::Worker.timeouts(1)).load().await
+}
+
+/// A function's settings, from its variables alone. The SDK's search of other places would slow its start.
+///
+/// With a `local_endpoint` every call goes there, and the real credentials do not.
+pub async fn function_config(http: SharedHttpClient, patience: Patience, local_endpoint: Option<String>) -> SdkConfig {
+    let config = (SdkConfig::builder().behavior_version(BehaviorVersion::latest()).http_client(http))
+        .region(EnvironmentVariableRegionProvider::new().region().await)
+        .identity_cache(IdentityCache::no_cache())
+        .retry_config(retries())
+        .timeout_config(patience.timeouts(1));
+    let (mut config, endpoint) = match local_endpoint {
+        Some(_) => {
+            let dummy = Credentials::new("local", "local", None, None, "landfall");
+            (config.credentials_provider(SharedCredentialsProvider::new(dummy)), local_endpoint)
+        }
+        None => {
+            let own = SharedCredentialsProvider::new(EnvironmentVariableCredentialsProvider::new());
+            (config.credentials_provider(own).service_config(ServiceVariables), variable("AWS_ENDPOINT_URL"))
+        }
+    };
+    config.set_endpoint_url(endpoint);
+    config.build()
+}
+
+/// A variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// One service's settings, such as `AWS_ENDPOINT_URL_SECRETS_MANAGER`.
+#[derive(Debug)]
+struct ServiceVariables;
+
+impl LoadServiceConfig for ServiceVariables {
+    fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
+        variable(&format!("{}_{}", key.env(), key.service_id().to_uppercase().replace(' ', "_")))
+    }
+}
