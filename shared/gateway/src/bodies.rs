@@ -1,10 +1,14 @@
 //! Where bodies go, and when the large ones are deleted.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use miniz_oxide::DataFormat;
+use miniz_oxide::deflate::CompressionLevel;
+use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compress};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -27,6 +31,26 @@ struct Walk {
     after: String,
 }
 
+thread_local! {
+    /// Kept, since the heap would otherwise grow and shrink by its 300 KB for every event.
+    static DEFLATER: RefCell<Box<CompressorOxide>> =
+        RefCell::new(CompressorOxide::with_format_and_level(DataFormat::Raw, CompressionLevel::DefaultLevel).into());
+}
+
+/// `body` deflated, if that fits in a record.
+fn deflate_to_fit(body: &[u8]) -> Option<Vec<u8>> {
+    if body.len() > MAX_INLINE_INFLATED {
+        return None;
+    }
+    let mut deflated = vec![0; MAX_INLINE];
+    let (status, _, length) = DEFLATER.with_borrow_mut(|deflater| {
+        deflater.reset();
+        compress(deflater, body, &mut deflated, TDEFLFlush::Finish)
+    });
+    deflated.truncate(length);
+    (status == TDEFLStatus::Done).then_some(deflated)
+}
+
 fn day(time: Time) -> String {
     time.timestamp().strftime("%F").to_string()
 }
@@ -40,11 +64,8 @@ fn read_object_key(key: &str) -> Option<(&str, EventKey)> {
 impl Gateway {
     /// Stores `body` if it is too large for its record, which must then be written after it.
     pub(crate) async fn stow(&self, event: &EventKey, body: &Bytes, keep_until: Time) -> Result<Body> {
-        if body.len() <= MAX_INLINE_INFLATED {
-            let deflated = miniz_oxide::deflate::compress_to_vec(body, 6);
-            if deflated.len() <= MAX_INLINE {
-                return Ok(Body::Inline(deflated));
-            }
+        if let Some(deflated) = deflate_to_fit(body) {
+            return Ok(Body::Inline(deflated));
         }
         // The hash keeps a retry's different bytes apart, and the day keeps a new event's object
         // out of reach of the walk that deletes an expired event's.
@@ -90,6 +111,24 @@ impl Gateway {
         match self.store.load_or_purge(&event).await?.map(|record| record.body) {
             Some(Body::Object(needed)) if needed == key => Ok(()),
             _ => self.bodies.delete(&key).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_deflates_as_if_none_had_come_before_it_and_fits_only_whole() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        // Noise does not shrink, so these lengths lie on both sides of the limit.
+        for length in (MAX_INLINE - 20..MAX_INLINE).flat_map(|length| [length, 0, 10 * length, length / 3]) {
+            let noise: Vec<_> = (0..length).map(|_| rng.u8(..)).collect();
+            for body in [noise.iter().map(|byte| byte % 2).collect(), noise] {
+                let fresh = miniz_oxide::deflate::compress_to_vec(&body, 6);
+                assert_eq!(deflate_to_fit(&body), (fresh.len() <= MAX_INLINE).then_some(fresh), "{length} bytes");
+            }
         }
     }
 }
