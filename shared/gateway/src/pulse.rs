@@ -7,7 +7,7 @@ use futures_util::future::{join, try_join_all};
 use landfall_config::{Fingerprints, Metric};
 use serde::{Deserialize, Serialize};
 
-use crate::record::{SHARDS, State};
+use crate::record::{FIRST_GRACE, SHARDS, State};
 use crate::store::indexes::{Cursor, Index};
 use crate::sweeper::Sweep;
 use crate::{Condition, Gateway, Time};
@@ -86,7 +86,8 @@ impl Gateway {
     }
 
     async fn front(&self, shard: u8, since: Time, now: Time) -> Result<Front> {
-        let mut front = Front { pending: None, unread: None };
+        // In this order, since the sweep beside this moves events from the one index into the other.
+        let mut front = Front { pending: self.oldest_unswept(shard, now).await?, unread: None };
         let mut open = Cursor::new(Index::Open, shard, since..=now, true);
         let mut reads = 0;
         while let Some(entry) = open.next(&self.store).await? {
@@ -99,15 +100,18 @@ impl Gateway {
             let record = self.store.load(&entry.key).await?;
             let is_pending = |state| state == State::Pending;
             if record.is_some_and(|r| is_pending(r.state()) || r.deliveries.values().any(|d| is_pending(d.state))) {
-                front.pending = Some(entry.time);
+                front.pending = front.pending.into_iter().chain([entry.time]).min();
                 break;
             }
         }
-        // An event on its first try is only in this index, and stays there if sweeps have stopped or fallen behind.
-        if let Some(entry) = Cursor::new(Index::Due, shard, Time::EPOCH..=now, true).next(&self.store).await? {
-            let unplanned = self.store.load(&entry.key).await?.filter(|record| record.unplanned.is_some());
-            front.pending = front.pending.into_iter().chain(unplanned.map(|record| record.event.received_at)).min();
-        }
         Ok(front)
+    }
+
+    /// An event is open only once its due time moves, which may be never if sweeps have stopped or fallen behind.
+    async fn oldest_unswept(&self, shard: u8, now: Time) -> Result<Option<Time>> {
+        let mut overdue = Cursor::new(Index::Due, shard, Time::EPOCH..=now, true);
+        let Some(entry) = overdue.next(&self.store).await? else { return Ok(None) };
+        let record = self.store.load(&entry.key).await?.filter(|record| record.due().is_some());
+        Ok(record.map(|record| record.event.received_at).filter(|received| *received + FIRST_GRACE == entry.time))
     }
 }

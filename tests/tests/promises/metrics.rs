@@ -123,12 +123,18 @@ async fn the_oldest_pending_delivery_is_found_past_failed_events_which_are_read_
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_event_that_nothing_has_touched_is_pending_too() {
-    let rig = Rig::new(&http("app", ""));
-    rig.accept("untouched").await;
-    tokio::time::sleep(HOUR).await;
-    for _ in 0..2 {
-        assert_eq!(pulse(&rig).await.0, HOUR);
+async fn an_event_that_no_sweep_has_touched_is_pending_too() {
+    for attempts in 0..=1 {
+        let rig = Rig::new(&http("app", ""));
+        rig.world.on_send(|_| Reaction::status(500));
+        rig.accept("evt_1").await;
+        if attempts > 0 {
+            rig.process_for(MINUTE / 60).await;
+        }
+        tokio::time::sleep(HOUR).await;
+        for _ in 0..2 {
+            assert_eq!((pulse(&rig).await.0, rig.sent().len()), (HOUR, attempts));
+        }
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) enum Index {
     Due,
     /// All events, by when they were received.
     Received,
-    /// Failed events, and pending ones past their first try, by when they were received.
+    /// Failed events, and pending ones whose due time has moved, by when they were received.
     Open,
 }
 

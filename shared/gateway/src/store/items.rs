@@ -107,7 +107,7 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
         set("received", number(received.0));
         set("type", text(shorten(&record.event.event_type, INDEXED_TYPE)));
     }
-    // An event on its first try is found by its due time, which spares most events this index.
+    // Until its due time first moves, an event is found by that, which spares most events this index.
     if is_unfinished && (state == State::Failed || due != Some(received + FIRST_GRACE)) {
         set("open", number(received.0));
     }
