@@ -36,7 +36,7 @@ pub struct State {
     objects: BTreeMap<String, Vec<u8>>,
     /// The bodies of the messages that were sent.
     pub queue: Vec<String>,
-    /// Calls and capacity are counted while this is set. That takes time, so nothing is timed meanwhile.
+    /// Calls and capacity are counted while this is set. That takes time, so the billed durations err high.
     pub tally: Option<Tally>,
 }
 

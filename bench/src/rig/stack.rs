@@ -1,6 +1,5 @@
 //! The functions and the peers, wired to the stand-in as the template would wire them to AWS.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -123,10 +122,13 @@ impl<'a> Stack<'a> {
         let record = |(id, body): (usize, &String)| json!({"messageId": id.to_string(), "body": body});
         let records: Value = self.aws.state().queue.iter().enumerate().map(record).collect();
         let batch = processor.invoke(&json!({"Records": records}))?;
-        let (output, arrived) = (batch.output()?, self.destination.arrivals.try_iter().map(|(id, _)| id));
+        let output = batch.output()?;
         ensure!(output["batchItemFailures"] == json!([]), "the processor answered {output}");
-        let sent: BTreeSet<_> = webhooks.iter().map(|webhook| webhook.id.clone()).collect();
-        ensure!(sent == arrived.collect(), "the batch was not all delivered; the log:\n{}", processor.log()?);
+        let mut sent: Vec<_> = webhooks.iter().map(|webhook| webhook.id.clone()).collect();
+        let mut arrived: Vec<_> = self.destination.arrivals.try_iter().map(|(id, _)| id).collect();
+        sent.sort();
+        arrived.sort();
+        ensure!(sent == arrived, "the batch was not delivered once each; the log:\n{}", processor.log()?);
         invocations.push(batch);
         Ok(invocations)
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rustls::crypto::CryptoProvider;
-use rustls::crypto::ring::{default_provider, kx_group};
+use rustls::crypto::ring::{self, kx_group};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, StreamOwned};
@@ -40,7 +40,7 @@ impl Tls {
         fs::write(&roots, [fs::read(SYSTEM_ROOTS).context(SYSTEM_ROOTS)?, root].concat())?;
 
         // Every contender offers this group first. Preferring another would cost each a round trip.
-        let ring = Arc::new(CryptoProvider { kx_groups: vec![kx_group::X25519], ..default_provider() });
+        let ring = Arc::new(CryptoProvider { kx_groups: vec![kx_group::X25519], ..ring::default_provider() });
         let server = ServerConfig::builder_with_provider(ring.clone()).with_safe_default_protocol_versions()?;
         let client = ClientConfig::builder_with_provider(ring).with_safe_default_protocol_versions()?;
         let chain = vec![CertificateDer::from_pem_file(folder.join("leaf.pem"))?];
