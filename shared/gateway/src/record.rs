@@ -19,7 +19,8 @@ pub(crate) const FIRST_GRACE: Duration = Duration::from_secs(30);
 /// The same for later messages. Also how early the sweeper, which runs each minute, queues a long wait.
 pub(crate) const GRACE: Duration = Duration::from_secs(120);
 /// The least that a message is given, where that saves moving the due time.
-const LEAST_GRACE: Duration = Duration::from_secs(15);
+/// A new event's then serves for its first retry, even after the default timeout.
+const LEAST_GRACE: Duration = Duration::from_secs(5);
 /// With full logs for the most destinations, a record still fits an item.
 const KEPT_ATTEMPTS: usize = 20;
 

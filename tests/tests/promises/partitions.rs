@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use landfall_gateway::Clock;
 use landfall_gateway::delivery::Processor;
+use landfall_gateway::ports::{Lane, Message};
 use landfall_gateway::record::State;
 use landfall_tests::destinations::Reaction;
 use landfall_tests::faults::{Call, Fault};
@@ -40,9 +42,11 @@ fn due_writes(rig: &Rig) -> usize {
 
 #[tokio::test(start_paused = true)]
 async fn an_event_writes_the_due_index_twice_and_five_times_in_an_outages_first_twenty_minutes() {
-    for (status, attempts, writes) in [(200, 1, 2), (500, 3, 5)] {
+    let (answers, fails) = (Reaction::status(200), Reaction::status(500));
+    let hangs = fails.clone().after(MINUTE);
+    for (reaction, attempts, writes) in [(answers, 1, 2), (fails, 3, 5), (hangs, 3, 5)] {
         let rig = Rig::new(&http("app", ""));
-        rig.world.on_send(move |_| Reaction::status(status));
+        rig.world.on_send(move |_| reaction.clone());
         rig.accept("evt_1").await;
         rig.run_for(20 * MINUTE).await;
         assert_eq!((rig.sent().len(), due_writes(&rig)), (attempts, writes));
@@ -114,6 +118,22 @@ async fn a_batch_books_its_turns_together_and_each_has_its_own() {
         assert_eq!(rig.sent().len(), minutes);
         rig.run_for(MINUTE + SECOND).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_line_is_left_to_the_slow_lane_whose_processors_book_500_times_a_second_at_most() {
+    let rig = Rig::new(&(http("app", "rate = '1/m'") + "[stack]\nprocessor_concurrency = 1000"));
+    let processor = rig.processor();
+    // The 102nd batch is the first after one that found a thousand turns ahead of it.
+    for number in 1..=102 {
+        process_a_batch(&rig, &processor, &number.to_string()).await;
+        assert_eq!(calls_to(&rig, "pace#app") > 0, number < 102, "batch {number}");
+    }
+    // Each of the 500 takes a second over a booking.
+    let (event, began) = (rig.record("102_0").await.key, rig.world.now());
+    let message = Message { event, destination: Some("app".into()), lane: Lane::Slow };
+    assert!(processor.process(&[message]).await[0].is_ok());
+    assert_eq!((calls_to(&rig, "pace#app"), rig.world.now().since(began).as_secs()), (1, 1));
 }
 
 #[tokio::test(start_paused = true)]

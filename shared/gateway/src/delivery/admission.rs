@@ -21,6 +21,10 @@ const LEASE_MARGIN: Duration = Duration::from_secs(30);
 /// How late a delivery may be for the turn that the rate limit gave it.
 const TURN_LIFE: Duration = Duration::from_secs(10);
 const MAX_BOOKINGS: u8 = 2;
+/// How long a booking stays open for the rest of its batch.
+const GATHERING: Duration = Duration::from_millis(20);
+/// From this many turns on, a line is left to the slow lane, or its key would be written as fast as events come.
+const LONG_LINE: u32 = 1000;
 const SLOTS_TRIED: u32 = 4;
 
 /// One delivery being worked on.
@@ -159,14 +163,23 @@ impl<'a> Work<'a> {
         }
         let step = Duration::from_millis(rate.interval.as_micros().div_ceil(1000).try_into()?);
         let book = |count| self.gateway.store.book_turns(self.name, step, count);
-        let (first, place) = self.processor.memory.book_together(self.name, book).await?;
+        let (first, place) = self.processor.memory.book_together(self.name, self.gathering(), book).await?;
         let turn = first + step * place;
         let wait = turn.since(self.gateway.now());
+        if wait >= step * LONG_LINE {
+            self.processor.memory.note_lane(self.name, Lane::Slow, self.gateway.now());
+        }
         if wait > SHORT_WAIT {
             return Ok(Some(turn));
         }
         sleep(wait).await;
         Ok(None)
+    }
+
+    /// The slow lane has half as many processors as the fast one, so together they book at most 500 times a second.
+    fn gathering(&self) -> Duration {
+        let spacing = Duration::from_millis(self.gateway.config.stack.processor_concurrency.into());
+        if self.job.lane.is_fast() { GATHERING } else { GATHERING.max(spacing) }
     }
 
     /// Keeps trying to get past the other processes' deliveries.

@@ -13,8 +13,6 @@ use crate::ports::Lane;
 use crate::{Health, Time};
 
 const SLOW_FOR: Duration = Duration::from_secs(300);
-/// How long a booking stays open for the rest of its batch.
-const GATHERING: Duration = Duration::from_millis(20);
 
 /// The result of one call that several deliveries wait for. A destination's keys could not take a call from each.
 type Shared<T> = OnceCell<Result<T, String>>;
@@ -67,8 +65,13 @@ impl Memory {
         self.lock().healths.insert(destination.into(), (Arc::new(Ok(health).into()), read_at));
     }
 
-    /// Calls `book` once for all who ask at about this time. Gives their first turn, and this caller's place from 0.
-    pub async fn book_together<F>(&self, destination: &str, book: impl FnOnce(u32) -> F) -> Result<(Time, u32)>
+    /// Calls `book` once for all who ask within `gathering`. Gives their first turn, and this caller's place from 0.
+    pub async fn book_together<F>(
+        &self,
+        destination: &str,
+        gathering: Duration,
+        book: impl FnOnce(u32) -> F,
+    ) -> Result<(Time, u32)>
     where
         F: Future<Output = Result<Time>>,
     {
@@ -80,7 +83,7 @@ impl Memory {
             (booking, place)
         };
         let close_and_book = async {
-            tokio::time::sleep(GATHERING).await;
+            tokio::time::sleep(gathering).await;
             self.lock().open_bookings.remove(destination);
             book(booking.count.load(Ordering::Relaxed)).await
         };
