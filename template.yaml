@@ -44,7 +44,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Over 1% of requests are answered with a 5xx. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#answer-success-rate"}
+      AlarmDescription: {Fn::Sub: "Over 1% of requests are answered with a 5xx. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#answer-success-rate"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-answer-success-rate"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -62,7 +62,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "A request came with a known id and other content, and has not been delivered. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#conflicts"}
+      AlarmDescription: {Fn::Sub: "A request came with a known id and other content, and has not been delivered. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#conflicts"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-conflicts"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -79,7 +79,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "The dead-letter queue is not empty. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#dead-letters"}
+      AlarmDescription: {Fn::Sub: "The dead-letter queue is not empty. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#dead-letters"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-dead-letters"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -97,7 +97,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "The median time from receipt to delivery is over 60 seconds. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#delivery-latency"}
+      AlarmDescription: {Fn::Sub: "The median time from receipt to delivery is over 60 seconds. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#delivery-latency"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-delivery-latency"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -115,7 +115,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Over 1% of delivery attempts fail. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#delivery-success-rate"}
+      AlarmDescription: {Fn::Sub: "Over 1% of delivery attempts fail. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#delivery-success-rate"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-delivery-success-rate"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -133,7 +133,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "A destination is no longer sent to, and its events are held. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#destination-needs-attention"}
+      AlarmDescription: {Fn::Sub: "A destination is no longer sent to, and its events are held. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#destination-needs-attention"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-destination-needs-attention"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -151,7 +151,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "A delivery has used up its retries. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#failed-deliveries"}
+      AlarmDescription: {Fn::Sub: "A delivery has used up its retries. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#failed-deliveries"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-failed-deliveries"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -168,7 +168,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Processor has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "Processor has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-Processor"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -185,7 +185,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleanedweb has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "SourceCleanedweb has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleanedweb"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -202,7 +202,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleff has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "SourceCleff has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleff"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -219,7 +219,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleversearch has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "SourceCleversearch has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceCleversearch"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -236,7 +236,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceProperly has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "SourceProperly has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-SourceProperly"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -253,7 +253,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Sweeper has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-errors"}
+      AlarmDescription: {Fn::Sub: "Sweeper has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-Sweeper"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -270,7 +270,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Processor was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "Processor was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Processor"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -287,7 +287,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleanedweb was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "SourceCleanedweb was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleanedweb"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -304,7 +304,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleff was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "SourceCleff was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleff"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -321,7 +321,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceCleversearch was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "SourceCleversearch was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceCleversearch"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -338,7 +338,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "SourceProperly was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "SourceProperly was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-SourceProperly"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -355,7 +355,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Sweeper was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#lambda-throttles"}
+      AlarmDescription: {Fn::Sub: "Sweeper was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Sweeper"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -372,7 +372,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "A delivery has been pending for over 1h. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#oldest-pending"}
+      AlarmDescription: {Fn::Sub: "A delivery has been pending for over 1h. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#oldest-pending"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-oldest-pending"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -390,7 +390,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Over 1% of requests fail their signature. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signature-failures"}
+      AlarmDescription: {Fn::Sub: "Over 1% of requests fail their signature. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signature-failures"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signature-failures"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -408,7 +408,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleanedweb has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleanedweb has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signatures-failing"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleanedweb"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -427,7 +427,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleff has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleff has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signatures-failing"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleff"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -446,7 +446,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleversearch has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to cleversearch has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signatures-failing"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-cleversearch"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -465,7 +465,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to properly has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signatures-failing"}
+      AlarmDescription: {Fn::Sub: "Every well-formed signature sent to properly has failed for 15 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signatures-failing"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signatures-failing-properly"}
       ComparisonOperator: LessThanThreshold
       Dimensions:
@@ -484,7 +484,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "A provider's request was refused, and its event may be lost. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#signed-request-refused"}
+      AlarmDescription: {Fn::Sub: "A provider's request was refused, and its event may be lost. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#signed-request-refused"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-signed-request-refused"}
       ComparisonOperator: GreaterThanThreshold
       Dimensions:
@@ -501,7 +501,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "The sweeper has not finished a run for 10 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/runbooks.md#sweeper-not-running"}
+      AlarmDescription: {Fn::Sub: "The sweeper has not finished a run for 10 minutes. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#sweeper-not-running"}
       AlarmName: {Fn::Sub: "${AWS::StackName}-sweeper-not-running"}
       ComparisonOperator: LessThanThreshold
       Dimensions:

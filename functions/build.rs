@@ -1,11 +1,12 @@
 //! Embeds `landfall.toml`, so that the functions need no network call to read it. A mistake in it,
 //! or a `template.yaml` that no longer matches, fails `sam build`.
 
+use landfall_deploy::sam;
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
-use landfall_config::{Files, Project, template};
+use landfall_config::{Files, Project};
 
 fn main() -> Result<(), Box<dyn Error>> {
     match read_project() {
@@ -26,7 +27,7 @@ fn read_project() -> Result<Option<Files>, Box<dyn Error>> {
     for schema in project.files().schemas.keys() {
         println!("cargo::rerun-if-changed={}", config.with_file_name(schema).display());
     }
-    if !template::agrees(&fs::read_to_string(saved).unwrap_or_default(), &template::render(&project)?) {
+    if !sam::agrees(&fs::read_to_string(saved).unwrap_or_default(), &sam::render(&project.to_plan()?)?) {
         return Err("template.yaml does not match landfall.toml; run: landfall template".into());
     }
     Ok(Some(project.files().clone()))

@@ -4,13 +4,13 @@ mod parts;
 mod report;
 mod rig;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
 use report::Report;
+use rig::programs::Programs;
 
 #[derive(Parser)]
 struct Args {
@@ -18,19 +18,6 @@ struct Args {
     parts: Vec<Part>,
     #[command(flatten)]
     programs: Programs,
-}
-
-#[derive(clap::Args)]
-struct Programs {
-    /// The folder of Landfall's binaries
-    #[arg(long)]
-    binaries: PathBuf,
-    /// The plain Rust peer
-    #[arg(long)]
-    rust_peer: PathBuf,
-    /// A Python that has the Powertools peer's packages
-    #[arg(long)]
-    python: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -6,9 +6,10 @@ use std::sync::Once;
 
 use anyhow::{Result, ensure};
 use landfall_config::{DEFAULT_ENVIRONMENT, Project};
+use landfall_core::printable::quoted;
+use landfall_local::environments;
 
-use crate::data_folder;
-use crate::output::{note, quoted};
+use crate::output::note;
 
 const DEMO_CONFIG: &str = include_str!("default.toml");
 const CONFIG_FILE: &str = "landfall.toml";
@@ -48,7 +49,7 @@ impl Options {
     /// The data folder. With a stack it has only this machine's own things, which belong to no environment.
     pub fn data_path(&self) -> PathBuf {
         let environment = if self.stack.is_some() { DEFAULT_ENVIRONMENT } else { self.environment() };
-        self.data.clone().unwrap_or_else(|| data_folder::default_path(environment))
+        self.data.clone().unwrap_or_else(|| environments::default_path(environment))
     }
 
     /// Whether there is no configuration file, and none was named.
@@ -104,7 +105,7 @@ impl Options {
         if self.stack.is_none() {
             return self.clone();
         }
-        let env = data_folder::owner(&self.data_path()).filter(|owner| owner != DEFAULT_ENVIRONMENT);
+        let env = environments::owner(&self.data_path()).filter(|owner| owner != DEFAULT_ENVIRONMENT);
         Self { stack: None, data: self.data.clone().or(env.is_some().then(|| self.data_path())), env, ..self.clone() }
     }
 

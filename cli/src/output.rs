@@ -1,37 +1,11 @@
-//! Printing. Ids, types and bodies are strangers' text, and must not drive the terminal.
+//! Printing. Whatever goes through here is safe for a terminal.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use landfall_gateway::printable::{escape_json, is_printable};
-use serde_json::Value;
-
-/// `text` with every unprintable character but the newline escaped.
-pub fn safe(text: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        match c {
-            '\n' | '\t' => shown.push(c),
-            _ if is_printable(c) => shown.push(c),
-            _ => shown.extend(c.escape_debug()),
-        }
-    }
-    shown
-}
-
-/// A sender's value, for a place in a line.
-pub fn inline(text: &str) -> String {
-    text.replace('\n', "\\n").replace('\t', "\\t")
-}
-
-/// `text` as one word of a shell command. A backslash goes outside the quotes, since fish heeds one inside.
-pub fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c));
-    if is_plain {
-        text.into()
-    } else {
-        format!("'{}'", text.split('\\').map(|part| part.replace('\'', r"'\''")).collect::<Vec<_>>().join(r"'\\'"))
-    }
-}
+use landfall_admin::{Notice, Session};
+use landfall_core::printable::{escape_json, inline, safe};
+use serde::Serialize;
 
 /// Prints to standard output.
 pub fn say(text: &str) -> io::Result<()> {
@@ -43,9 +17,30 @@ pub fn note(text: &str) {
     _ = writeln!(io::stderr(), "{}", safe(text));
 }
 
-/// Prints a line of JSON.
-pub fn json_line(value: &Value) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", escape_json(&value.to_string()))
+/// Prints what `landfall-admin` has to say while it works.
+pub fn notice(notice: Notice) {
+    note(&match notice {
+        Notice::Progress(text) => text,
+        Notice::Note(text) => format!("note: {text}"),
+        Notice::Warning(text) => format!("warning: {text}"),
+    });
+}
+
+pub fn warn(warnings: &[impl Display]) {
+    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+}
+
+/// For after work has been made due.
+pub fn note_if_idle(session: &Session) -> anyhow::Result<()> {
+    if session.home.is_idle()? {
+        note(&format!("They go out once the gateway runs: {}", session.command("dev")));
+    }
+    Ok(())
+}
+
+/// Prints a line of JSON, with its keys in order.
+pub fn json_line(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", escape_json(&serde_json::to_value(value)?.to_string()))
 }
 
 /// Prints a body byte for byte, but to a terminal only as text that cannot drive it.
@@ -61,24 +56,8 @@ pub fn raw(body: &[u8]) -> io::Result<()> {
 }
 
 /// Prints `value` if JSON was asked for, else `text`.
-pub fn report(json: bool, value: &Value, text: &str) -> io::Result<()> {
+pub fn report(json: bool, value: &impl Serialize, text: &str) -> io::Result<()> {
     if json { json_line(value) } else { say(text) }
-}
-
-/// Asks on standard error, and fails unless the answer is yes. `done` is what then does not happen.
-pub fn confirm(question: &str, done: &str) -> anyhow::Result<()> {
-    note(&format!("{question} [y/N]"));
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    anyhow::ensure!(
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
-        "nothing was {done}; answer y, or add --yes"
-    );
-    Ok(())
-}
-
-/// "1 event" or "2 events".
-pub fn count(number: usize, one: &str, many: &str) -> String {
-    format!("{number} {}", if number == 1 { one } else { many })
 }
 
 /// Rows as aligned columns or as JSON Lines, printed a page at a time.
@@ -98,7 +77,7 @@ impl<const N: usize> Table<N> {
         Self { json, headings: Some(headings), widths: [0; N], page: Vec::new() }
     }
 
-    pub fn row(&mut self, value: &Value, cells: [&str; N]) -> io::Result<()> {
+    pub fn row(&mut self, value: &impl Serialize, cells: [&str; N]) -> io::Result<()> {
         if self.json {
             return json_line(value);
         }

@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
-use landfall_aws::{EmbeddedMetrics, Patience, Resources, variable};
+use landfall_aws::{EmbeddedMetrics, Resources, TimeoutProfile, variable};
 use landfall_config::{Config, Files, Project};
-use landfall_gateway::printable::JsonLog;
-use landfall_gateway::{Gateway, secrets};
+use landfall_gateway::ops::Operations;
+use landfall_gateway::{Services, log, secrets};
 use tokio::sync::OnceCell;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 /// A variable that the template sets.
 pub fn required(name: &str) -> Result<String> {
@@ -30,14 +28,11 @@ fn config() -> Result<Config> {
     Ok(project.environment(variable("LANDFALL_ENV").as_deref())?)
 }
 
-/// Starts logging, and builds the gateway that the function's variables describe.
-pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
+/// Starts logging, and builds the adapters that the function's variables describe.
+pub async fn start(timeouts: TimeoutProfile) -> Result<(Services, SdkConfig)> {
     // First, so that it gets ready while the configuration is read.
     let http = landfall_aws::connections();
-    // Only our own lines: the runtime's can quote a request.
-    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_current_span(false);
-    let lines = lines.with_writer(|| JsonLog);
-    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("landfall", Level::INFO)).init();
+    log::start(Level::INFO, log::print_json);
 
     let config = config()?;
     let arns = config.secrets().into_iter().filter_map(|name| Some((name.clone(), variable(&name.arn_variable())?)));
@@ -49,20 +44,20 @@ pub async fn start(patience: Patience) -> Result<(Arc<Gateway>, SdkConfig)> {
         secrets: arns.collect(),
     };
     let stack = variable("LANDFALL_STACK").unwrap_or_else(|| resources.table.clone());
-    let sdk = landfall_aws::function_config(http, patience, variable("LANDFALL_LOCAL_ENDPOINT")).await;
+    let sdk = landfall_aws::function_config(http, timeouts, variable("LANDFALL_LOCAL_ENDPOINT")).await;
     // The template declares some empty, so that `sam local invoke` can set them.
     let mut variables = secrets::variables();
     variables.retain(|_, value| !value.expose().is_empty());
-    let gateway = landfall_aws::gateway(&sdk, patience, config, resources, variables)?;
-    Ok((Arc::new(Gateway { meter: Arc::new(EmbeddedMetrics { stack }), ..gateway }), sdk))
+    let services = landfall_aws::services(&sdk, timeouts, config, resources, variables)?;
+    Ok((Services { meter: Arc::new(EmbeddedMetrics { stack }), ..services }, sdk))
 }
 
-/// Runs [`Gateway::pause_for_new_secrets`] until it has succeeded once. Only a deploy brings other secrets.
-pub async fn pause_for_new_secrets(gateway: &Gateway) -> Result<()> {
+/// Runs [`Operations::pause_for_new_secrets`] until it has succeeded once. Only a deploy brings other secrets.
+pub async fn pause_for_new_secrets(services: &Services) -> Result<()> {
     static DONE: OnceCell<()> = OnceCell::const_new();
     // `sam local invoke` makes its ARNs up, and shares its data with `dev`.
     if variable("LANDFALL_LOCAL_ENDPOINT").is_none() {
-        DONE.get_or_try_init(|| gateway.pause_for_new_secrets()).await?;
+        DONE.get_or_try_init(async || Operations::new(services).pause_for_new_secrets().await).await?;
     }
     Ok(())
 }

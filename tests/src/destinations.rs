@@ -1,66 +1,17 @@
 //! The owner's side: every kind of destination, noting what it is sent.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
-use landfall_gateway::ports::{Http, Letter, Outlets, Post, Response};
-use landfall_gateway::{Clock, Time};
+use http::StatusCode;
+use landfall_gateway::ports::{Clock, Http, Post, Response};
+use landfall_gateway::sinks::{Envelope, Outgoing, Receipt, Sink};
 use serde_json::Value;
 
+use crate::attempts::{Reaction, Sent};
 use crate::services::pass;
 use crate::world::World;
-
-/// One attempt, as its destination saw it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sent {
-    /// For HTTP, the first label of the host.
-    pub destination: String,
-    pub event_id: String,
-    /// A handler gets none.
-    pub webhook_id: Option<String>,
-    /// What a FIFO queue would deduplicate on.
-    pub deduplication_id: Option<String>,
-    pub stale: bool,
-    pub headers: HeaderMap,
-    /// The body, or the envelope.
-    pub body: Bytes,
-    pub at: Option<Time>,
-    /// Whether the destination kept it, whatever the gateway heard.
-    pub is_taken: bool,
-    /// The events whose attempts at this destination were in flight when this one began.
-    pub alongside: Vec<String>,
-    is_in_flight: bool,
-}
-
-/// What a destination does with an attempt.
-#[derive(Clone, Debug, Default)]
-pub struct Reaction {
-    pub delay: Duration,
-    pub takes: bool,
-    /// None is a broken connection, or a handler's panic.
-    pub status: Option<u16>,
-    pub headers: Vec<(&'static str, String)>,
-    pub body: String,
-}
-
-impl Reaction {
-    pub fn status(status: u16) -> Self {
-        Self { takes: (200..300).contains(&status), status: Some(status), ..Self::default() }
-    }
-
-    pub fn after(self, delay: Duration) -> Self {
-        Self { delay, ..self }
-    }
-
-    pub fn header(mut self, name: &'static str, value: &str) -> Self {
-        self.headers.push((name, value.into()));
-        self
-    }
-}
 
 pub struct Destinations(pub(crate) Arc<World>);
 
@@ -70,16 +21,6 @@ struct Flight<'a>(&'a World, usize);
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
         self.0.state().sent[self.1].is_in_flight = false;
-    }
-}
-
-impl Sent {
-    pub(crate) fn new(destination: &str, event_id: &str, stale: bool, body: Bytes) -> Self {
-        Self { destination: destination.into(), event_id: event_id.into(), stale, body, ..Self::default() }
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name).map(|value| value.to_str().unwrap())
     }
 }
 
@@ -98,11 +39,11 @@ impl Destinations {
         reaction
     }
 
-    async fn take_letter(&self, letter: &Letter) -> Result<()> {
-        let envelope: Value = serde_json::from_str(&letter.text)?;
-        let (id, stale) = (envelope["event_id"].as_str().unwrap(), envelope["stale"] == true);
-        let sent = Sent::new(&letter.destination, id, stale, letter.text.clone().into());
-        let (webhook_id, deduplication_id) = (Some(letter.id.clone()), Some(letter.deduplication_id.clone()));
+    async fn take_envelope(&self, envelope: &Envelope) -> Result<()> {
+        let json: Value = serde_json::from_str(&envelope.text)?;
+        let (id, stale) = (json["event_id"].as_str().unwrap(), json["stale"] == true);
+        let sent = Sent::new(&envelope.destination, id, stale, envelope.text.clone().into());
+        let (webhook_id, deduplication_id) = (Some(envelope.id.clone()), Some(envelope.deduplication_id.clone()));
         let reaction = self.react(Sent { webhook_id, deduplication_id, ..sent }).await;
         ensure!(reaction.status == Some(200), "the service refused it");
         Ok(())
@@ -128,12 +69,9 @@ impl Http for Destinations {
 }
 
 #[async_trait]
-impl Outlets for Destinations {
-    async fn send_message(&self, _url: &str, letter: &Letter) -> Result<()> {
-        self.take_letter(letter).await
-    }
-
-    async fn put_event(&self, _bus: &str, letter: &Letter) -> Result<()> {
-        self.take_letter(letter).await
+impl Sink for Destinations {
+    async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Receipt> {
+        outgoing.within_timeout(self.take_envelope(&Envelope::of(outgoing)?)).await?;
+        Ok(Receipt::default())
     }
 }

@@ -7,7 +7,7 @@ pub enum Service {
     Table,
     Queue,
     Bucket,
-    Vault,
+    SecretStore,
 }
 
 #[derive(Clone, Debug)]

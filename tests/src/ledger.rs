@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::{AttributeValue, TransactWriteItem, Update};
-use landfall_gateway::Gateway;
-use landfall_gateway::delivery::{Handler, Incoming};
+use landfall_gateway::Services;
+use landfall_gateway::sinks::{Handler, Incoming};
 
-use crate::destinations::{Destinations, Sent};
+use crate::attempts::Sent;
+use crate::destinations::Destinations;
 
 pub struct Ledger(pub(crate) Arc<Destinations>);
 
@@ -28,7 +29,7 @@ impl Ledger {
     pub const NAME: &str = "ledger";
 
     /// What has been committed, in order.
-    pub async fn lines(gateway: &Gateway) -> Vec<Line> {
+    pub async fn lines(gateway: &Services) -> Vec<Line> {
         let get = gateway.store.client().get_item().table_name(gateway.store.table());
         let item = get.key("pk", text(Self::NAME)).key("sk", text("-")).send().await.unwrap().item.unwrap_or_default();
         let line = |line: &AttributeValue| {

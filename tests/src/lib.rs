@@ -5,9 +5,11 @@
 // The SDK's futures nest deeper than the default allows.
 #![recursion_limit = "256"]
 
+pub mod attempts;
 pub mod destinations;
 pub mod faults;
 pub mod ledger;
+pub mod process;
 pub mod sender;
 mod services;
 pub mod simulation;

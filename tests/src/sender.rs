@@ -1,9 +1,8 @@
 //! The providers' side.
 
 use bytes::Bytes;
-use landfall_gateway::Time;
-use landfall_gateway::ingest::Request;
-use landfall_providers::{Secret, catalog};
+use landfall_core::Time;
+use landfall_providers::{Request, Secret, catalog};
 use serde_json::{Value, json};
 
 /// Every secret, unless a test sets another.
@@ -30,6 +29,6 @@ pub fn payout_event(id: &str, payout: &str, (second, sequence): (u8, u8)) -> Val
 
 /// Text that does not deflate much. From 8,000 characters it sends a body to the bucket.
 pub fn noise(length: usize) -> String {
-    let mut dice = fastrand::Rng::with_seed(1);
-    (0..length).map(|_| dice.alphanumeric()).collect()
+    let mut rng = fastrand::Rng::with_seed(1);
+    (0..length).map(|_| rng.alphanumeric()).collect()
 }

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
 use landfall_config::SecretName;
-use landfall_gateway::ports::{Bodies, Doorbell, MAX_DELAY, Ring, Vault};
+use landfall_core::step::MAX_DELAY;
+use landfall_gateway::ports::{BlobStore, Queue, SecretStore, Wakeup};
 use landfall_local::{Reply, Wire};
 use landfall_providers::Secret;
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ use crate::world::World;
 /// Short, so that a walk through the bucket needs several pages.
 const OBJECTS_PER_PAGE: usize = 2;
 
-pub(crate) struct Link {
+pub(crate) struct Network {
     pub world: Arc<World>,
     pub is_reliable: bool,
 }
@@ -31,7 +32,7 @@ pub(crate) async fn pass(time: Duration) {
     if time.is_zero() { tokio::task::yield_now().await } else { sleep(time).await }
 }
 
-impl Link {
+impl Network {
     fn fate(&self, service: Service, operation: &str, request: &str) -> Fate {
         if self.is_reliable {
             return Fate::default();
@@ -80,7 +81,7 @@ fn index_page(request: &str) -> Option<String> {
 }
 
 #[async_trait]
-impl Wire for Link {
+impl Wire for Network {
     async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
         let (operation, request) = (operation.to_owned(), String::from_utf8_lossy(request).into_owned());
         let fate = self.fate(Service::Table, &operation, &request);
@@ -108,9 +109,9 @@ impl Wire for Link {
 }
 
 #[async_trait]
-impl Doorbell for Link {
-    async fn ring(&self, ring: &Ring) -> Result<()> {
-        let Ring { message, delay } = ring.clone();
+impl Queue for Network {
+    async fn send(&self, wakeup: &Wakeup) -> Result<()> {
+        let Wakeup { message, delay } = wakeup.clone();
         ensure!(delay <= MAX_DELAY, "SQS refuses so long a delay");
         let fate = self.fate(Service::Queue, "SendMessage", message.event.as_str());
         let enqueue = move |world: &World| {
@@ -125,7 +126,7 @@ impl Doorbell for Link {
 }
 
 #[async_trait]
-impl Bodies for Link {
+impl BlobStore for Network {
     fn location(&self) -> String {
         "bucket".into()
     }
@@ -161,16 +162,16 @@ impl Bodies for Link {
 }
 
 #[async_trait]
-impl Vault for Link {
+impl SecretStore for Network {
     async fn read(&self, name: &SecretName) -> Result<Secret> {
-        let (fate, name) = (self.fate(Service::Vault, "GetSecretValue", &name.variable()), name.clone());
+        let (fate, name) = (self.fate(Service::SecretStore, "GetSecretValue", &name.variable()), name.clone());
         let stored = self.undergo(fate, move |world| world.state().secrets.get(&name).cloned()).await?;
         Ok(stored.unwrap_or(Secret::new(SECRET)))
     }
 
     async fn write(&self, name: &SecretName, text: &Secret) -> Result<()> {
         let (fate, name, text) =
-            (self.fate(Service::Vault, "PutSecretValue", &name.variable()), name.clone(), text.clone());
+            (self.fate(Service::SecretStore, "PutSecretValue", &name.variable()), name.clone(), text.clone());
         Ok(self.undergo(fate, |world| _ = world.state().secrets.insert(name, text)).await?)
     }
 }

@@ -49,7 +49,7 @@ impl World {
     }
 
     /// Commits the transaction last item first, with `gap` between any two. None if it has to be refused.
-    /// Landfall's record is the first item, so its tickets and markers are seen before it.
+    /// Landfall's record is the first item, so its order entries and hold entries are seen before it.
     pub(crate) async fn commit_one_by_one(self: Arc<Self>, request: &str, gap: Duration) -> Option<Reply> {
         let parsed: Value = serde_json::from_str(request).unwrap();
         let writes = parsed["TransactItems"].as_array()?.clone();

@@ -4,21 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
-use landfall_config::{Metric, Project, SecretName};
-use landfall_gateway::delivery::{Handlers, Processor};
-use landfall_gateway::ports::{Message, Meter};
-use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
-use landfall_gateway::store::Store;
-use landfall_gateway::{Clock, Dice, Gateway, Time};
-use landfall_local::{TABLE_NAME, Table};
+use landfall_config::SecretName;
+use landfall_core::Time;
+use landfall_core::metric::Metric;
+use landfall_gateway::ports::{Clock, Message, Meter};
+use landfall_local::Table;
 use landfall_providers::Secret;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::Instant;
 
-use crate::destinations::{Destinations, Reaction, Sent};
+use crate::attempts::{Reaction, Sent};
 use crate::faults::{Call, Fate};
-use crate::ledger::Ledger;
-use crate::services::Link;
 
 /// 2026-06-01T00:00:00Z
 const START: Time = Time(1_780_272_000_000);
@@ -33,7 +29,7 @@ pub struct World {
 }
 
 pub struct State {
-    pub dice: fastrand::Rng,
+    pub rng: fastrand::Rng,
     pub objects: BTreeMap<String, Bytes>,
     /// How a missing object is reported. A role that may not list the bucket is told that it is denied.
     pub missing_object: std::io::ErrorKind,
@@ -70,7 +66,7 @@ impl World {
     pub fn new(seed: u64) -> Arc<Self> {
         let (queue, visible) = unbounded_channel();
         let state = State {
-            dice: fastrand::Rng::with_seed(seed),
+            rng: fastrand::Rng::with_seed(seed),
             objects: BTreeMap::new(),
             missing_object: std::io::ErrorKind::NotFound,
             secrets: BTreeMap::new(),
@@ -103,37 +99,6 @@ impl World {
     /// Decides what the destinations do from now on.
     pub fn on_send(&self, reaction: impl FnMut(&Sent) -> Reaction + Send + 'static) {
         self.state().reaction = Box::new(reaction);
-    }
-
-    /// A new process's gateway.
-    pub fn gateway(self: &Arc<Self>, config: &str) -> Arc<Gateway> {
-        self.build(config, Link { world: self.clone(), is_reliable: false })
-    }
-
-    /// A gateway that meets no faults, for looking at what is stored.
-    pub fn inspector(self: &Arc<Self>, config: &str) -> Arc<Gateway> {
-        self.build(config, Link { world: self.clone(), is_reliable: true })
-    }
-
-    fn build(self: &Arc<Self>, config: &str, link: Link) -> Arc<Gateway> {
-        let (link, dice) = (Arc::new(link), Dice::seeded(self.state().dice.u64(..)));
-        Arc::new(Gateway {
-            config: Project::parse(config).unwrap().environment(None).unwrap(),
-            store: Store::new(landfall_local::client(link.clone()), TABLE_NAME.into(), self.clone(), dice),
-            bodies: link.clone(),
-            doorbell: link.clone(),
-            secrets: Secrets::new(link, BTreeMap::new(), CACHE_LIFE),
-            meter: self.clone(),
-            alone_since: None,
-        })
-    }
-
-    /// A new process's processor, with the shipped handlers and the [`Ledger`].
-    pub fn processor(self: &Arc<Self>, config: &str) -> Arc<Processor> {
-        let destinations = Arc::new(Destinations(self.clone()));
-        let mut handlers: Handlers = landfall_handlers::all();
-        handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
-        Arc::new(Processor::new(self.gateway(config), destinations.clone(), destinations, handlers))
     }
 
     /// Waits for a batch of queue messages.

@@ -249,6 +249,7 @@ def test_the_logs_follow_an_event_and_hold_no_body_or_secret(stack, receiver):
         return [line["message"] for line in lines if line.get("destination", "receiver") == "receiver"]
 
     wait_for("the whole story", lambda: story() == ["accepted", "retrying", "delivered"])
+    assert all(line["request_id"] for line in logged(id="followed"))
     text = "\n".join(log_lines())
     secrets = [secret for double in stack.doubles.values() for secret in double.secrets]
     assert not [hidden for hidden in ["private words", senders.SECRET, *secrets] if hidden in text]

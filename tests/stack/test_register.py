@@ -126,17 +126,17 @@ def test_no_secret_is_asked_for_unless_it_can_be_stored(either):
 
 
 def test_a_secret_that_cannot_be_stored_is_kept_in_a_private_file(either):
-    vault = either.folder / ".landfall/secrets"
+    secrets = either.folder / ".landfall/secrets"
 
-    def break_the_vault(method, target):
+    def break_the_folder(method, target):
         if method == "POST":
-            shutil.rmtree(vault)
-            vault.write_text("in the way")
+            shutil.rmtree(secrets)
+            secrets.write_text("in the way")
 
-    either.double.after_call = break_the_vault
+    either.double.after_call = break_the_folder
     spare = Path(re.search(r"private file (\S+)", either.error("register"))[1])
     assert (spare.read_text().split(), stat.S_IMODE(spare.stat().st_mode)) == (either.double.secrets, 0o600)
-    vault.unlink()
+    secrets.unlink()
     assert either.problems().keys() == {"secret"}
     either.do("secret set", stdin=spare.read_text())
     assert either.receives() and not either.problems()

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use crate::Programs;
 use crate::report::Target::AtMost;
 use crate::report::{Report, Times};
 use crate::rig::events::{ORDERED, PLAIN, SMALL, webhook};
 use crate::rig::lambda::Invocation;
+use crate::rig::programs::Programs;
 use crate::rig::stack::{Inbox, Stack};
 
 pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {

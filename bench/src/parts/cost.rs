@@ -1,15 +1,15 @@
 //! What a million events cost, from the calls, item sizes, times and log lines of a hundred.
 
 use anyhow::{Context, Result};
-use landfall_config::template::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
+use landfall_config::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
 use serde_json::json;
 
-use crate::Programs;
 use crate::report::Report;
 use crate::report::Target::AtMost;
 use crate::rig::capacity::{OBJECT_BYTES, READ_UNITS, TABLE_BYTES, Tally, WRITE_UNITS};
 use crate::rig::events::{ORDERED, PLAIN, SMALL, webhook};
 use crate::rig::lambda::{Function, Invocation};
+use crate::rig::programs::Programs;
 use crate::rig::stack::{Inbox, Stack};
 
 const EVENTS: usize = 100;

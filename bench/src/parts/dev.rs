@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::Programs;
 use crate::report::Target::AtMost;
 use crate::report::{Report, Times};
 use crate::rig::destination::Arrival;
 use crate::rig::dev::{Dev, Project};
 use crate::rig::events::{PLAIN, SMALL, webhook};
 use crate::rig::http::Message;
+use crate::rig::programs::Programs;
 
 /// Lets one delivery be recorded before the next event comes.
 const PAUSE: Duration = Duration::from_millis(20);

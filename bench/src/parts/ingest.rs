@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::Programs;
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Report, Times};
 use crate::rig::aws::PEER_TABLE;
 use crate::rig::events::{PLAIN, SMALL, Webhook, webhook};
 use crate::rig::http::{Connection, Message};
+use crate::rig::programs::Programs;
 use crate::rig::stack::{Inbox, Stack};
 
 const WARM_UP: usize = 20;

@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::Programs;
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Report, Times};
 use crate::rig::dev::{CONSOLE_TOKEN, Dev, Project};
 use crate::rig::events::{PLAIN, SMALL, webhook};
 use crate::rig::http::Message;
 use crate::rig::process::Process;
+use crate::rig::programs::Programs;
 
 const SENDERS: usize = 8;
 const WINDOW: usize = 10_000;

@@ -9,19 +9,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::Programs;
 use crate::report::Report;
 use crate::report::Target::AtMost;
 use crate::rig::destination::Arrival;
 use crate::rig::dev::Project;
 use crate::rig::events::payout_step;
 use crate::rig::process::Process;
+use crate::rig::programs::Programs;
 
 const KILLS: usize = 50;
 const ENTITIES: usize = 15;
 const MOMENT: Duration = Duration::from_millis(100);
 /// Less than the sweeper takes to look at a line again, so one that has stopped does not pass for drained.
-const PATIENCE: Duration = Duration::from_secs(45);
+const TIME_LIMIT: Duration = Duration::from_secs(45);
 
 fn run(project: &Project, command: &str) -> Result<Vec<Value>> {
     let output = project.landfall(&format!("{command} --json")).output()?;
@@ -32,7 +32,7 @@ fn run(project: &Project, command: &str) -> Result<Vec<Value>> {
 fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
     let start = Instant::now();
     while !holds()? {
-        ensure!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        ensure!(start.elapsed() < TIME_LIMIT, "gave up waiting until {what}");
         sleep(5 * MOMENT);
     }
     Ok(())

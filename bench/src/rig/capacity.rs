@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use landfall_config::template::table_properties;
+use landfall_deploy::sam::table_properties;
 use landfall_local::{Reply, Table};
 use serde_json::{Value, json};
 

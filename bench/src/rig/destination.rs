@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::http::{Connection, Message, serve};
 
 /// Longer than a lost message costs.
-const PATIENCE: Duration = Duration::from_secs(100);
+const TIME_LIMIT: Duration = Duration::from_secs(100);
 
 pub struct Destination {
     address: SocketAddr,
@@ -51,6 +51,6 @@ impl Destination {
     }
 
     pub fn next(&self) -> Result<Arrival> {
-        self.arrivals.recv_timeout(PATIENCE).context("an accepted event was not delivered")
+        self.arrivals.recv_timeout(TIME_LIMIT).context("an accepted event was not delivered")
     }
 }

@@ -15,7 +15,7 @@ use super::destination::Destination;
 use super::events::{ORDERED, PLAIN, SECRET};
 use super::http::{Connection, connect};
 use super::process::Process;
-use crate::Programs;
+use super::programs::Programs;
 
 pub const CONSOLE_TOKEN: &str = "bench";
 

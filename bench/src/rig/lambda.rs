@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::http::{Connection, Message, serve};
 use super::process::Process;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Function {
     pub process: Process,
@@ -87,7 +87,7 @@ impl Function {
     }
 
     fn finish(&self) -> Result<Invocation> {
-        let invocation = self.invocations.recv_timeout(PATIENCE);
+        let invocation = self.invocations.recv_timeout(TIME_LIMIT);
         let invocation =
             invocation.with_context(|| format!("no answer; its log:\n{}", self.log().unwrap_or_default()))?;
         let Message { body, .. } = &invocation.answer;
@@ -102,7 +102,7 @@ impl Function {
 }
 
 fn next_invocation(event: &Value) -> Vec<u8> {
-    let deadline = (jiff::Timestamp::now() + PATIENCE).as_millisecond().to_string();
+    let deadline = (jiff::Timestamp::now() + TIME_LIMIT).as_millisecond().to_string();
     let headers = [
         ("Content-Type", "application/json"),
         ("Lambda-Runtime-Aws-Request-Id", "8476a536-0000-4000-8000-000000000000"),

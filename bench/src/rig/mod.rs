@@ -8,5 +8,6 @@ pub mod events;
 pub mod http;
 pub mod lambda;
 pub mod process;
+pub mod programs;
 pub mod stack;
 mod tls;

@@ -15,7 +15,7 @@ use super::aws::{Aws, PEER_TABLE};
 use super::destination::Destination;
 use super::events::{SECRET, Webhook};
 use super::lambda::{Function, Invocation};
-use crate::Programs;
+use super::programs::Programs;
 
 const QUEUE_URL: &str = "https://sqs.us-east-1.amazonaws.com/000000000000/bench";
 pub const DESTINATION_TIME: Duration = Duration::from_millis(100);

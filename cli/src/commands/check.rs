@@ -1,12 +1,15 @@
 //! `landfall check`: what routes where, and the settings that have no effect.
 
 use anyhow::Result;
-use landfall_config::{Config, DEFAULT_ENVIRONMENT, Project, Warning};
+use landfall_admin::project::{warnings, warnings_of_events};
+use landfall_config::{Config, Warning};
+use landfall_core::printable::count;
+use landfall_providers::{Matcher, Term};
 use serde_json::json;
 
-use crate::ignored;
-use crate::output::{count, json_line, note, report, say};
-use crate::session::{Options, Session, check_handlers};
+use crate::home::{self, check_handlers};
+use crate::options::Options;
+use crate::output::{json_line, note, report, say, warn};
 
 pub async fn run(options: &Options) -> Result<()> {
     options.refuse_stack("check")?;
@@ -35,42 +38,11 @@ pub async fn run(options: &Options) -> Result<()> {
     Ok(say(&format!("It is valid, with {}.", count(warnings.len(), "warning", "warnings")))?)
 }
 
-/// A warning for each source that has a route, and whose recent events in the local data all missed it.
 async fn of_local_events(options: &Options) -> Result<Vec<Warning>> {
-    let mut warnings = Vec::new();
-    if options.data_path().exists() {
-        let gateway = Session::open(options).await?.gateway;
-        let config = &gateway.config;
-        for source in config.sources.values().filter(|source| config.destinations_of(source).next().is_some()) {
-            let message = ignored::all_recent(&gateway, &source.name).await?;
-            warnings.extend(message.map(|message| Warning { subject: format!("sources.{}", source.name), message }));
-        }
+    if !options.data_path().exists() {
+        return Ok(Vec::new());
     }
-    Ok(warnings)
-}
-
-/// The warnings of one environment, and any other that is refused.
-pub fn warnings(project: &Project, config: &Config) -> Vec<Warning> {
-    let refused = project.environments().keys().filter_map(|name| {
-        let refusal = project.environment(Some(name)).err()?;
-        Some(Warning { subject: format!("env.{name}"), message: format!("it cannot run: {refusal}") })
-    });
-    config.warnings().into_iter().chain(refused).collect()
-}
-
-/// The warnings of every environment. One that the default environment lacks names its own.
-pub fn warnings_of_all(project: &Project) -> Vec<Warning> {
-    let usual = project.environments()[DEFAULT_ENVIRONMENT].warnings();
-    let mut all = usual.clone();
-    for (name, config) in project.environments() {
-        let own = config.warnings().into_iter().filter(|warning| !usual.contains(warning));
-        all.extend(own.map(|it| Warning { message: format!("{} (in the environment {name})", it.message), ..it }));
-    }
-    all
-}
-
-pub fn warn(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+    Ok(warnings_of_events(&home::open(options).await?).await?)
 }
 
 fn print_sources(config: &Config, json: bool) -> Result<()> {
@@ -90,21 +62,22 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
 
 fn print_destinations(config: &Config, json: bool) -> Result<()> {
     for (name, destination) in config.destinations.iter().chain(&config.disabled.destinations) {
-        let (target, is_enabled) = (&destination.target, config.destinations.contains_key(name));
+        let (sink, is_enabled) = (&destination.sink, config.destinations.contains_key(name));
         let sources: Vec<_> = config.sources_of(destination).filter(|_| is_enabled).map(|from| &from.name).collect();
-        let events = destination.events.as_ref().map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>());
-        let filters = destination.value_filters.iter().map(|it| (it.selector.to_string(), json!(it.any_of)));
+        let events: Vec<_> = destination.patterns().iter().map(ToString::to_string).collect();
+        let written = |term: &Term<_>| json!(term.any_of.iter().map(Matcher::written).collect::<Vec<_>>());
+        let filters = destination.values.terms.iter().map(|term| (term.subject.to_string(), written(term)));
         let row = json!({
             "kind": "destination",
             "name": name,
             "enabled": is_enabled,
-            "type": target.kind(),
-            "target": target.to_string(),
+            "type": sink.kind(),
+            "target": sink.target(),
             "sources": sources,
-            "events": events.unwrap_or(vec!["*".into()]),
+            "events": if events.is_empty() { vec!["*".into()] } else { events },
             "where": filters.collect::<serde_json::Map<_, _>>(),
         });
-        let state = if is_enabled { format!(": {} {target}", target.kind()) } else { " is disabled".into() };
+        let state = if is_enabled { format!(": {} {}", sink.kind(), sink.target()) } else { " is disabled".into() };
         report(json, &row, &format!("destination {name}{state}"))?;
     }
     Ok(if json { Ok(()) } else { say("") }?)

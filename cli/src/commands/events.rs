@@ -1,19 +1,20 @@
 //! `landfall events`
 
-use anyhow::{Context, Result};
-use bytes::Bytes;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::Timestamp;
-use landfall_config::Pattern;
-use landfall_gateway::Time;
-use landfall_gateway::delivery::BodyLost;
-use landfall_gateway::operations::{Direction, Filter};
-use landfall_gateway::record::{Record, State};
+use anyhow::Result;
+use landfall_admin::conflicts::{self, ConflictRow, Promotion};
+use landfall_admin::views::{
+    Content, EventContents, EventDetails, EventRow, ID_MISSING, attempt_summary, status_label,
+};
+use landfall_admin::{Session, events};
+use landfall_core::printable::inline;
+use landfall_core::record::Record;
+use landfall_gateway::ops::Direction;
 
-use super::conflicts::{self, Conflicting};
-use super::{dismiss, views};
-use crate::output::{Table, inline, json_line, note, report};
-use crate::session::{Options, Session};
+use super::dismiss;
+use super::selection::Selection;
+use crate::home;
+use crate::options::Options;
+use crate::output::{Table, json_line, note, note_if_idle, report};
 
 /// A person reads a screenful. A program gets every row, so that it misses none in silence.
 const DEFAULT_ROWS: usize = 50;
@@ -76,119 +77,47 @@ pub struct Listed {
     destination: Option<String>,
 }
 
-#[derive(clap::Args)]
-pub struct Selection {
-    /// Only this source's events
-    #[arg(long = "source", value_name = "NAME")]
-    only_source: Option<String>,
-    /// Only this type: exact, or with a last * for any rest
-    #[arg(long = "type", value_name = "TYPE")]
-    event_type: Option<Pattern>,
-    /// Only events in this state
-    #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::name)).try_map(state))]
-    state: Option<State>,
-    /// Only events received since: 2h (ago), 2026-05-26 (UTC) or 2026-05-26T12:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    since: Option<Time>,
-    /// Only events received until, in the same forms
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    until: Option<Time>,
-    /// Only events whose body has this text, in either case. It reads every body, so add --since
-    #[arg(long, value_name = "TEXT")]
-    search: Option<String>,
-    /// At most this many
-    #[arg(long, value_name = "N")]
-    pub limit: Option<usize>,
-}
-
-fn state(name: String) -> Result<State> {
-    State::ALL.into_iter().find(|state| state.name() == name).context("no such state")
-}
-
-pub fn time(text: &str) -> Result<Time> {
-    let text = text.trim();
-    let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
-    let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
-    instant.map(Time::from).or_else(ago).context("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z")
-}
-
-impl Selection {
-    pub fn filter(&self, session: &Session, destination: Option<&str>) -> Filter {
-        // A source or a destination that has been removed may still have events, so this is no error.
-        if let Some(Err(unknown)) = self.only_source.as_ref().map(|name| session.source(name)) {
-            note(&format!("note: {unknown}"));
-        }
-        if let Some(Err(unknown)) = destination.map(|name| session.destination(Some(name), |_| true)) {
-            note(&format!("note: {unknown}"));
-        }
-        let (source, event_type) = (self.only_source.clone(), self.event_type.clone());
-        Filter {
-            source,
-            event_type,
-            destination: destination.map(Into::into),
-            state: self.state,
-            since: self.since,
-            until: self.until,
-            entity: None,
-            text: self.search.clone(),
-        }
-    }
-}
-
 pub async fn run(options: &Options, command: Command) -> Result<()> {
-    let session = Session::open(options).await?;
+    let session = home::open(options).await?;
     match command {
         Command::List(listed) => list(&session, &listed, options.json).await,
         Command::Export(listed) => export(&session, &listed).await,
         Command::Show { source, id, raw } => {
-            let record = session.event(&source, &id).await?;
-            let body = read_body(&session, &record).await?;
+            let record = events::find(&session, &source, &id).await?;
             if raw {
-                return Ok(crate::output::raw(&body?)?);
+                return Ok(crate::output::raw(&events::body(&session, &record).await??)?);
             }
-            let conflicting = Conflicting::read(&session, &record).await?;
-            let text =
-                describe(&record, body.as_deref().unwrap_or_default()) + &conflicting.describe(&session, &record);
-            Ok(report(options.json, &conflicting.added_to(views::whole(&record, &body)), &text)?)
+            let details = events::details(&session, &record).await?;
+            let text = describe(&record, &details.event.content) + &describe_conflicts(&session, &details);
+            Ok(report(options.json, &details, &text)?)
         }
         Command::Conflicts { source, limit } => {
             let limit = limit.unwrap_or(if options.json { usize::MAX } else { DEFAULT_ROWS });
-            conflicts::list(&session, source.as_deref(), limit, options.json).await
+            list_conflicts(&session, source.as_deref(), limit, options.json).await
         }
-        Command::Promote { source, id } => conflicts::promote(&session, &source, &id, options.json).await,
+        Command::Promote { source, id } => promote(&session, &source, &id, options.json).await,
         Command::Dismiss(args) => dismiss::run(&session, args, options.json).await,
         Command::Fail { source, id, destination } => {
-            dismiss::fail(&session, session.event(&source, &id).await?, &destination, options.json).await
-        }
-    }
-}
-
-/// The event's body, or else how it was lost, which is also reported.
-pub async fn read_body(session: &Session, record: &Record) -> Result<Result<Bytes, BodyLost>> {
-    match session.gateway.body(&record.body).await {
-        Ok(body) => Ok(Ok(body)),
-        Err(error) => {
-            let lost = error.downcast::<BodyLost>()?;
-            note(&format!("warning: {} {}: {lost}", record.event.source, inline(&record.event.id)));
-            Ok(Err(lost))
+            dismiss::fail(&session, events::find(&session, &source, &id).await?, &destination, options.json).await
         }
     }
 }
 
 async fn list(session: &Session, Listed { selection, destination }: &Listed, json: bool) -> Result<()> {
     let limit = selection.limit.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
-    let mut listing = session.gateway.list(selection.filter(session, destination.as_deref()), Direction::NewestFirst);
+    let mut listing = session.ops.list(selection.filter(session, destination.as_deref()), Direction::NewestFirst);
     let mut table = Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"]);
     let mut rows = 0;
     while rows < limit
         && let Some(record) = listing.next().await?
     {
         let (event, state) = (&record.event, record.state().name());
-        let deliveries =
-            record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", views::standing(delivery)));
+        let deliveries = record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", status_label(delivery)));
         let (received, deliveries) = (event.received_at.to_string(), deliveries.collect::<Vec<_>>().join(", "));
-        table
-            .row(&views::row(&record), [&received, &event.source, &event.event_type, &event.id, state, &deliveries])?;
+        table.row(
+            &EventRow::of(&record),
+            [&received, &event.source, &event.event_type, &event.id, state, &deliveries],
+        )?;
         rows += 1;
     }
     table.flush()?;
@@ -201,16 +130,15 @@ async fn list(session: &Session, Listed { selection, destination }: &Listed, jso
 }
 
 async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
-    let mut listing = session.gateway.list(selection.filter(session, destination.as_deref()), Direction::OldestFirst);
+    let mut listing = session.ops.list(selection.filter(session, destination.as_deref()), Direction::OldestFirst);
     for _ in 0..selection.limit.unwrap_or(usize::MAX) {
         let Some(record) = listing.next().await? else { break };
-        let whole = views::whole(&record, &read_body(session, &record).await?);
-        json_line(&Conflicting::read(session, &record).await?.added_to(whole))?;
+        json_line(&events::details(session, &record).await?)?;
     }
     Ok(())
 }
 
-fn describe(record: &Record, body: &[u8]) -> String {
+fn describe(record: &Record, body: &Content) -> String {
     let event = &record.event;
     let mut lines = Vec::new();
     for (name, value) in [
@@ -225,19 +153,66 @@ fn describe(record: &Record, body: &[u8]) -> String {
         ("origin", event.origin.map(|origin| origin.name().into())),
         ("repeats", event.repeats.as_ref().map(|first| format!("the signed bytes of {first}"))),
         ("conflicts", conflicts::summary(record)),
-        ("warning", event.id_missing.then(|| views::ID_MISSING.into())),
+        ("warning", event.id_missing.then(|| ID_MISSING.into())),
     ] {
         lines.extend(value.map(|value| format!("{name:9} {}", inline(&value))));
     }
     lines.extend(record.why_ignored().iter().map(|reason| format!("{:9} {}", "ignored", inline(reason))));
     for (name, delivery) in &record.deliveries {
         let id = delivery.webhook_id(&record.key, name);
-        lines.push(format!("\n{name}: {} (webhook-id {id})", views::standing(delivery)));
-        lines.extend(delivery.attempts.iter().map(|attempt| format!("  {}  {}", attempt.at, views::result(attempt))));
+        lines.push(format!("\n{name}: {} (webhook-id {id})", status_label(delivery)));
+        lines.extend(delivery.attempts.iter().map(|attempt| format!("  {}  {}", attempt.at, attempt_summary(attempt))));
         lines.extend(delivery.next_at.map(|at| format!("  {at}  next attempt")));
     }
     lines.push(String::new());
     lines.extend(event.headers.iter().map(|(name, value)| format!("{name}: {value}")));
-    lines.push(format!("\n{}", String::from_utf8_lossy(body)));
+    lines.push(format!("\n{}", body.lossy_text()));
     lines.join("\n")
+}
+
+/// What follows an event's own body in `events show`. It is empty if no conflict waits.
+fn describe_conflicts(session: &Session, EventDetails { event, conflicting }: &EventDetails) -> String {
+    let mut text = String::new();
+    for EventContents { row, query, content, .. } in conflicting {
+        text += &format!(
+            "\n\n{}",
+            inline(&format!("conflict  {}  {}, kept as {}", row.received_at, row.event_type, row.id))
+        );
+        text.extend(query.as_ref().map(|query| format!("\nquery     {query}")));
+        text += &format!("\n{}", content.lossy_text());
+    }
+    if !conflicting.is_empty() {
+        let promote = conflicts::command(session, "promote", &event.row.source, &event.row.id);
+        text += &format!("\n\nIf these are other events, deliver them with: {}", inline(&promote));
+    }
+    text
+}
+
+async fn list_conflicts(session: &Session, source: Option<&str>, limit: usize, json: bool) -> Result<()> {
+    let rows = conflicts::list(session, source, limit).await?;
+    let mut table = Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "CAME WITH THE ID", "KEPT AS"]);
+    for row @ ConflictRow { event, conflicts_with } in &rows {
+        table
+            .row(row, [&event.received_at.to_string(), &event.source, &event.event_type, conflicts_with, &event.id])?;
+    }
+    table.flush()?;
+    if rows.is_empty() && !json {
+        note("No conflict is waiting.");
+    } else if rows.len() == limit {
+        note("There may be more; raise --limit to see them.");
+    }
+    Ok(())
+}
+
+async fn promote(session: &Session, source: &str, id: &str, json: bool) -> Result<()> {
+    match conflicts::promote(session, events::find(session, source, id).await?).await? {
+        Promotion::Nothing(why) => note(&format!("Nothing was promoted: {why}.")),
+        Promotion::Started(rows) => {
+            for row in &rows {
+                report(json, row, &inline(&format!("promoted   {source} {} {}", row.event_type, row.id)))?;
+            }
+            note_if_idle(session)?;
+        }
+    }
+    Ok(())
 }

@@ -1,23 +1,25 @@
 //! One module for each command or group of commands.
 
 pub mod backfill;
+mod banner;
+mod by_hand;
 pub mod check;
-pub mod conflicts;
+pub mod console;
 pub mod destinations;
+pub mod dev;
 mod dismiss;
 pub mod dlq;
 pub mod doctor;
 pub mod events;
 pub mod listen;
-mod losses;
 pub mod payouts;
 pub mod providers;
 pub mod register;
 pub mod replay;
 pub mod rows;
 pub mod secret;
+mod selection;
 pub mod send;
 pub mod setup;
 pub mod store;
 pub mod verify;
-pub mod views;

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use landfall_handlers::payouts::{self, Payout};
 use serde_json::json;
 
+use crate::home;
+use crate::options::Options;
 use crate::output::{Table, note};
-use crate::session::{Options, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,7 +15,7 @@ pub struct Args {
 }
 
 pub async fn run(options: &Options, args: Args) -> Result<()> {
-    let session = Session::open(options).await?;
+    let session = home::open(options).await?;
     let headings = ["PAYOUT", "SOURCE", "STATUS", "AMOUNT", "CURRENCY", "REFERENCE", "RAIL", "EXPECTED", "UPDATED"];
     let columns = [
         "payout_id",
@@ -34,7 +35,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         is_empty = false;
         Ok(table.row(&row, columns.map(|name| row[name].as_str().unwrap_or("-")))?)
     };
-    let store = &session.gateway.store;
+    let store = &session.store;
     payouts::read(store.client(), store.table(), args.id.as_deref(), print).await?;
     if is_empty {
         ensure!(args.id.is_none(), "no such payout is known; list them with: {}", session.command("payouts"));

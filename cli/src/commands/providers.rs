@@ -3,14 +3,14 @@
 use anyhow::{Result, anyhow};
 use landfall_providers::{Facts, Provider, catalog};
 
+use crate::options::Options;
 use crate::output::{report, say};
-use crate::session::Options;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Describe only this one
     provider: Option<String>,
-    /// Print the tables of docs/providers.md
+    /// Print the end of docs/reference/providers.md
     #[arg(long, hide = true, conflicts_with = "provider")]
     markdown: bool,
 }
@@ -33,7 +33,7 @@ pub fn run(options: &Options, args: Args) -> Result<()> {
         None => catalog::all().map(Provider::facts).collect(),
     };
     if args.markdown {
-        return Ok(say(&markdown(&all))?);
+        return Ok(say(&all.iter().map(markdown).collect::<Vec<_>>().join("\n\n"))?);
     }
     for facts in &all {
         report(options.json, &serde_json::to_value(facts)?, &block(facts))?;
@@ -60,6 +60,7 @@ fn block(facts: &Facts) -> String {
         ("Distinct", &facts.distinct.join(", ")),
         ("Id signed", &facts.id_signed.into()),
         ("Type", &facts.event_type),
+        ("Headers", &facts.headers.join(", ")),
         ("Replays", &facts.replays),
         ("Retries", &facts.retries),
         ("Deadline", &format!("{}s", facts.deadline_seconds)),
@@ -71,28 +72,25 @@ fn block(facts: &Facts) -> String {
     lines.fold(format!("{}\n", facts.name), |text, (label, value)| format!("{text}  {label:11}{value}\n"))
 }
 
-fn markdown(all: &[Facts]) -> String {
-    let table = |title: &str, headings: &[&str], cells: &dyn Fn(&Facts) -> Vec<String>| {
-        let rows: String =
-            all.iter().map(|facts| format!("\n| `{}` | {} |", facts.name, cells(facts).join(" | "))).collect();
-        format!("## {title}\n\n| Provider | {} |\n{}|{rows}", headings.join(" | "), "|---".repeat(headings.len() + 1))
-    };
+fn markdown(facts: &Facts) -> String {
     let code =
         |locator: &str| locator.split('|').map(|part| format!("`{}`", part.trim())).collect::<Vec<_>>().join(", else ");
-    [
-        table("Signatures", &["Signed", "Id signed", "Replays", "Retries", "Deadline", "Checked against"], &|facts| {
-            let deadline = format!("{}s", facts.deadline_seconds);
-            [&facts.signed, facts.id_signed, &facts.replays, &facts.retries, &deadline, &facts.checked]
-                .map(String::from)
-                .into()
-        }),
-        table("Secrets", &["The secret is", "Also"], &|facts| {
-            vec![facts.secret.clone(), facts.note.clone().unwrap_or_default()]
-        }),
-        table("Ids and types", &["Id", "Distinct", "Type", "Least retention"], &|facts| {
-            let distinct = facts.distinct.iter().map(|value| code(value)).collect::<Vec<_>>().join(", ");
-            vec![code(&facts.id), distinct, code(&facts.event_type), format!("{}d", facts.horizon_days)]
-        }),
-    ]
-    .join("\n\n")
+    let list = |values: &[String]| values.iter().map(|value| code(value)).collect::<Vec<_>>().join(", ");
+    let lines = [
+        ("Secret", facts.secret.clone()),
+        ("Signed", facts.signed.clone()),
+        ("Id", code(&facts.id)),
+        ("Type", code(&facts.event_type)),
+        ("Distinct", list(&facts.distinct)),
+        ("Headers", if facts.headers.is_empty() { "none of its own".into() } else { list(&facts.headers) }),
+        ("Id signed", facts.id_signed.into()),
+        ("Replays", facts.replays.clone()),
+        ("Retries", facts.retries.clone()),
+        ("Deadline", format!("{}s", facts.deadline_seconds)),
+        ("Least retention", format!("{}d", facts.horizon_days)),
+        ("Checked against", facts.checked.clone()),
+        ("Note", facts.note.clone().unwrap_or_default()),
+    ];
+    let lines = lines.into_iter().filter(|(_, value)| !["", "``"].contains(&value.as_str()));
+    lines.fold(format!("## {}\n", facts.name), |text, (label, value)| format!("{text}\n- **{label}:** {value}"))
 }

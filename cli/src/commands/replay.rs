@@ -1,16 +1,18 @@
 //! `landfall replay`
 
-use std::collections::BTreeMap;
-use std::pin::pin;
+use anyhow::{Result, bail};
+use futures_util::{Stream, stream};
+use landfall_admin::replay::{self, Tally};
+use landfall_admin::views::Affected;
+use landfall_admin::{Session, events};
+use landfall_core::printable::count;
+use landfall_gateway::ops::{LeftOut, Replay};
 
-use anyhow::{Context, Result, bail};
-use futures_util::{Stream, StreamExt, TryStreamExt, future, stream};
-use landfall_gateway::operations::{Choice, LeftOut, Replay};
-use serde_json::json;
-
-use super::events::Selection;
-use crate::output::{Table, confirm, count, note};
-use crate::session::{Options, Session};
+use super::selection::{Selection, print_affected};
+use crate::home;
+use crate::options::Options;
+use crate::output::{note, note_if_idle};
+use crate::prompt::confirm;
 
 const PROGRESS_EVERY: usize = 500;
 
@@ -51,8 +53,7 @@ pub struct Args {
 }
 
 pub async fn run(options: &Options, args: Args) -> Result<()> {
-    let session = Session::open(options).await?;
-    let gateway = &*session.gateway;
+    let session = home::open(options).await?;
     let named = args.destination.as_ref().map(|name| session.destination(Some(name), |_| true)).transpose()?;
     let replay = Replay {
         destination: args.destination.clone(),
@@ -61,10 +62,9 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         new_id: args.new_id,
         send_stale: args.send_stale,
         waiting: args.waiting,
-        counted_at: args.id.is_none().then(|| gateway.now()),
+        counted_at: args.id.is_none().then(|| session.now()),
     };
-    let run = Run { session: &session, replay: &replay, dry_run: args.dry_run, json: options.json };
-    if let Some(handler) = named.filter(|destination| args.force && destination.commits_writes()) {
+    if let Some(handler) = named.filter(|destination| args.force && destination.sink.commits_writes()) {
         note(&format!(
             "note: {} commits its writes again. To catch it up, use --missing in place of --force",
             handler.name
@@ -72,42 +72,36 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     }
 
     if let Some((source, id)) = args.source.as_ref().zip(args.id.as_ref()) {
-        let choice = gateway.replayable(session.event(source, id).await?, &replay).await?;
-        let reasons = choice.left_out.iter().map(|(name, why)| format!("{name}: {}", explain(&session, name, why)));
-        if choice.destinations.is_empty() {
-            let reasons = reasons.collect::<Vec<_>>().join("\n  ");
+        let record = events::find(&session, source, id).await?;
+        let state = record.state();
+        let (started, tally) = replay::one(&session, record, &replay, args.dry_run).await?;
+        if tally.events == 0 {
+            let reasons: Vec<_> =
+                tally.left_out().map(|(name, why, _)| format!("{name}: {}", explain(&session, name, why))).collect();
             let of_none = "it has no delivery. To send it to a destination, add --destination NAME --missing";
-            let state = choice.record.state();
-            bail!(
-                "nothing was replayed. The event is {state}\n  {}",
-                if reasons.is_empty() { of_none } else { &reasons }
-            );
+            let reasons = if reasons.is_empty() { of_none.into() } else { reasons.join("\n  ") };
+            bail!("nothing was replayed. The event is {state}\n  {reasons}");
         }
-        let mut omissions = Omissions::default();
-        omissions.add(&choice);
-        run.apply(stream::iter([Ok(choice)]), 1).await?;
-        omissions.report(&session, true);
+        print(&session, stream::iter([Ok(started)]), (!args.dry_run).then_some(1), options.json).await?;
+        note_omissions(&session, &tally, true);
         return Ok(());
     }
 
     // What arrives from here on was not counted, and is not replayed.
-    let filter = args.selection.filter(&session, None).up_to(gateway.now());
-    let (choices, mut omissions) = (|| gateway.replay_choices(filter.clone(), &replay), Omissions::default());
-    let has_work = |choice: &Choice| future::ready(!choice.destinations.is_empty());
-    let limit = args.selection.limit.unwrap_or(usize::MAX);
-    let counted = choices().inspect_ok(|choice| omissions.add(choice)).try_filter(has_work).take(limit);
+    let filter = args.selection.filter(&session, None).up_to(session.now());
+    let (most, mut tally) = (args.selection.limit.unwrap_or(usize::MAX), Tally::default());
     let done = if args.dry_run {
-        run.apply(counted, limit).await?
+        print(&session, replay::preview(&session, &filter, &replay, most, &mut tally), None, options.json).await?
     } else {
-        let total = counted.try_fold(0, |total, _| future::ok(total + 1)).await?;
-        if total > 0 && !args.yes {
-            confirm(&format!("Replay {}?", count(total, "event", "events")), "replayed")?;
+        tally = replay::count(&session, &filter, &replay, most).await?;
+        if tally.events > 0 && !args.yes {
+            confirm(&format!("Replay {}?", count(tally.events, "event", "events")), "replayed")?;
         }
-        run.apply(choices().try_filter(has_work).take(total), total).await?
+        print(&session, replay::all(&session, &filter, &replay, tally.events), Some(tally.events), options.json).await?
     };
-    omissions.report(&session, done > 0);
-    if done == 0 && omissions.left_out.is_empty() {
-        note(match omissions.events {
+    note_omissions(&session, &tally, done > 0);
+    if done == 0 && tally.left_out().next().is_none() {
+        note(match tally.matched {
             0 if args.waiting => "No event that matches has a pending delivery.",
             0 if args.force || args.missing || filter.state.is_some() => "No event matches.",
             0 => "No event that matches has a failed delivery. See --force, --missing and --waiting for the others.",
@@ -134,87 +128,37 @@ fn explain(session: &Session, destination: &str, why: &LeftOut) -> String {
     format!("{why}. {remedy}")
 }
 
-/// What a replay does not send.
-#[derive(Default)]
-struct Omissions {
-    events: usize,
-    skipped: usize,
-    /// The first reason of each kind for each destination, and how many deliveries have that kind.
-    left_out: BTreeMap<(String, Option<LeftOut>), (LeftOut, usize)>,
-}
-
-impl Omissions {
-    fn add(&mut self, choice: &Choice) {
-        self.events += 1;
-        self.skipped += choice.skipped;
-        for (name, why) in &choice.left_out {
-            // A filter's reason quotes the event, so there may be as many as events.
-            let kind = Some(why.clone()).filter(|why| !matches!(why, LeftOut::Unwanted(_)));
-            self.left_out.entry((name.clone(), kind)).or_insert((why.clone(), 0)).1 += 1;
-        }
+/// Where something was replayed, only what the owner may have expected to be among it.
+fn note_omissions(session: &Session, tally: &Tally, has_replayed: bool) {
+    for (name, why, number) in tally.left_out().filter(|(_, why, _)| why.is_unexpected() || !has_replayed) {
+        note(&format!(
+            "Left out {} to {name}: {}",
+            count(number, "delivery", "deliveries"),
+            explain(session, name, why)
+        ));
     }
-
-    /// Where something was replayed, only what the owner may have expected to be among it.
-    fn report(&self, session: &Session, has_replayed: bool) {
-        for ((name, _), (why, number)) in &self.left_out {
-            if why.is_unexpected() || !has_replayed {
-                let deliveries = count(*number, "delivery", "deliveries");
-                note(&format!("Left out {deliveries} to {name}: {}", explain(session, name, why)));
-            }
-        }
-        if self.skipped > 0 {
-            let deliveries = count(self.skipped, "delivery", "deliveries");
-            note(&format!(
-                "{deliveries} will be skipped as stale, and not sent. To send one, add --force --send-stale"
-            ));
-        }
+    if tally.skipped > 0 {
+        let deliveries = count(tally.skipped, "delivery", "deliveries");
+        note(&format!("{deliveries} will be skipped as stale, and not sent. To send one, add --force --send-stale"));
     }
 }
 
-struct Run<'a> {
-    session: &'a Session,
-    replay: &'a Replay,
-    dry_run: bool,
+/// Prints the events as they are replayed, and counts them. A dry run has no `total`.
+async fn print(
+    session: &Session,
+    rows: impl Stream<Item = landfall_admin::Result<Affected>>,
+    total: Option<usize>,
     json: bool,
-}
-
-impl Run<'_> {
-    /// Replays and prints `choices`, and counts those that had something left to start.
-    async fn apply(&self, choices: impl Stream<Item = Result<Choice>> + Send, total: usize) -> Result<usize> {
-        let mut results = pin!(match self.dry_run {
-            true => choices.left_stream(),
-            false => self.session.gateway.replay_all(choices, self.replay).right_stream(),
-        });
-        let (mut table, mut done) = (Table::new(self.json, ["SOURCE", "TYPE", "ID", "TO"]), 0);
-        while let Some(result) = results.next().await {
-            let choice = result.with_context(|| format!("stopped after {done}; the rest are as they were"))?;
-            let (event, names) = (&choice.record.event, &choice.destinations);
-            if names.is_empty() {
-                continue;
-            }
-            let row = json!({
-                "source": event.source,
-                "id": event.id,
-                "type": event.event_type,
-                "destinations": names,
-                "dry_run": self.dry_run,
-            });
-            // A reader that goes away must not cut a replay short.
-            let printed = table.row(&row, [&event.source, &event.event_type, &event.id, &names.join(", ")]);
-            if self.dry_run {
-                printed?;
-            }
-            done += 1;
-            if done % PROGRESS_EVERY == 0 && !self.dry_run {
-                note(&format!("{done} of {total}"));
-            }
+) -> Result<usize> {
+    let progress = |done: usize| {
+        if let Some(total) = total.filter(|_| done.is_multiple_of(PROGRESS_EVERY)) {
+            note(&format!("{done} of {total}"));
         }
-        table.flush()?;
-        let verb = if self.dry_run { "Would replay" } else { "Replayed" };
-        note(&format!("{verb} {}.", count(done, "event", "events")));
-        if done > 0 && !self.dry_run {
-            self.session.note_if_idle()?;
-        }
-        Ok(done)
+    };
+    let done = print_affected(rows, json, "the rest are as they were", progress).await?;
+    note(&format!("{} {}.", if total.is_some() { "Replayed" } else { "Would replay" }, count(done, "event", "events")));
+    if done > 0 && total.is_some() {
+        note_if_idle(session)?;
     }
+    Ok(done)
 }

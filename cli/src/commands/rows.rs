@@ -5,8 +5,9 @@ use landfall_handlers::{accounts, activity, analyses};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::home;
+use crate::options::Options;
 use crate::output::{Table, note};
-use crate::session::{Options, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,8 +16,8 @@ pub struct Args {
 }
 
 pub async fn accounts(options: &Options, Args { id }: Args) -> Result<()> {
-    let session = Session::open(options).await?;
-    let mut rows = accounts::read(session.gateway.store.client(), session.gateway.store.table()).await?;
+    let session = home::open(options).await?;
+    let mut rows = accounts::read(session.store.client(), session.store.table()).await?;
     rows.retain(|row| id.is_none() || row.account_id == id);
     ensure!(id.is_none() || !rows.is_empty(), "no such account is known; see: {}", session.command("accounts"));
     let columns = [
@@ -30,8 +31,8 @@ pub async fn accounts(options: &Options, Args { id }: Args) -> Result<()> {
 }
 
 pub async fn activity(options: &Options) -> Result<()> {
-    let session = Session::open(options).await?;
-    let rows = activity::read(session.gateway.store.client(), session.gateway.store.table()).await?;
+    let session = home::open(options).await?;
+    let rows = activity::read(session.store.client(), session.store.table()).await?;
     let columns = [
         ("DAY", "day"),
         ("SOURCE", "source"),
@@ -44,8 +45,8 @@ pub async fn activity(options: &Options) -> Result<()> {
 }
 
 pub async fn analyses(options: &Options, Args { id }: Args) -> Result<()> {
-    let session = Session::open(options).await?;
-    let mut rows = analyses::read(session.gateway.store.client(), session.gateway.store.table()).await?;
+    let session = home::open(options).await?;
+    let mut rows = analyses::read(session.store.client(), session.store.table()).await?;
     rows.retain(|row| id.as_ref().is_none_or(|id| row.analysis_id == *id));
     ensure!(id.is_none() || !rows.is_empty(), "no such analysis is known; see: {}", session.command("analyses"));
     let columns = [

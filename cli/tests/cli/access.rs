@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use landfall_aws::{Patience, Resources};
+use landfall_aws::{Resources, TimeoutProfile};
 use landfall_config::SecretName;
-use landfall_gateway::record::EventKey;
+use landfall_core::EventKey;
+use landfall_gateway::ops::Operations;
 use serde_json::Value;
 
 use crate::project::{Project, wait_for};
@@ -96,7 +97,8 @@ async fn the_store_serves_a_function_that_has_its_file_and_nobody_else() {
 
     let name = SecretName::Source("cleversearch".into());
     for (endpoint, is_served) in [(endpoint.replace("host.docker.internal", "127.0.0.1"), true), (url.into(), false)] {
-        let sdk = landfall_aws::function_config(landfall_aws::connections(), Patience::Worker, Some(endpoint)).await;
+        let sdk =
+            landfall_aws::function_config(landfall_aws::connections(), TimeoutProfile::Worker, Some(endpoint)).await;
         let sdk = sdk.into_builder().region(aws_config::Region::new("us-east-1")).build();
         let resources = Resources {
             table: "landfall".into(),
@@ -106,13 +108,14 @@ async fn the_store_serves_a_function_that_has_its_file_and_nobody_else() {
             secrets: [(name.clone(), name.logical_id())].into(),
         };
         let config = landfall_config::Project::parse("").unwrap().environment(None).unwrap();
-        let gateway = landfall_aws::gateway(&sdk, Patience::Worker, config, resources, BTreeMap::new()).unwrap();
-        let secret = gateway.secrets.vault().read(&name).await.ok();
+        let services =
+            landfall_aws::services(&sdk, TimeoutProfile::Worker, config, resources, BTreeMap::new()).unwrap();
+        let secret = services.secrets.store().read(&name).await.ok();
         assert_eq!(secret.as_ref().map(|secret| secret.expose()), is_served.then_some("the secret"));
-        assert_eq!(gateway.find("cleff", "evt_1").await.is_ok(), is_served);
-        assert_eq!(gateway.bodies.put("bodies/a/b", "text".into()).await.is_ok(), is_served);
-        assert_eq!(gateway.bodies.get("bodies/a/b").await.ok(), is_served.then(|| "text".into()));
-        assert_eq!(gateway.bodies.list("bodies/a/", "").await.ok(), is_served.then(|| vec!["bodies/a/b".into()]));
+        assert_eq!(Operations::new(&services).find("cleff", "evt_1").await.is_ok(), is_served);
+        assert_eq!(services.blobs.put("bodies/a/b", "text".into()).await.is_ok(), is_served);
+        assert_eq!(services.blobs.get("bodies/a/b").await.ok(), is_served.then(|| "text".into()));
+        assert_eq!(services.blobs.list("bodies/a/", "").await.ok(), is_served.then(|| vec!["bodies/a/b".into()]));
     }
 }
 

@@ -118,8 +118,8 @@ fn a_folder_that_names_no_environment_is_that_of_the_one_that_last_ran_there() {
     let project = with_staging(&live, &staging);
     let dev = project.dev("--env staging --data .landfall");
     project.json("send cleff --env staging --data .landfall");
-    let has_pulse = || String::from_utf8(project.run("doctor --env staging --data .landfall", "").stdout).unwrap();
-    wait_for("the sweeper", || has_pulse().contains("equals the local file").then_some(()));
+    let has_heartbeat = || String::from_utf8(project.run("doctor --env staging --data .landfall", "").stdout).unwrap();
+    wait_for("the sweeper", || has_heartbeat().contains("equals the local file").then_some(()));
     drop(dev);
     fs::remove_file(project.path(".landfall/landfall-environment")).unwrap();
 

@@ -13,6 +13,7 @@ mod folders;
 #[cfg(unix)]
 mod limits;
 mod operating;
+mod output;
 mod production;
 mod project;
 mod providers;

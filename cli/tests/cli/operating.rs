@@ -40,8 +40,8 @@ fn a_paused_destination_takes_a_test_and_gets_its_events_on_resume() {
     project.ok("destinations pause app");
     let _dev = project.dev("");
     project.ok("send cleff");
-    let standing = || project.json("destinations list").pop().map(|row| json!([row["state"], row["held"]]));
-    wait_for("the hold", || standing().filter(|standing| *standing == json!(["paused", 1])));
+    let status = || project.json("destinations list").pop().map(|row| json!([row["state"], row["held"]]));
+    wait_for("the hold", || status().filter(|status| *status == json!(["paused", 1])));
     project.ok("destinations test app");
     project.ok("destinations resume app");
     project.wait_for_events(1, "delivered");

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Far more than anything takes, and less than a lease.
-const PATIENCE: Duration = Duration::from_secs(25);
+const TIME_LIMIT: Duration = Duration::from_secs(25);
 
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
@@ -18,7 +18,7 @@ pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < TIME_LIMIT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -128,7 +128,7 @@ impl Project {
     }
 
     fn listening(&self, process: Running) -> Dev {
-        let address = || Some(self.read("dev.log").split_once("http://")?.1.split_once(',')?.0.to_owned());
+        let address = || Some(self.read("dev.log").split_once("http://")?.1.split_once([',', '/', '"'])?.0.to_owned());
         Dev { address: wait_for("dev to listen", address), _process: process }
     }
 }

@@ -91,8 +91,11 @@ fn a_custom_source_can_be_added_and_sent_to() {
 }
 
 #[test]
-fn the_manual_has_the_tables_that_the_data_gives() {
-    let page = std::fs::read_to_string("../docs/providers.md").unwrap().replace("\r\n", "\n");
+fn the_manual_has_the_facts_that_the_data_gives() {
+    let page = std::fs::read_to_string("../docs/reference/providers.md").unwrap().replace("\r\n", "\n");
     let tables = Project::empty().ok("providers --markdown");
-    assert!(page.ends_with(&tables), "end docs/providers.md with the output of: landfall providers --markdown");
+    assert!(
+        page.ends_with(&tables),
+        "end docs/reference/providers.md with the output of: landfall providers --markdown"
+    );
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use landfall_config::template::resolve;
+use landfall_deploy::sam::resolve;
 use serde_json::{Value, json};
 
 use crate::project::{Project, wait_for};

@@ -21,6 +21,28 @@ fn add_keeps_the_file_and_the_template_in_step() {
 }
 
 #[test]
+fn add_leaves_comments_where_they_are_and_takes_sources_in_any_form() {
+    let project = Project::empty();
+    let start = "[sources.jobs] # ours\nprovider = 'properly'\n\n[stack]\n# alarm_email = 'a@example.com'\n";
+    project.write("landfall.toml", start);
+    project.ok("add stripe");
+    assert_eq!(project.read("landfall.toml"), format!("{start}\n[sources.stripe]\nprovider = \"stripe\"\n"));
+
+    for start in ["sources = { jobs = { provider = 'properly' } }", "sources.jobs.provider = 'properly'", "# None yet"]
+    {
+        project.write("landfall.toml", start);
+        project.ok("add cleff");
+        project.ok("add custom --name acme");
+        let routes = project.ok("check");
+        assert!(
+            routes.contains("source cleff (cleff)\n  → cleff-payouts") && routes.contains("source acme"),
+            "{routes}"
+        );
+        assert_eq!(routes.contains("source jobs"), start.contains("jobs"), "{routes}");
+    }
+}
+
+#[test]
 fn a_mistake_in_the_configuration_stops_a_command_with_its_line() {
     let project = Project::empty();
     project.write("landfall.toml", "[sources.a]\r\nprovider = 'clef'\r\n");

@@ -74,3 +74,12 @@ fn a_url_or_an_environment_that_goes_is_named() {
         assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains(warning), "{after}");
     }
 }
+
+#[test]
+fn the_committed_template_and_samconfig_match_landfall_toml() {
+    let project = Project::empty();
+    for name in ["landfall.toml", "template.yaml", "samconfig.toml"] {
+        project.write(name, std::fs::read(format!("../{name}")).unwrap());
+    }
+    project.ok("template --check");
+}

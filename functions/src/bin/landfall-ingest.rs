@@ -6,47 +6,54 @@ use std::sync::Mutex;
 use lambda_http::http::StatusCode;
 use lambda_http::lambda_runtime::tower::util::MapFutureLayer;
 use lambda_http::lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
-use landfall_aws::Patience;
-use landfall_gateway::Gateway;
-use landfall_gateway::ingest::{Answer, GATEWAY_HEADER, Problem, ProxyEvent};
+use landfall_aws::TimeoutProfile;
+use landfall_core::Time;
+use landfall_gateway::ingest::{Answer, GATEWAY_HEADER, Ingest, Problem, ProxyEvent, source_fingerprint};
+use landfall_gateway::log::request_span;
 use serde_json::{Value, json};
+use tracing::Instrument;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let (gateway, _) = landfall_functions::start(Patience::Sender).await?;
+    let (services, _) = landfall_functions::start(TimeoutProfile::Sender).await?;
     let source = landfall_functions::required("LANDFALL_SOURCE")?;
-    if !gateway.config.sources.contains_key(&source) {
+    if !services.config.sources.contains_key(&source) {
         return Err(format!("LANDFALL_SOURCE names {source:?}, which the configuration does not have").into());
     }
-    gateway.warm_up(&source).await;
-    let (gateway, source, unannounced) = (&*gateway, &source, &Mutex::new(Vec::new()));
+    let (ingest, store, source) = (&Ingest::new(&services), &services.store, &source);
+    ingest.warm_up(source).await;
 
+    let unsent = &Mutex::new(None);
     let handler = service_fn(move |event: LambdaEvent<ProxyEvent>| async move {
-        let Answer { mut response, rings } = receive(gateway, source, event.payload).await;
+        let span = request_span(&event.context.request_id);
+        let Answer { mut response, wakeups } =
+            receive(ingest, source, event.payload, store.now()).instrument(span.clone()).await;
         if response.status() == StatusCode::METHOD_NOT_ALLOWED {
-            response.headers_mut().insert(GATEWAY_HEADER, gateway.mark(source).parse()?);
+            response.headers_mut().insert(GATEWAY_HEADER, source_fingerprint(store, source).parse()?);
         }
-        *unannounced.lock().map_err(|error| error.to_string())? = rings;
+        *unsent.lock().map_err(|error| error.to_string())? = Some((wakeups, span));
         Ok::<_, Error>(proxy_response(response))
     });
     // This wraps the call that posts the response, and Lambda freezes us only after it ends.
-    let announce_afterwards = MapFutureLayer::new(move |responding| async move {
+    let enqueue_afterwards = MapFutureLayer::new(move |responding| async move {
         let result: Result<(), Error> = IntoFuture::into_future(responding).await;
-        let rings = std::mem::take(&mut *unannounced.lock().map_err(|error| error.to_string())?);
-        gateway.announce_all(&rings).await;
+        let unsent = unsent.lock().map_err(|error| error.to_string())?.take();
+        if let Some((wakeups, span)) = unsent {
+            ingest.enqueue(&wakeups).instrument(span).await;
+        }
         result
     });
-    Runtime::new(handler).layer(announce_afterwards).run().await
+    Runtime::new(handler).layer(enqueue_afterwards).run().await
 }
 
-async fn receive(gateway: &Gateway, source: &str, event: ProxyEvent) -> Answer {
+async fn receive(ingest: &Ingest, source: &str, event: ProxyEvent, now: Time) -> Answer {
     let request = match event.named_source() {
         Some(named) if named != source => Err(Problem::UnknownSource),
-        _ => event.into_request(gateway.now().timestamp()),
+        _ => event.into_request(now.timestamp()),
     };
     match request {
-        Ok(request) => gateway.receive(source, &request).await,
-        Err(problem) => Answer { response: problem.answer(source), rings: Vec::new() },
+        Ok(request) => ingest.receive(source, &request).await,
+        Err(problem) => Answer { response: problem.answer(source), wakeups: Vec::new() },
     }
 }
 

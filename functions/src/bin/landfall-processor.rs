@@ -4,25 +4,34 @@ use std::sync::Arc;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
-use landfall_aws::{AwsOutlets, Patience};
-use landfall_gateway::delivery::{HttpClient, Processor, SystemResolver};
+use landfall_aws::TimeoutProfile;
+use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::http_client::{HttpClient, SystemResolver};
+use landfall_gateway::log::request_span;
 use landfall_gateway::ports::Message;
+use landfall_gateway::sinks;
+use tracing::Instrument;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let (gateway, sdk) = landfall_functions::start(Patience::Worker).await?;
+    let (services, sdk) = &landfall_functions::start(TimeoutProfile::Worker).await?;
     let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
-    let processor = &Processor::new(gateway.clone(), http, Arc::new(AwsOutlets::new(&sdk)), landfall_handlers::all());
-    let gateway = &gateway;
-    let handler = |event: LambdaEvent<SqsEvent>| async move {
-        landfall_functions::pause_for_new_secrets(gateway).await?;
-        Ok::<_, Error>(process(processor, event.payload).await)
+    let sinks =
+        sinks::build(services, http, &landfall_handlers::all(), |config| landfall_aws::sinks::build(sdk, config));
+    let dispatcher = &Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS);
+    let handler = |event: LambdaEvent<SqsEvent>| {
+        let span = request_span(&event.context.request_id);
+        let work = async move {
+            landfall_functions::pause_for_new_secrets(services).await?;
+            Ok::<_, Error>(process(dispatcher, event.payload).await)
+        };
+        work.instrument(span)
     };
     lambda_runtime::run(service_fn(handler)).await
 }
 
 /// A message that is reported comes back, and after five times SQS moves it to the dead-letter queue.
-async fn process(processor: &Processor, batch: SqsEvent) -> SqsBatchResponse {
+async fn process(dispatcher: &Dispatcher, batch: SqsEvent) -> SqsBatchResponse {
     let (mut response, mut ids, mut messages) = (SqsBatchResponse::default(), Vec::new(), Vec::new());
     for record in batch.records {
         let message_id = record.message_id.unwrap_or_default();
@@ -34,7 +43,7 @@ async fn process(processor: &Processor, batch: SqsEvent) -> SqsBatchResponse {
             response.add_failure(message_id);
         }
     }
-    for (id, _) in ids.into_iter().zip(processor.process(&messages).await).filter(|(_, result)| result.is_err()) {
+    for (id, _) in ids.into_iter().zip(dispatcher.process(&messages).await).filter(|(_, result)| result.is_err()) {
         response.add_failure(id);
     }
     response

@@ -4,23 +4,31 @@
 #![recursion_limit = "256"]
 
 use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
-use landfall_aws::Patience;
+use landfall_aws::TimeoutProfile;
+use landfall_gateway::Services;
+use landfall_gateway::log::request_span;
+use landfall_gateway::sweep::Sweeper;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
+use tracing::Instrument;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let (gateway, _) = &landfall_functions::start(Patience::Worker).await?;
-    let handler = |_: LambdaEvent<IgnoredAny>| async move {
-        let paused = landfall_functions::pause_for_new_secrets(gateway).await;
-        let mut sweep = gateway.sweep_and_take_pulse().await;
-        sweep.errors.extend(paused.err());
-        sweep.log_problems();
-        tracing::info!(queued = sweep.queued, released = sweep.released, "swept");
-        match sweep.errors.into_iter().next() {
-            Some(error) => Err(Error::from(error)),
-            None => Ok(json!({"queued": sweep.queued, "released": sweep.released})),
-        }
-    };
+    let (services, _) = &landfall_functions::start(TimeoutProfile::Worker).await?;
+    let sweeper = &Sweeper::new(services);
+    let handler =
+        |event: LambdaEvent<IgnoredAny>| sweep(services, sweeper).instrument(request_span(&event.context.request_id));
     lambda_runtime::run(service_fn(handler)).await
+}
+
+async fn sweep(services: &Services, sweeper: &Sweeper) -> Result<Value, Error> {
+    let paused = landfall_functions::pause_for_new_secrets(services).await;
+    let mut sweep = sweeper.run().await;
+    sweep.errors.extend(paused.err());
+    sweep.log_problems();
+    tracing::info!(queued = sweep.queued, released = sweep.released, "swept");
+    match sweep.errors.into_iter().next() {
+        Some(error) => Err(error.into()),
+        None => Ok(json!({"queued": sweep.queued, "released": sweep.released})),
+    }
 }

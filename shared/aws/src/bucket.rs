@@ -7,9 +7,9 @@ use aws_config::timeout::TimeoutConfig;
 use aws_sdk_s3::Client;
 use aws_sdk_s3::error::ProvideErrorMetadata;
 use bytes::Bytes;
-use landfall_gateway::ports::Bodies;
+use landfall_gateway::ports::BlobStore;
 
-use crate::{Lazy, lazy};
+use crate::lazy_client::{Lazy, lazy};
 
 pub(crate) struct Bucket {
     client: Lazy<Client>,
@@ -28,7 +28,7 @@ impl Bucket {
 }
 
 #[async_trait]
-impl Bodies for Bucket {
+impl BlobStore for Bucket {
     fn location(&self) -> String {
         self.name.clone()
     }

@@ -5,25 +5,25 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use aws_smithy_runtime_api::client::http::{
-    HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn,
-};
+use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpClient, SharedHttpConnector, http_client_fn};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use http::Uri;
 use http::uri::Scheme;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
-use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::legacy::{Client, connect};
+use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use landfall_gateway::delivery::cryptography;
+use landfall_gateway::http_client::cryptography;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
-use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt, service_fn};
+use tower::util::BoxCloneSyncService;
+
+use crate::lazy_client::Lazy;
 
 /// S3 closes an idle connection after about 20 seconds, and a frozen function does not notice.
 const S3_IDLE_LIFE: Duration = Duration::from_secs(15);
@@ -48,11 +48,11 @@ pub fn connections() -> SharedHttpClient {
 
 /// Connections for up to `most` calls at once.
 pub(crate) fn limited(proxies: Matcher, most: usize) -> SharedHttpClient {
-    let pools: Arc<crate::Lazy<Pools>> = Arc::new(LazyLock::new(Box::new(move || pools(proxies, most))));
+    let pools: Arc<Lazy<Pools>> = Arc::new(LazyLock::new(Box::new(move || pools(proxies, most))));
     let early = pools.clone();
     std::thread::spawn(move || _ = LazyLock::force(&early));
     http_client_fn(move |settings, _| {
-        SharedHttpConnector::new(Connector { pools: pools.clone(), patience: settings.read_timeout() })
+        SharedHttpConnector::new(Connector { pools: pools.clone(), time_limit: settings.read_timeout() })
     })
 }
 
@@ -89,9 +89,9 @@ async fn connect(uri: Uri, proxy: Option<Intercept>, tls: Arc<ClientConfig>) -> 
 
 #[derive(Clone)]
 struct Connector {
-    pools: Arc<crate::Lazy<Pools>>,
+    pools: Arc<Lazy<Pools>>,
     /// Short for a provider of credentials that may not be there.
-    patience: Option<Duration>,
+    time_limit: Option<Duration>,
 }
 
 impl std::fmt::Debug for Connector {
@@ -113,7 +113,7 @@ impl Connector {
         let pool =
             if request.headers().contains_key("x-amz-content-sha256") { &self.pools.s3 } else { &self.pools.others };
         let _call = self.pools.calls.acquire().await;
-        let response = tokio::time::timeout(self.patience.unwrap_or(Duration::MAX), pool.request(request)).await;
+        let response = tokio::time::timeout(self.time_limit.unwrap_or(Duration::MAX), pool.request(request)).await;
         let response = response.map_err(|late| ConnectorError::timeout(late.into()))?;
         let response = response.map_err(|error| ConnectorError::io(error.into()))?.map(SdkBody::from_body_1_x);
         HttpResponse::try_from(response).map_err(|error| ConnectorError::other(error.into(), None))

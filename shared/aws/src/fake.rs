@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use aws_config::{Region, SdkConfig};
 use aws_types::sdk_config::SharedHttpClient;
 
-use crate::{Patience, function_config};
+use crate::{TimeoutProfile, function_config};
 
 type Answer = dyn FnMut(&str) -> (u16, &'static str) + Send;
 
@@ -45,7 +45,7 @@ impl Server {
     }
 
     pub async fn sdk(&self, http: SharedHttpClient) -> SdkConfig {
-        let sdk = function_config(http, Patience::Worker, Some(self.url.clone())).await;
+        let sdk = function_config(http, TimeoutProfile::Worker, Some(self.url.clone())).await;
         sdk.into_builder().region(Region::new("test")).build()
     }
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use landfall_config::{Metric, metrics};
-use landfall_gateway::ports::Meter;
-use landfall_gateway::{Clock, SystemClock, Time};
+use landfall_core::Time;
+use landfall_core::metric::{self, Metric};
+use landfall_gateway::ports::{Clock, Meter, SystemClock};
 use serde_json::{Value, json};
 
 /// Writes readings to standard output.
@@ -21,7 +21,7 @@ impl EmbeddedMetrics {
                 metrics.map(|(metric, _)| json!({"Name": metric.name(), "Unit": metric.unit()})).collect();
             let dimensions: &[_] = if per_source { &["Stack", "Source"] } else { &["Stack"] };
             (!metrics.is_empty())
-                .then(|| json!({"Namespace": metrics::NAMESPACE, "Dimensions": [dimensions], "Metrics": metrics}))
+                .then(|| json!({"Namespace": metric::NAMESPACE, "Dimensions": [dimensions], "Metrics": metrics}))
         };
         let directives: Vec<_> = [false, true].into_iter().filter_map(directive).collect();
         let mut line = json!({"_aws": {"Timestamp": now.0, "CloudWatchMetrics": directives}, "Stack": self.stack});

@@ -20,14 +20,14 @@ const OPERATOR_CALLS: usize = 64;
 
 /// How long a caller can wait for AWS. The SDK's own timeouts are minutes, or none.
 #[derive(Clone, Copy)]
-pub enum Patience {
+pub enum TimeoutProfile {
     /// A provider is waiting, and some give up after three seconds.
     Sender,
     /// Nobody is waiting.
     Worker,
 }
 
-impl Patience {
+impl TimeoutProfile {
     /// The timeouts for a call that is `weight` times as heavy as a small write.
     pub(crate) fn timeouts(self, weight: u32) -> TimeoutConfig {
         let attempt = weight * Duration::from_millis(if let Self::Sender = self { 1200 } else { 4000 });
@@ -46,18 +46,22 @@ pub async fn operator_config(region: &str, profile: Option<&str>) -> SdkConfig {
     if let Some(profile) = profile {
         loader = loader.profile_name(profile);
     }
-    loader.http_client(http).retry_config(retries()).timeout_config(Patience::Worker.timeouts(1)).load().await
+    loader.http_client(http).retry_config(retries()).timeout_config(TimeoutProfile::Worker.timeouts(1)).load().await
 }
 
 /// A function's settings, from its variables alone. The SDK's search of other places would slow its start.
 ///
 /// With a `local_endpoint` every call goes there, and the real credentials do not.
-pub async fn function_config(http: SharedHttpClient, patience: Patience, local_endpoint: Option<String>) -> SdkConfig {
+pub async fn function_config(
+    http: SharedHttpClient,
+    timeouts: TimeoutProfile,
+    local_endpoint: Option<String>,
+) -> SdkConfig {
     let config = (SdkConfig::builder().behavior_version(BehaviorVersion::latest()).http_client(http))
         .region(EnvironmentVariableRegionProvider::new().region().await)
         .identity_cache(IdentityCache::no_cache())
         .retry_config(retries())
-        .timeout_config(patience.timeouts(1));
+        .timeout_config(timeouts.timeouts(1));
     let (mut config, endpoint) = match local_endpoint {
         Some(_) => {
             let dummy = Credentials::new("local", "local", None, None, "landfall");

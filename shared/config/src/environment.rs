@@ -7,7 +7,7 @@ use toml::de::{DeString, DeTable, DeValue};
 
 use crate::error::{Mistake, unknown};
 use crate::shape::table;
-use crate::{Config, Destination, Target};
+use crate::{Config, Destination};
 
 /// The base with an environment's tables laid over it.
 pub(crate) fn merged<'a>(
@@ -135,18 +135,8 @@ pub(crate) fn check_adopted(
 
 /// The key by which both name one target, if they do.
 fn shared_target(one: &Destination, other: &Destination) -> Option<&'static str> {
-    use url::Position::AfterQuery;
     // A bare name may be the same resource as any ARN that ends in it.
     let is_same = |a: &String, b: &String| a == b || a.ends_with(&format!("/{b}")) || b.ends_with(&format!("/{a}"));
-    match (&one.target, &other.target) {
-        (Target::Http { url: a, .. }, Target::Http { url: b, .. }) => {
-            (a[..AfterQuery].trim_end_matches('/') == b[..AfterQuery].trim_end_matches('/')).then_some("url")
-        }
-        (Target::Sqs { arn: a, .. }, Target::Sqs { arn: b, .. }) => (a == b).then_some("queue_url"),
-        (Target::EventBridge { bus: a }, Target::EventBridge { bus: b }) => is_same(a, b).then_some("bus"),
-        (Target::Handler { tables: a, .. }, Target::Handler { tables: b, .. }) => {
-            a.iter().any(|a| b.iter().any(|b| is_same(a, b))).then_some("tables")
-        }
-        _ => None,
-    }
+    let ((key, ours), (other_key, theirs)) = (one.sink.places(), other.sink.places());
+    (key == other_key && ours.iter().any(|a| theirs.iter().any(|b| is_same(a, b)))).then_some(key)
 }

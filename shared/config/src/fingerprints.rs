@@ -2,16 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sha2::{Digest, Sha256};
-
 use crate::Source;
+use crate::values::hash;
 
 /// A hash of the values in each of `sources.<name>`, `destinations.<name>` and `stack`.
 pub type Fingerprints = BTreeMap<String, String>;
-
-pub(crate) fn hash(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..8])
-}
 
 pub(crate) fn of(settings: &toml::Table, sources: &BTreeMap<String, Source>) -> Fingerprints {
     let tables = |kind| settings.get(kind).and_then(toml::Value::as_table).into_iter().flatten();

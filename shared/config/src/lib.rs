@@ -1,4 +1,4 @@
-//! `landfall.toml`, and the SAM template that deploys it.
+//! `landfall.toml`, and the plan of the stack that it asks for.
 //!
 //! ```
 //! let project = landfall_config::Project::parse("[sources.payouts]\nprovider = \"cleff\"").unwrap();
@@ -6,32 +6,29 @@
 //! assert_eq!(config.sources["payouts"].provider.name, "cleff");
 //! ```
 
+mod config;
 mod destination;
 mod environment;
 mod error;
-mod filter;
+pub mod filter;
 mod fingerprints;
-pub mod metrics;
 mod project;
 mod provider;
 mod routing;
 mod shape;
+pub mod sink;
 mod source;
 mod stack;
-pub mod template;
-pub mod url_rules;
-mod value_filter;
+mod to_plan;
 mod values;
 mod warnings;
 
-pub use destination::{Destination, Stale, Target};
+pub use config::{Config, Disabled};
+pub use destination::{Destination, FORWARD, Stale};
 pub use error::{ConfigError, unknown};
-pub use filter::Pattern;
 pub use fingerprints::Fingerprints;
-pub use metrics::Metric;
-pub use project::{Config, DEFAULT_ENVIRONMENT, Disabled, Files, Project};
+pub use project::{DEFAULT_ENVIRONMENT, Files, Project};
 pub use source::{Schema, Source};
-pub use stack::{Adopted, Stack, Vpc};
-pub use value_filter::ValueFilter;
+pub use to_plan::{FUNCTION_MEMORY, PROCESSOR_MEMORY, PlanError};
 pub use values::{Rate, SecretName, check_name, parse_duration};
 pub use warnings::Warning;

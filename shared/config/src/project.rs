@@ -14,7 +14,7 @@ use crate::error::{Mistake, unknown};
 use crate::source::{RawSource, ReadFile};
 use crate::stack::RawStack;
 use crate::values::{Name, distinct};
-use crate::{ConfigError, Destination, Fingerprints, SecretName, Source, Stack, environment, fingerprints, shape};
+use crate::{Config, ConfigError, Disabled, environment, fingerprints, shape};
 
 /// The name of the configuration that no `[env.<name>]` table overrides.
 pub const DEFAULT_ENVIRONMENT: &str = "default";
@@ -26,33 +26,6 @@ const MAX_DESTINATIONS: usize = 20;
 const MAX_SOURCES: usize = 40;
 /// `Fn::Or` joins at most ten conditions.
 const MAX_ENVIRONMENTS: usize = 10;
-
-/// The settings of one environment.
-#[derive(Clone, Debug)]
-pub struct Config {
-    /// The enabled sources, by name.
-    pub sources: BTreeMap<String, Source>,
-    /// The enabled destinations, by name.
-    pub destinations: BTreeMap<String, Destination>,
-    /// What `enabled = false` leaves out.
-    pub disabled: Disabled,
-    /// The deployed stack's settings.
-    pub stack: Stack,
-    /// Equal where two configurations have the same settings.
-    pub fingerprints: Fingerprints,
-    handlers: Vec<Spanned<String>>,
-    /// Why it must not run. The file's other environments still may.
-    refusal: Option<Mistake>,
-}
-
-/// The sources and destinations that do not run. Their secrets are kept.
-#[derive(Clone, Debug)]
-pub struct Disabled {
-    /// The sources, by name.
-    pub sources: BTreeMap<String, Source>,
-    /// The destinations, by name.
-    pub destinations: BTreeMap<String, Destination>,
-}
 
 /// A checked `landfall.toml`, with all its environments.
 #[derive(Debug)]
@@ -134,11 +107,13 @@ impl Project {
 
     /// Fails if a destination names a handler that is not `known`.
     pub fn check_handlers(&self, known: &[&str]) -> Result<(), ConfigError> {
-        let mut named = self.environments.values().flat_map(|config| &config.handlers);
-        let Some(name) = named.find(|name| !known.contains(&name.get_ref().trim())) else { return Ok(()) };
-        let problem = unknown("handler", name.get_ref(), known.iter().copied());
+        let all =
+            self.environments.values().flat_map(|it| it.destinations.values().chain(it.disabled.destinations.values()));
+        let mut named = all.filter_map(|destination| destination.sink.handler());
+        let Some(handler) = named.find(|handler| !known.contains(&&*handler.name)) else { return Ok(()) };
+        let problem = unknown("handler", &handler.name, known.iter().copied());
         let message = format!("{problem} (a new one goes in shared/handlers, and needs a new build of landfall)");
-        Err(Mistake::at(name, message).locate(&self.file_name, &self.files.config))
+        Err(Mistake { span: handler.span.clone(), message }.locate(&self.file_name, &self.files.config))
     }
 
     fn build(file: &str, text: &str, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, ConfigError> {
@@ -147,26 +122,6 @@ impl Project {
             |name: &str| read(name).inspect(|schema| _ = files.schemas.insert(name.into(), schema.clone()));
         let environments = environments(text, &mut read_and_keep).map_err(|mistake| mistake.locate(file, text))?;
         Ok(Self { environments, files, file_name: file.into() })
-    }
-}
-
-impl Config {
-    /// Every secret, the sources' first.
-    pub fn secrets(&self) -> Vec<SecretName> {
-        self.sources.values().flat_map(Source::secrets).chain(self.destination_secrets()).collect()
-    }
-
-    /// The secrets that deliveries need.
-    pub fn destination_secrets(&self) -> Vec<SecretName> {
-        self.destinations.values().flat_map(Destination::secrets).collect()
-    }
-}
-
-impl Disabled {
-    /// The secrets that they would have.
-    pub fn secrets(&self) -> Vec<SecretName> {
-        let of_destinations = self.destinations.values().flat_map(Destination::secrets);
-        self.sources.values().flat_map(Source::secrets).chain(of_destinations).collect()
     }
 }
 
@@ -209,12 +164,12 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
         disabled_sources.extend((source.enabled == Some(false)).then(|| name.clone()));
         sources.insert(name.clone(), source.check(name, read)?);
     }
-    let handlers = raw.destinations.values().filter_map(|destination| destination.handler.clone()).collect();
     let (mut destinations, mut disabled_destinations) = (BTreeMap::new(), BTreeMap::new());
     for (name, destination) in raw.destinations {
         let name = name.into_inner().0;
         let kept = if destination.enabled == Some(false) { &mut disabled_destinations } else { &mut destinations };
-        kept.insert(name.clone(), destination.check(&name, &sources)?);
+        let written = shape::table(table.get_ref(), "destinations").and_then(|all| shape::table(all, &name));
+        kept.insert(name.clone(), destination.check(&name, written.unwrap_or(&DeTable::new()), &sources)?);
     }
     // Only now, since a destination may name a disabled source, whose stored events still go out.
     let disabled = Disabled {
@@ -223,7 +178,7 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
     };
     let stack = raw.stack.check()?;
     let fingerprints = fingerprints::of(&toml::Table::deserialize(toml::de::Deserializer::from(table))?, &sources);
-    Ok(Config { sources, destinations, disabled, stack, fingerprints, handlers, refusal: None })
+    Ok(Config { sources, destinations, disabled, stack, fingerprints, refusal: None })
 }
 
 fn check_names(what: &str, mut names: Vec<&Spanned<Name>>, most: usize) -> Result<(), Mistake> {

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use crate::{Config, Destination, Pattern, Source, ValueFilter};
+use landfall_providers::{Matcher, Selected, Selector, Term};
+
+use crate::{Config, Destination, Source, filter};
 
 /// A destination's filter that no event can pass.
 pub(crate) struct Dead {
@@ -15,13 +17,13 @@ pub(crate) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn check_type(pattern: &Pattern, source: &Source) -> Result<(), String> {
-    let (text, is_start) = pattern.parts();
-    source.provider.check_type(text, is_start)
+fn check_type(pattern: &Matcher, source: &Source) -> Result<(), String> {
+    let (text, is_start) = filter::parts(pattern);
+    source.provider.check_type(&text, is_start)
 }
 
-fn check_value(filter: &ValueFilter, source: &Source) -> Result<(), String> {
-    filter.selector.check(&source.provider)
+fn check_value(term: &Term<Selector>, source: &Source) -> Result<(), String> {
+    term.subject.check(&source.provider)
 }
 
 /// The first source's reason, if `check` fails for every source.
@@ -42,26 +44,31 @@ impl Destination {
         if !self.takes_source(source) {
             return Some(format!("source {source} is not in [{}]", joined(self.sources.iter().flatten())));
         }
-        let events = self.events.as_ref().filter(|events| !events.iter().any(|wanted| wanted.matches(event_type)))?;
-        Some(format!("type {event_type} is not in [{}]", joined(events)))
+        let (failed, _) = self.types.failure(|_| Some(Selected::of_text(event_type)))?;
+        Some(format!("type {event_type} is not in [{}]", joined(&failed.any_of)))
+    }
+
+    /// The patterns of its `events`. With none, it wants every type.
+    pub fn patterns(&self) -> &[Matcher] {
+        self.types.terms.first().map_or(&[], |term| &term.any_of)
     }
 
     /// Its `events` and `where`, in words.
     pub fn describe_filters(&self) -> String {
-        let mut text = self.events.as_ref().map_or("every type".into(), joined);
-        for (index, filter) in self.value_filters.iter().enumerate() {
-            text += &format!("{} {filter}", if index == 0 { ", where" } else { " and" });
+        let mut text = if self.patterns().is_empty() { "every type".into() } else { joined(self.patterns()) };
+        for (index, term) in self.values.terms.iter().enumerate() {
+            text += &format!("{} {}", if index == 0 { ", where" } else { " and" }, filter::describe(term));
         }
         text
     }
 
     /// Says why its `events` and `where` let no event of `source` through.
     pub(crate) fn check_source(&self, source: &Source) -> Result<(), String> {
-        for filter in &self.value_filters {
-            check_value(filter, source).map_err(|reason| format!("for {}, {reason}", filter.selector))?;
+        for term in &self.values.terms {
+            check_value(term, source).map_err(|reason| format!("for {}, {reason}", term.subject))?;
         }
-        match &self.events {
-            Some(events) if events.iter().all(|pattern| check_type(pattern, source).is_err()) => {
+        match self.patterns() {
+            events @ [_, ..] if events.iter().all(|pattern| check_type(pattern, source).is_err()) => {
                 Err(format!("none has a type in [{}]", joined(events)))
             }
             _ => Ok(()),
@@ -71,18 +78,18 @@ impl Destination {
     /// Fails on a filter that no event of any of its sources can pass.
     pub(crate) fn check_filters<'a>(&self, all: impl Iterator<Item = &'a Source>) -> Result<(), Dead> {
         let sources: Vec<_> = all.filter(|source| self.takes_source(&source.name)).collect();
-        for pattern in self.events.iter().flatten() {
+        for pattern in self.patterns() {
             if let Some(reason) = fails_for_all(&sources, |source| check_type(pattern, source)) {
                 return Err(Dead { is_where: false, message: format!("{:?} {reason}", pattern.to_string()) });
             }
         }
         let in_where = |message| Err(Dead { is_where: true, message });
-        for (index, filter) in self.value_filters.iter().enumerate() {
-            if let Some(reason) = fails_for_all(&sources, |source| check_value(filter, source)) {
-                return in_where(format!("{:?} {reason}", filter.selector.to_string()));
+        for (index, term) in self.values.terms.iter().enumerate() {
+            if let Some(reason) = fails_for_all(&sources, |source| check_value(term, source)) {
+                return in_where(format!("{:?} {reason}", term.subject.to_string()));
             }
-            if let Some(other) = self.value_filters[..index].iter().find(|other| other.contradicts(filter)) {
-                let (first, second) = (&other.selector, &filter.selector);
+            if let Some(other) = self.values.terms[..index].iter().find(|other| filter::contradict(other, term)) {
+                let (first, second) = (&other.subject, &term.subject);
                 return in_where(format!("{first} and {second} are one value, which cannot pass both tests; keep one"));
             }
         }

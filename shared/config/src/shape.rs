@@ -5,12 +5,11 @@ use toml::de::{DeTable, DeValue};
 use crate::error::Mistake;
 
 /// The keys that take a list, each with an example.
-const LISTS: [(&str, &str, &str); 5] = [
+const LISTS: [(&str, &str, &str); 4] = [
     ("sources", "headers", r#"["X-Request-Id"]"#),
     ("destinations", "sources", r#"["stripe"]"#),
     ("destinations", "events", r#"["invoice.paid", "charge.*"]"#),
     ("destinations", "retry", r#"["5s", "5m", "1h"], with the wait before each retry"#),
-    ("destinations", "tables", r#"["ledger"]"#),
 ];
 
 /// The table under `key`, if there is one.
@@ -26,9 +25,7 @@ pub(crate) fn check(config: &DeTable<'_>) -> Result<(), Mistake> {
             }
             let Some(settings) = value.get_ref().as_table() else { continue };
             for (_, key, example) in LISTS.iter().filter(|(owner, ..)| *owner == kind) {
-                if let Some(value) = settings.get(*key).filter(|value| value.get_ref().as_array().is_none()) {
-                    return Err(Mistake::at(value, format!("{key} must be a list such as {example}")));
-                }
+                check_list(settings, key, example)?;
             }
             if let Some(value) = settings.get("where").filter(|value| value.get_ref().as_table().is_none()) {
                 return Err(Mistake::at(value, "where must be a table such as { data.currency = \"usd\" }"));
@@ -36,4 +33,12 @@ pub(crate) fn check(config: &DeTable<'_>) -> Result<(), Mistake> {
         }
     }
     Ok(())
+}
+
+/// Fails if `key` is set to anything but a list.
+pub(crate) fn check_list(settings: &DeTable<'_>, key: &str, example: &str) -> Result<(), Mistake> {
+    match settings.get(key).filter(|value| value.get_ref().as_array().is_none()) {
+        Some(value) => Err(Mistake::at(value, format!("{key} must be a list such as {example}"))),
+        None => Ok(()),
+    }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use landfall_core::address;
 use landfall_providers::{
-    Batch, Case, Condition, Distinct, Handshake, Header, Locator, OneOrMore, Provider, Reply, RetryAfter, Scheme,
+    Batch, Case, Distinct, Handshake, Header, Locator, OneOrMore, Predicate, Provider, Reply, RetryAfter, Scheme,
     Split, Volatile,
 };
 use serde::Deserialize;
@@ -14,8 +15,7 @@ use toml::Spanned;
 use url::Url;
 
 use crate::error::Mistake;
-use crate::values::{DAY, MINUTE, SecretName, Span, count_in, duration_in, in_variable};
-use crate::{fingerprints, url_rules};
+use crate::values::{DAY, MINUTE, SecretName, Span, count_in, duration_in, hash, in_variable};
 
 /// Lambda takes no larger event.
 const LARGEST_MAX_BODY: u64 = 6 * 1024 * 1024;
@@ -61,8 +61,8 @@ pub(crate) struct RawSource {
     pub sequence: Option<Spanned<Locator>>,
     pub order: Option<Spanned<toml::Value>>,
     pub headers: Option<Vec<Spanned<Header>>>,
-    pub ping: Option<Condition>,
-    pub test: Option<OneOrMore<Condition>>,
+    pub ping: Option<Predicate>,
+    pub test: Option<OneOrMore<Predicate>>,
     pub answer: Option<Reply>,
     pub deadline: Option<Spanned<Span>>,
     pub retry_after: Option<RetryAfter>,
@@ -77,6 +77,11 @@ pub(crate) struct RawSource {
 }
 
 impl Source {
+    /// Whether its sender may wait for `WWW-Authenticate`, which a Function URL renames and the HTTP API passes on.
+    pub fn needs_api_route(&self) -> bool {
+        self.provider.schemes.iter().any(Scheme::is_basic)
+    }
+
     /// The secrets that its requests are checked with.
     pub fn secrets(&self) -> Vec<SecretName> {
         let token = self.provider.has_verify_token().then(|| SecretName::VerifyToken(self.name.clone()));
@@ -131,7 +136,7 @@ fn retention(value: &Spanned<Span>, provider: &Provider) -> Result<Duration, Mis
 fn api_url(value: &Spanned<String>) -> Result<Url, Mistake> {
     Url::parse(value.get_ref())
         .ok()
-        .filter(|url| url.scheme() == "https" || url.scheme() == "http" && url_rules::is_loopback(url))
+        .filter(|url| url.scheme() == "https" || url.scheme() == "http" && address::is_loopback(url))
         .ok_or_else(|| Mistake::at(value, "api_url must start with https://, or with http:// on loopback"))
 }
 
@@ -151,7 +156,7 @@ impl Schema {
             .map_err(|error| mistake(format!("cannot be read ({error}); give its path from this file's folder")))?;
         let document: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| mistake(format!("is not JSON: {error}")))?;
-        let fingerprint = fingerprints::hash(&document.to_string());
+        let fingerprint = hash(&document.to_string());
 
         let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
         // A deployed function has no other files to follow a $ref into.

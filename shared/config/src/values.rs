@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use landfall_deploy::plan::logical_id;
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 use toml::Spanned;
 
 use crate::error::Mistake;
@@ -98,10 +100,10 @@ impl SecretName {
     /// The secret's logical id in the template, and the output that holds its ARN.
     pub fn logical_id(&self) -> String {
         match self {
-            Self::Source(name) => crate::template::logical_id("Source", name, "Secret"),
-            Self::VerifyToken(name) => crate::template::logical_id("Source", name, "VerifyToken"),
-            Self::Signing(name) => crate::template::logical_id("Destination", name, "Secret"),
-            Self::Headers(name) => crate::template::logical_id("Destination", name, "Headers"),
+            Self::Source(name) => logical_id("Source", name, "Secret"),
+            Self::VerifyToken(name) => logical_id("Source", name, "VerifyToken"),
+            Self::Signing(name) => logical_id("Destination", name, "Secret"),
+            Self::Headers(name) => logical_id("Destination", name, "Headers"),
         }
     }
 }
@@ -175,4 +177,9 @@ pub(crate) fn count_in(
         count.ok_or_else(|| Mistake::at(&value, format!("{key} must be from {} to {}", range.start(), range.end())))
     };
     value.map(check).transpose()
+}
+
+/// Tells one text of the configuration from another.
+pub(crate) fn hash(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..8])
 }

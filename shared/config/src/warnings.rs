@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use landfall_providers::{Scheme, catalog};
+use landfall_providers::{Matcher, Scheme, Selected, Selector, Term};
 
-use crate::{Config, Destination, Pattern, Source, Stale, Target, ValueFilter};
+use crate::{Config, Destination, Source, Stale, filter};
 
 /// Something in the configuration that its owner should look at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,31 +59,25 @@ impl Config {
             let reason = destination.check_source(source).err();
             messages.extend(reason.map(|reason| format!("it gets no event of {}: {reason}", source.name)));
         }
-        if destination.tests && !destination.commits_writes() {
+        if destination.tests && !destination.sink.commits_writes() {
             messages.push("tests has no effect, since only a destination that commits writes is spared tests".into());
         }
-        if matches!(&destination.target, Target::Handler { tables, kms_key: Some(_), .. } if tables.is_empty()) {
-            messages.push("kms_key has no effect without tables".into());
-        }
-        if let Target::Handler { handler, .. } = &destination.target
-            && let Some(provider) = catalog::names().find(|name| handler.split('-').next() == Some(name))
-            && !sources.is_empty()
-            && sources.iter().all(|source| source.provider.name != provider)
-        {
-            messages.push(format!("{handler} is named after {provider}, and no source of that provider routes to it"));
-        }
+        messages.extend(destination.sink.warnings(&sources));
         let named: Vec<_> = self.sources.values().filter(|source| destination.takes_source(&source.name)).collect();
-        messages.extend(destination.events.iter().flatten().filter_map(|pattern| of_pattern(pattern, &named)));
-        messages.extend(destination.value_filters.iter().filter_map(of_filter));
+        messages.extend(destination.patterns().iter().filter_map(|pattern| of_pattern(pattern, &named)));
+        messages.extend(destination.values.terms.iter().filter_map(of_filter));
         messages
     }
 }
 
-fn of_pattern(pattern: &Pattern, sources: &[&Source]) -> Option<String> {
-    let (text, is_start) = pattern.parts();
-    let providers = || sources.iter().map(|source| &source.provider);
+fn of_pattern(pattern: &Matcher, sources: &[&Source]) -> Option<String> {
+    let (text, is_start) = filter::parts(pattern);
+    let (text, providers) = (&*text, || sources.iter().map(|source| &source.provider));
     let is_known = providers().any(|provider| {
-        provider.sample_types().into_iter().any(|known| pattern.matches(known) && !provider.is_connection_test(known))
+        provider
+            .sample_types()
+            .into_iter()
+            .any(|known| pattern.accepts(&Selected::of_text(known)) && !provider.is_connection_test(known))
     });
     let quoted = format!("{:?} in events", pattern.to_string());
     providers().filter(|_| !is_known).find_map(|provider| {
@@ -101,8 +95,8 @@ fn of_pattern(pattern: &Pattern, sources: &[&Source]) -> Option<String> {
     })
 }
 
-fn of_filter(filter: &ValueFilter) -> Option<String> {
-    let (key, is_plain) = (filter.selector.to_string(), filter.selector.is_plain());
+fn of_filter(term: &Term<Selector>) -> Option<String> {
+    let (key, is_plain) = (term.subject.to_string(), term.subject.is_plain());
     let kind = key.split_once(':').map(|(kind, _)| kind.to_lowercase()).unwrap_or_default();
     let is_near = |known: &&str| strsim::damerau_levenshtein(&kind, known) <= 1;
     if is_plain && ["json", "form", "header", "query", "body"].iter().any(is_near) {
@@ -111,7 +105,8 @@ fn of_filter(filter: &ValueFilter) -> Option<String> {
     if is_plain && key.starts_with('/') {
         return Some(format!("{key:?} in where is one key of the body; a path is written with dots, as in data.id"));
     }
-    filter.any_of.iter().filter_map(toml::Value::as_str).find_map(|value| {
+    term.any_of.iter().find_map(|matcher| {
+        let toml::Value::String(value) = matcher.written() else { return None };
         let advice = if is_plain && value.ends_with('*') {
             format!("for any value that starts so, write the key as \"json:{key}\" or \"form:{key}\"")
         } else if value.starts_with(['!', '<', '>', '*']) && value != "*" || value.contains('|') {

@@ -1,4 +1,5 @@
-//! What the gateway needs from the world outside its table.
+//! What the gateway needs from the world outside its table. Destinations have a port of their own, in
+//! [`sinks`](crate::sinks).
 
 use std::time::Duration;
 
@@ -7,17 +8,17 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, StatusCode};
-use landfall_config::{Metric, SecretName};
+use jiff::Timestamp;
+use landfall_config::SecretName;
+use landfall_core::delivery::Lane;
+use landfall_core::metric::Metric;
+use landfall_core::{EventKey, Time};
 use landfall_providers::Secret;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::record::EventKey;
-
-/// The longest delay that SQS gives a message.
-pub const MAX_DELAY: Duration = Duration::from_secs(900);
 /// The most messages that SQS takes in one call.
-pub const RINGS_AT_ONCE: usize = 10;
+pub const MESSAGES_PER_CALL: usize = 10;
 
 /// A queue message. It names work and carries none, so it may be lost, repeated or early.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,54 +33,87 @@ pub struct Message {
     pub lane: Lane,
 }
 
-/// Work that is likely to take long has its own queue, so that it delays no other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Lane {
-    /// New events, and destinations that answer promptly.
-    #[default]
-    Fast,
-    /// Destinations that are slow or busy.
-    Slow,
-}
-
-impl Lane {
-    pub(crate) fn is_fast(&self) -> bool {
-        *self == Self::Fast
-    }
-}
-
 /// A message to send.
 #[derive(Clone, Debug)]
-pub struct Ring {
+pub struct Wakeup {
     /// What it says.
     pub message: Message,
-    /// How long it stays hidden, up to [`MAX_DELAY`].
+    /// How long it stays hidden, up to [`MAX_DELAY`](landfall_core::step::MAX_DELAY).
     pub delay: Duration,
 }
 
-impl Ring {
+impl Wakeup {
     /// Asks for all of an event's deliveries now.
     pub fn now(event: EventKey) -> Self {
         Self { message: Message { event, destination: None, lane: Lane::Fast }, delay: Duration::ZERO }
+    }
+
+    /// Asks for one delivery now.
+    pub(crate) fn of_delivery(event: &EventKey, destination: &str, lane: Lane) -> Self {
+        let message = Message { event: event.clone(), destination: Some(destination.into()), lane };
+        Self { message, delay: Duration::ZERO }
     }
 }
 
 /// Wakes the processor.
 #[async_trait]
-pub trait Doorbell: Send + Sync {
+pub trait Queue: Send + Sync {
     /// Sends one message.
-    async fn ring(&self, ring: &Ring) -> Result<()>;
+    async fn send(&self, wakeup: &Wakeup) -> Result<()>;
 
-    /// Sends up to [`RINGS_AT_ONCE`] messages for one lane. After an error any of them may be sent.
-    async fn ring_several(&self, rings: &[Ring]) -> Result<()> {
-        futures_util::future::try_join_all(rings.iter().map(|ring| self.ring(ring))).await.map(drop)
+    /// Sends up to [`MESSAGES_PER_CALL`] messages for one lane. After an error any of them may be sent.
+    async fn send_batch(&self, wakeups: &[Wakeup]) -> Result<()> {
+        futures_util::future::try_join_all(wakeups.iter().map(|wakeup| self.send(wakeup))).await.map(drop)
     }
+}
+
+impl dyn Queue {
+    /// Sends a message for work that is stored. A failure only costs time, since the sweeper finds whatever is due.
+    pub(crate) async fn enqueue(&self, wakeup: &Wakeup) {
+        if let Err(error) = self.send(wakeup).await {
+            let (key, error) = (wakeup.message.event.as_str(), format!("{error:#}"));
+            tracing::warn!(key, error, "not queued; the sweeper will queue it");
+        }
+    }
+}
+
+/// A message that the processor could not handle. Once taken, it is hidden until it is put back or removed.
+pub struct DeadLetter {
+    /// The queue's id for it.
+    pub id: String,
+    /// When it was first sent.
+    pub sent_at: Option<Time>,
+    /// What it says.
+    pub text: String,
+    /// What the queue wants in order to put it back or remove it.
+    pub receipt: String,
+}
+
+impl DeadLetter {
+    /// The work that it names, unless it is not one of Landfall's.
+    pub fn message(&self) -> Option<Message> {
+        serde_json::from_str(&self.text).ok()
+    }
+}
+
+/// A stack's dead letters.
+#[async_trait]
+pub trait DeadLetterQueue: Send + Sync {
+    /// About how many messages it has, hidden ones included.
+    async fn count(&self) -> Result<usize>;
+    /// Takes a few messages. None means that the rest are hidden or gone.
+    async fn take(&self) -> Result<Vec<DeadLetter>>;
+    /// Shows a message to other readers again.
+    async fn put_back(&self, letter: &DeadLetter) -> Result<()>;
+    /// Deletes a message.
+    async fn remove(&self, letter: &DeadLetter) -> Result<()>;
+    /// Moves a message back to the queue of its lane. A failure halfway only repeats it.
+    async fn redrive(&self, letter: &DeadLetter) -> Result<()>;
 }
 
 /// Keeps large bodies.
 #[async_trait]
-pub trait Bodies: Send + Sync {
+pub trait BlobStore: Send + Sync {
     /// The bucket or folder, for pointers.
     fn location(&self) -> String;
     /// Stores `body` durably.
@@ -94,7 +128,7 @@ pub trait Bodies: Send + Sync {
 
 /// Keeps secrets.
 #[async_trait]
-pub trait Vault: Send + Sync {
+pub trait SecretStore: Send + Sync {
     /// The whole text of a secret, which is empty if it has not been set.
     async fn read(&self, name: &SecretName) -> Result<Secret>;
     /// Replaces the text of a secret.
@@ -102,6 +136,28 @@ pub trait Vault: Send + Sync {
     /// The ARN of a secret, if it has one.
     fn arn(&self, _name: &SecretName) -> Option<&str> {
         None
+    }
+}
+
+/// Tells the time.
+pub trait Clock: Send + Sync {
+    /// The time now.
+    fn now(&self) -> Time;
+}
+
+/// The machine's clock.
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Time {
+        Timestamp::now().into()
+    }
+}
+
+/// A clock that stands still.
+impl Clock for Time {
+    fn now(&self) -> Time {
+        *self
     }
 }
 
@@ -145,32 +201,4 @@ pub struct Response {
 pub trait Http: Send + Sync {
     /// Sends once and follows no redirect. An error does not quote the URL.
     async fn post(&self, post: Post) -> Result<Response>;
-}
-
-/// An envelope for an SQS queue or an EventBridge bus.
-#[derive(Debug)]
-pub struct Letter {
-    /// The destination's name.
-    pub destination: String,
-    /// The id that its reader deduplicates on.
-    pub id: String,
-    /// The id that a FIFO queue deduplicates on: the same for a retry, and another for a replay.
-    pub deduplication_id: String,
-    /// What the letters of one entity share.
-    pub group: String,
-    /// The source's name.
-    pub source: String,
-    /// The event's type, short enough for EventBridge.
-    pub event_type: String,
-    /// The envelope, as JSON.
-    pub text: String,
-}
-
-/// Reaches SQS and EventBridge destinations.
-#[async_trait]
-pub trait Outlets: Send + Sync {
-    /// Sends to the queue at `url`.
-    async fn send_message(&self, url: &str, letter: &Letter) -> Result<()>;
-    /// Puts an event on `bus`.
-    async fn put_event(&self, bus: &str, letter: &Letter) -> Result<()>;
 }

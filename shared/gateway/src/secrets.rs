@@ -1,4 +1,4 @@
-//! Secrets, cached so that the vault is neither on every request's path nor a cause of outages.
+//! Secrets, cached so that their store is neither on every request's path nor a cause of outages.
 //!
 //! A secret's text has one value on each line. A line that ends in ` until <time>` lapses then.
 
@@ -11,10 +11,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use landfall_config::SecretName;
+use landfall_core::Time;
 use landfall_providers::Secret;
 
-use crate::Time;
-use crate::ports::Vault;
+use crate::ports::SecretStore;
 
 /// How long a deployed function trusts what it has read.
 pub const CACHE_LIFE: Duration = Duration::from_secs(300);
@@ -24,7 +24,7 @@ const UNTIL: &str = " until ";
 
 /// The secrets of one process.
 pub struct Secrets {
-    vault: Arc<dyn Vault>,
+    store: Arc<dyn SecretStore>,
     variables: BTreeMap<String, Secret>,
     life: Duration,
     cache: Mutex<BTreeMap<SecretName, Arc<tokio::sync::Mutex<Entry>>>>,
@@ -94,22 +94,22 @@ fn lines(text: &Secret) -> impl Iterator<Item = (&str, Option<Time>)> {
 }
 
 impl Secrets {
-    /// Reads from `vault` and trusts the result for `life`. A secret's variable wins over the vault.
-    pub fn new(vault: Arc<dyn Vault>, variables: BTreeMap<String, Secret>, life: Duration) -> Self {
-        Self { vault, variables, life, cache: Mutex::default() }
+    /// Reads from `store` and trusts the result for `life`. A secret's variable wins over the store.
+    pub fn new(store: Arc<dyn SecretStore>, variables: BTreeMap<String, Secret>, life: Duration) -> Self {
+        Self { store, variables, life, cache: Mutex::default() }
     }
 
     /// Where the secrets are kept.
-    pub fn vault(&self) -> &dyn Vault {
-        &*self.vault
+    pub fn store(&self) -> &dyn SecretStore {
+        &*self.store
     }
 
-    /// Whether a variable hides what the vault holds for `name`.
+    /// Whether a variable hides what the store holds for `name`.
     pub fn is_overridden(&self, name: &SecretName) -> bool {
         self.variables.contains_key(&name.variable())
     }
 
-    /// The values of `name`. They are stale if the vault is down, and none if the secret is unset.
+    /// The values of `name`. They are stale if the store is down, and none if the secret is unset.
     pub async fn get(&self, name: &SecretName, now: Time) -> Result<Vec<Secret>> {
         if let Some(text) = self.variables.get(&name.variable()) {
             return Ok(values(text, now));
@@ -143,7 +143,7 @@ impl Secrets {
 
     async fn read(&self, name: &SecretName, entry: &mut Entry, now: Time) {
         let mut life = REREAD_INTERVAL.min(self.life);
-        match self.vault.read(name).await {
+        match self.store.read(name).await {
             Ok(text) => {
                 if lines(&text).next().is_some() {
                     life = self.life;

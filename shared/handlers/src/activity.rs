@@ -7,12 +7,12 @@ use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use jiff::Timestamp;
+use landfall_gateway::sinks::{Handler, Incoming};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::payloads::{CleanedWeb, Payload};
 use crate::rows::{self, Row};
-use crate::{Handler, Incoming};
 
 /// The handler's name in `landfall.toml`.
 pub const NAME: &str = "cleanedweb-activity";

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use jiff::Timestamp;
+use landfall_gateway::sinks::{Handler, Incoming};
 use serde::{Deserialize, Serialize};
 
 use crate::payloads::{CleverSearch, Payload};
 use crate::rows::{self, Row};
-use crate::{Handler, Incoming};
 
 /// The handler's name in `landfall.toml`.
 pub const NAME: &str = "cleversearch-analyses";

@@ -37,7 +37,7 @@ pub mod rows;
 
 use std::sync::Arc;
 
-pub use landfall_gateway::delivery::{Handler, Handlers, Incoming};
+pub use landfall_gateway::sinks::{Handler, Handlers, Incoming};
 
 /// The handlers that `landfall add` gives a source of their provider.
 pub const SHIPPED: [&str; 4] = [accounts::NAME, activity::NAME, analyses::NAME, payouts::NAME];

@@ -10,13 +10,13 @@ use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::{AttributeValue, Put, TransactWriteItem};
 use jiff::Timestamp;
-use landfall_gateway::label::digest;
+use landfall_core::label::digest;
+use landfall_gateway::sinks::{Handler, Incoming};
 use landfall_gateway::store::pass_over;
 use serde::{Deserialize, Serialize};
 
 use crate::payloads::{Cleff, Payload};
 use crate::rows::{MAX_AHEAD, credible_time, decode};
-use crate::{Handler, Incoming};
 
 /// The handler's name in `landfall.toml`.
 pub const NAME: &str = "cleff-payouts";

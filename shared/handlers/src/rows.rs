@@ -6,15 +6,14 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use aws_sdk_dynamodb::Client;
-use aws_sdk_dynamodb::types::AttributeValue::S;
-use aws_sdk_dynamodb::types::{AttributeValue, Put, TransactWriteItem};
+use aws_sdk_dynamodb::types::AttributeValue::{self, S};
+use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
 use jiff::{SignedDuration, Timestamp};
-use landfall_gateway::label::digest;
+use landfall_core::label::digest;
+use landfall_gateway::sinks::Incoming;
 use landfall_gateway::store::pass_over;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::Incoming;
 
 /// A partition takes 1,000 write units a second, so the rows are spread over several.
 const PARTITIONS: u8 = 64;

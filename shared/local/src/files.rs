@@ -9,8 +9,9 @@ use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
 use landfall_config::{SecretName, Source};
-use landfall_gateway::ports::{Bodies, Letter, Outlets, Vault};
+use landfall_gateway::ports::{BlobStore, SecretStore};
 use landfall_gateway::secrets;
+use landfall_gateway::sinks::{Envelope, Outgoing, Receipt, Sink};
 use landfall_providers::Secret;
 
 use crate::private;
@@ -52,7 +53,7 @@ fn walk(folder: &Path, after: &Path, found: &mut Vec<PathBuf>) -> io::Result<()>
 }
 
 #[async_trait]
-impl Bodies for BodyFolder {
+impl BlobStore for BodyFolder {
     fn location(&self) -> String {
         self.root.display().to_string()
     }
@@ -107,7 +108,7 @@ impl SecretFolder {
 }
 
 #[async_trait]
-impl Vault for SecretFolder {
+impl SecretStore for SecretFolder {
     async fn read(&self, name: &SecretName) -> Result<Secret> {
         let path = self.path.join(name.variable());
         if matches!(name, SecretName::Headers(_)) && !path.exists() {
@@ -121,26 +122,19 @@ impl Vault for SecretFolder {
     }
 }
 
-/// Stands in for SQS and EventBridge destinations: each envelope is a line of `<destination>.jsonl`.
+/// Stands in for every destination on AWS: each envelope is a line of `<destination>.jsonl`.
 pub struct Outbox(pub(crate) PathBuf);
 
-impl Outbox {
-    fn append(&self, letter: &Letter) -> Result<()> {
-        private::create_folder(&self.0)?;
-        let mut file =
-            private::options().create(true).append(true).open(self.0.join(format!("{}.jsonl", letter.destination)))?;
-        Ok(file.write_all(format!("{}\n", letter.text).as_bytes())?)
-    }
-}
-
 #[async_trait]
-impl Outlets for Outbox {
-    async fn send_message(&self, _url: &str, letter: &Letter) -> Result<()> {
-        self.append(letter)
-    }
-
-    async fn put_event(&self, _bus: &str, letter: &Letter) -> Result<()> {
-        self.append(letter)
+impl Sink for Outbox {
+    async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Receipt> {
+        let line = Envelope::of(outgoing)?.text + "\n";
+        let append = async {
+            private::create_folder(&self.0)?;
+            let path = self.0.join(format!("{}.jsonl", outgoing.destination));
+            Ok(private::options().create(true).append(true).open(path)?.write_all(line.as_bytes())?)
+        };
+        outgoing.within_timeout(append).await.map(|()| Receipt::default())
     }
 }
 

@@ -58,7 +58,7 @@ impl Table {
 
     fn prepare(database: Database) -> Result<Self> {
         if database.get_table_metadata(TABLE_NAME)?.is_none() {
-            let mut table = landfall_config::template::table_properties();
+            let mut table = landfall_deploy::sam::table_properties();
             table["TableName"] = TABLE_NAME.into();
             database.create_table(serde_json::from_value(table)?)?;
             let expiry = json!({"AttributeName": "expires", "Enabled": true});

@@ -1,25 +1,23 @@
 //! The built-in providers. Each is a file in `catalog/`, read when it is first asked for.
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use include_dir::{Dir, File, include_dir};
 
 use crate::Provider;
 
-macro_rules! files {
-    ($($name:literal)*) => { [$(($name, include_str!(concat!("../catalog/", $name, ".toml")))),*] };
-}
+static FOLDER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/catalog");
 
-const FILES: &[(&str, &str)] = &files![
-    "adyen" "adyen-header" "cleanedweb" "cleff" "clerk" "cleversearch" "discord" "github" "gitlab" "hubspot"
-    "intercom" "linear" "mailgun" "meta" "openai" "paddle" "pagerduty" "polar" "properly" "resend" "sendgrid"
-    "shopify" "slack" "square" "standard-webhooks" "stripe" "svix" "twilio" "twitch" "typeform" "woocommerce"
-    "xero" "zendesk" "zoom"
-];
-
-static READ: [OnceLock<Provider>; FILES.len()] = [const { OnceLock::new() }; FILES.len()];
+/// Each file's name without its ending, and the provider once it has been read.
+static PROVIDERS: LazyLock<BTreeMap<&str, OnceLock<Provider>>> = LazyLock::new(|| {
+    let names = FOLDER.files().filter_map(|file| file.path().to_str()?.strip_suffix(".toml"));
+    names.map(|name| (name, OnceLock::new())).collect()
+});
 
 /// The name of every built-in provider, in order.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FILES.iter().map(|(name, _)| *name)
+    PROVIDERS.keys().copied()
 }
 
 /// Every built-in provider, by name.
@@ -29,9 +27,8 @@ pub fn all() -> impl Iterator<Item = &'static Provider> {
 
 /// The provider called `name`.
 pub fn find(name: &str) -> Option<&'static Provider> {
-    let index = names().position(|known| known == name)?;
-    Some(READ[index].get_or_init(|| {
-        let name = FILES[index].0;
+    let (name, provider) = PROVIDERS.get_key_value(name)?;
+    Some(provider.get_or_init(|| {
         let provider = keys(name).and_then(toml::Table::try_into::<Provider>);
         Provider { name, ..provider.unwrap_or_else(|error| panic!("catalog/{name}.toml: {error}")) }
     }))
@@ -39,12 +36,13 @@ pub fn find(name: &str) -> Option<&'static Provider> {
 
 /// Standard Webhooks, which is also how Landfall signs what it sends.
 pub fn standard_webhooks() -> &'static Provider {
-    find("standard-webhooks").expect("it is in the list")
+    find("standard-webhooks").expect("it is in the catalog")
 }
 
 /// A file's keys, over those of the provider that it is `like`.
 fn keys(name: &str) -> Result<toml::Table, toml::de::Error> {
-    let mut own: toml::Table = FILES.iter().find(|(known, _)| *known == name).map_or("", |(_, text)| text).parse()?;
+    let text = FOLDER.get_file(format!("{name}.toml")).and_then(File::contents_utf8);
+    let mut own: toml::Table = text.unwrap_or_default().parse()?;
     let Some(toml::Value::String(base)) = own.remove("like") else { return Ok(own) };
     let mut all = keys(&base)?;
     all.extend(own);

@@ -2,33 +2,20 @@
 
 use bytes::Bytes;
 use http::{HeaderName, Response};
-use serde::Deserialize;
 
 use crate::json::{self, Path};
 use crate::request::View;
-use crate::{Condition, Distinct, Locator, Provider, Reply, Request, Secret, Split, Volatile};
+use crate::{Case, Distinct, Locator, MAX_BATCH, Provider, Request, Secret};
 
-/// The most events in one request. SendGrid's largest batch, 768 KB, holds about 4,000.
-pub const MAX_BATCH: usize = 10_000;
-
-/// What differs for one kind of request.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Case {
-    pub(crate) when: Condition,
-    /// Where its updates are.
-    pub split: Option<Split>,
-    /// Its id.
-    pub id: Option<Locator>,
-    /// Its type.
-    #[serde(rename = "type")]
-    pub event_type: Option<Locator>,
-    /// What else its retries change.
-    #[serde(default)]
-    pub(crate) retries_change: Vec<Volatile>,
-    /// Its answer.
-    pub answer: Option<Reply>,
-}
+/// Landfall sets these itself on what it sends, so a provider's own are stored and not passed on.
+pub const OUR_HEADERS: [&str; 6] = [
+    "user-agent",
+    "webhook-id",
+    "webhook-timestamp",
+    "webhook-signature",
+    "webhook-retry-count",
+    "webhook-max-retries",
+];
 
 /// What a request says about its event. Each value is the sender's text, of any length.
 #[derive(Debug, PartialEq, Eq)]
@@ -47,7 +34,7 @@ pub struct Identity {
 
 /// What kind of request a contract lets in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum EventKind {
     /// An event to deliver.
     Live,
     /// A connection test: answered and recorded, never delivered.
@@ -125,10 +112,10 @@ impl Provider {
     }
 
     /// Applies the provider's contract to an event.
-    pub fn admit(&self, request: &Request, event: &[u8]) -> Result<Standing, Refusal> {
+    pub fn admit(&self, request: &Request, event: &[u8]) -> Result<EventKind, Refusal> {
         let view = self.view(request, event);
         if self.ping.as_ref().is_some_and(|ping| ping.holds(view)) {
-            return Ok(Standing::Test);
+            return Ok(EventKind::Test);
         }
         if let Some((path, version)) = &self.version {
             if !json::is_valid(event) {
@@ -139,7 +126,7 @@ impl Provider {
             }
             self.id.as_ref().and_then(|id| id.read(view)).ok_or(Refusal::NoId)?;
         }
-        Ok(Standing::Live)
+        Ok(EventKind::Live)
     }
 
     /// Whether the provider flags this event as a test. A sandbox's ordinary events are none.
@@ -149,9 +136,11 @@ impl Provider {
 
     /// The informative headers that `request` has, each under the name that the provider lists.
     pub fn informative_headers<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = (&'a HeaderName, &'a [u8])> {
-        let listed = self.headers.iter().map(|header| &header.0);
-        let compared = self.distinct.iter().filter_map(Distinct::header);
-        listed.chain(compared).filter_map(|name| Some((name, self.whole(request).header(name)?)))
+        self.kept_header_names().filter_map(|name| Some((name, self.whole(request).header(name)?)))
+    }
+
+    pub(crate) fn kept_header_names(&self) -> impl Iterator<Item = &HeaderName> {
+        self.headers.iter().map(|header| &header.0).chain(self.distinct.iter().filter_map(Distinct::header))
     }
 
     /// The values beside a request's batch that each of its events gets as headers.

@@ -1,33 +1,13 @@
 //! What an owner should know about a provider. All that the engine's data can say comes from there.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
+use http::HeaderName;
+use serde::Serialize;
+
+use crate::description::{Aspect, Piece};
 use crate::field::Field;
-use crate::fingerprint::Aspect;
-use crate::scheme::Piece;
-use crate::{Locator, Provider, Scheme};
-
-/// What only a provider's documents can say.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct About {
-    secret: String,
-    retries: String,
-    #[serde(default)]
-    published_vector: bool,
-    /// The provider's own Python package, if the tests use it.
-    sdk: Option<String>,
-    note: Option<String>,
-}
-
-impl About {
-    pub fn custom() -> Self {
-        Self {
-            secret: "the secret, token, user:password or public key that its signature names".into(),
-            ..Self::default()
-        }
-    }
-}
+use crate::{Locator, OUR_HEADERS, Provider, Scheme};
 
 /// A provider, for people.
 #[derive(Debug, Serialize)]
@@ -51,6 +31,8 @@ pub struct Facts {
     /// Where the type comes from.
     #[serde(rename = "type")]
     pub event_type: String,
+    /// Its own headers that destinations get.
+    pub headers: Vec<String>,
     /// For how long a captured request verifies.
     pub replays: String,
     /// Whether and how the provider retries.
@@ -131,6 +113,7 @@ impl Provider {
             distinct: self.distinct.iter().map(|distinct| aspect_name(&distinct.0)).collect(),
             deadline_seconds: self.deadline().as_secs(),
             event_type: alternatives(self.event_type.iter().collect()),
+            headers: self.forwarded_headers(),
             replays: self.by_secret(replays),
             retries: about.retries.clone(),
             horizon_days: self.horizon_days,
@@ -138,6 +121,12 @@ impl Provider {
             note: about.note.clone(),
             samples: self.sample_types().into_iter().map(Into::into).collect(),
         }
+    }
+
+    fn forwarded_headers(&self) -> Vec<String> {
+        let names = self.kept_header_names().map(HeaderName::as_str).chain(self.envelope.keys().map(String::as_str));
+        let names: BTreeSet<_> = names.filter(|name| !OUR_HEADERS.contains(name)).collect();
+        names.into_iter().map(Into::into).collect()
     }
 
     /// What holds for every scheme, or else for each kind of secret.

@@ -1,21 +1,9 @@
 //! Matches an event in a provider's feed with its webhook, where the two have different ids.
 
 use jiff::Timestamp;
-use serde::Deserialize;
 
 use crate::fingerprint::{digest, json_digest};
-use crate::json::Path;
-use crate::{Provider, Request, time};
-
-/// What an event has in both its forms.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Feed {
-    /// How the feed's own ids start.
-    pub id_prefix: String,
-    time: Path,
-    same: Vec<Path>,
-}
+use crate::{Feed, Provider, Request, time};
 
 impl Feed {
     /// When the event happened, and a digest that its two forms share.
@@ -30,7 +18,7 @@ impl Provider {
     /// `request` with `id` where the provider puts an event's id. None if it cannot go there.
     pub fn with_id(&self, request: &Request, id: &str) -> Option<Request> {
         let mut request = request.clone();
-        self.id.as_ref()?.preferred_fields().next()?.write(self, &mut request, id)?;
+        self.id.as_ref()?.preferred_fields().next()?.write(self.prefixes(), &mut request, id)?;
         Some(request)
     }
 

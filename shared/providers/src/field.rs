@@ -8,14 +8,15 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::json::{self, Path};
-use crate::request::View;
-use crate::{Header, Provider, Request, form};
+use crate::request::{HeaderPrefixes, View};
+use crate::{Request, form};
 
 const EXCEPT: &str = "body except ";
 
+/// One place in a request.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) enum Field {
+pub enum Field {
     /// `data.id` or `json:data.id`
     Json(Path),
     /// `header:x-request-id`
@@ -67,15 +68,15 @@ impl TryFrom<String> for Field {
 }
 
 impl Field {
-    pub fn is_in_body(&self) -> bool {
+    pub(crate) fn is_in_body(&self) -> bool {
         !matches!(self, Self::Header(_) | Self::Query(_))
     }
 
     /// The field as a message names it.
-    pub fn describe(&self, provider: &Provider) -> String {
+    pub(crate) fn describe(&self, prefixes: HeaderPrefixes<'_>) -> String {
         match self {
             Self::Json(path) => format!("{path} in the body"),
-            Self::Header(name) => format!("the {} header", provider.spellings(name)[0]),
+            Self::Header(name) => format!("the {} header", prefixes.spellings(name)[0]),
             Self::Query(name) => format!("{name} in the query"),
             Self::Form(name) => format!("{name} in the form"),
             Self::Body | Self::Hash(_) => "the body".into(),
@@ -83,7 +84,7 @@ impl Field {
     }
 
     /// The value, which may be empty.
-    pub fn raw<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+    pub(crate) fn raw<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
         let form_field = |name| form::fields(view.request.content_type(), view.body, name).into_iter().next();
         match self {
             Self::Json(path) => path.text(view.body).map(Into::into),
@@ -110,12 +111,12 @@ impl Field {
     }
 
     /// The value, unless it is empty.
-    pub fn read<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+    pub(crate) fn read<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
         self.raw(view).filter(|value| !value.is_empty())
     }
 
     /// Like [`Field::read`], but a boolean, an object or an array counts too, as it is written.
-    pub fn read_any<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
+    pub(crate) fn read_any<'a>(&self, view: View<'a>) -> Option<Cow<'a, [u8]>> {
         self.read(view).or_else(|| match self {
             Self::Json(path) => path.slice(view.body).filter(|json| b"tf{[".contains(&json[0])).map(Into::into),
             _ => None,
@@ -123,10 +124,10 @@ impl Field {
     }
 
     /// Sets the value. None if the request has no room for it, or it cannot hold this text.
-    pub fn write(&self, provider: &Provider, request: &mut Request, value: &str) -> Option<()> {
+    pub(crate) fn write(&self, prefixes: HeaderPrefixes<'_>, request: &mut Request, value: &str) -> Option<()> {
         match self {
             Self::Header(name) => {
-                request.headers.insert(provider.spellings(name).remove(0), HeaderValue::from_str(value).ok()?);
+                request.headers.insert(prefixes.spellings(name).remove(0), HeaderValue::from_str(value).ok()?);
             }
             Self::Query(name) => {
                 request.query = String::from_utf8(form::put(request.query.as_bytes(), name, value.as_bytes())).ok()?;
@@ -146,5 +147,19 @@ impl Field {
             Self::Form(_) | Self::Body | Self::Hash(_) => return None,
         }
         Some(())
+    }
+}
+
+/// The name of a header.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Header(pub HeaderName);
+
+impl TryFrom<String> for Header {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        // Not quoted, since it may be a whole header with its token.
+        name.trim().parse().map(Self).map_err(|_| "write only the header's name, such as \"X-Signature\"")
     }
 }

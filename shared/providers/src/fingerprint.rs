@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::description::Aspect;
 use crate::field::Field;
 use crate::json::{self, Path};
 use crate::request::View;
-use crate::{Provider, Request, catalog, form};
+use crate::{Distinct, Provider, Request, Volatile, catalog, form};
 
 /// Deeper JSON is compared byte for byte, which bounds the stack and the passes over a body.
 const MAX_DEPTH: usize = 16;
@@ -81,64 +82,6 @@ pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
         hash.update(part);
     }
     hex::encode(&hash.finalize()[..16])
-}
-
-/// An entry of `distinct`: a value that differs between events that share an id.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Distinct(pub(crate) Aspect);
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Aspect {
-    /// `raw:body`, less what retries change.
-    Body,
-    /// `raw:query`, less credentials and what retries change.
-    Query,
-    Field(Field),
-}
-
-impl TryFrom<String> for Distinct {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if text.contains(['{', '|']) {
-            return Err("each entry of distinct is one value, such as \"account.id\" or \"header:X-Shop\"".into());
-        }
-        if text.trim() == "raw:query" {
-            return Ok(Self(Aspect::Query));
-        }
-        Ok(Self(match text.parse()? {
-            Field::Body | Field::Hash(None) => Aspect::Body,
-            field => Aspect::Field(field),
-        }))
-    }
-}
-
-impl Distinct {
-    /// The header that it names, which must be stored to be compared.
-    pub(crate) fn header(&self) -> Option<&HeaderName> {
-        if let Aspect::Field(Field::Header(name)) = &self.0 { Some(name) } else { None }
-    }
-
-    pub(crate) fn is_in_query(&self) -> bool {
-        matches!(self.0, Aspect::Query | Aspect::Field(Field::Query(_)))
-    }
-}
-
-/// An entry of `retries_change`: a JSON path, in which `*` is any key or index, a field of the form or the query, or a header.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Volatile(pub(crate) Field);
-
-impl TryFrom<String> for Volatile {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match text.parse()? {
-            field @ (Field::Json(_) | Field::Form(_) | Field::Query(_) | Field::Header(_)) => Ok(Self(field)),
-            _ => Err("retries_change lists JSON paths, \"form:NAME\", \"query:NAME\" or \"header:NAME\"".into()),
-        }
-    }
 }
 
 impl Provider {

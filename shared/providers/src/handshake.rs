@@ -2,67 +2,16 @@
 
 use base64::Engine;
 use http::{HeaderValue, Method, Response};
-use serde::Deserialize;
 use sha2::Sha256;
 
-use crate::field::Field;
 use crate::mac::hmac;
 use crate::request::View;
 use crate::secret::BASE64;
-use crate::{Condition, Provider, Reply, Request, Secret, VerifyError};
-
-/// How to know a handshake, and how to answer it.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with when and answer")]
-pub struct Handshake {
-    #[serde(default)]
-    method: Verb,
-    when: Option<Condition>,
-    /// Whether it may come without a signature. One that has a signature is verified all the same.
-    #[serde(default)]
-    unsigned: bool,
-    /// Where it presents the source's verify token.
-    pub(crate) verify_token: Option<Field>,
-    /// Where Standard Webhooks' challenge is.
-    standard_challenge: Option<Field>,
-    #[serde(default)]
-    pub(crate) answer: Reply,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Verb {
-    #[default]
-    Post,
-    Get,
-    Head,
-}
-
-impl From<Verb> for Method {
-    fn from(verb: Verb) -> Self {
-        match verb {
-            Verb::Post => Self::POST,
-            Verb::Get => Self::GET,
-            Verb::Head => Self::HEAD,
-        }
-    }
-}
-
-impl Handshake {
-    /// Says why it would be unsafe.
-    pub fn check(&self) -> Result<(), &'static str> {
-        if self.method == Verb::Post && self.when.is_none() {
-            return Err("a handshake by POST needs when, or it would swallow every event");
-        }
-        if self.unsigned && self.answer.signed_fields().next().is_some() {
-            return Err("an unsigned handshake cannot answer with {hmac:…}: it would sign whatever a stranger sent");
-        }
-        Ok(())
-    }
-}
+use crate::{Handshake, Provider, Request, Secret, VerifyError};
 
 /// A request that is a handshake.
-pub struct Greeting<'a> {
+pub struct HandshakeRequest<'a> {
+    provider: &'a Provider,
     handshake: &'a Handshake,
     view: View<'a>,
 }
@@ -79,27 +28,27 @@ impl Provider {
     }
 
     /// The handshake that `request` is, if it is one.
-    pub fn greeting<'a>(&'a self, request: &'a Request) -> Option<Greeting<'a>> {
+    pub fn handshake<'a>(&'a self, request: &'a Request) -> Option<HandshakeRequest<'a>> {
         let view = self.whole(request);
         let fits = |handshake: &&Handshake| {
             request.method == Method::from(handshake.method)
                 && handshake.when.as_ref().is_none_or(|when| when.holds(view))
         };
-        self.handshakes.iter().find(fits).map(|handshake| Greeting { handshake, view })
+        self.handshakes.iter().find(fits).map(|handshake| HandshakeRequest { provider: self, handshake, view })
     }
 
     /// Puts `token` where the handshake that `request` is presents it.
     pub fn present_verify_token(&self, token: &Secret, request: &mut Request) {
-        if let Some(field) = self.greeting(request).and_then(|greeting| greeting.handshake.verify_token.clone()) {
-            field.write(self, request, token.expose());
+        if let Some(field) = self.handshake(request).and_then(|found| found.handshake.verify_token.clone()) {
+            field.write(self.prefixes(), request, token.expose());
         }
     }
 }
 
-impl Greeting<'_> {
+impl HandshakeRequest<'_> {
     /// Whether it must verify before it is answered.
     pub fn needs_verifying(&self) -> bool {
-        !self.handshake.unsigned || self.view.provider.schemes.iter().any(|scheme| scheme.is_presented(self.view))
+        !self.handshake.unsigned || self.provider.schemes.iter().any(|scheme| scheme.is_presented(self.view))
     }
 
     /// Whether its answer is made with the source's secret.
@@ -117,7 +66,7 @@ impl Greeting<'_> {
         let mut response = self.handshake.answer.render(self.view, secrets.first());
         if let Some(field) = &self.handshake.standard_challenge {
             let challenge = field.read(self.view).unwrap_or_default();
-            let proof = secrets.iter().find_map(|secret| prove(self.view.provider, secret, &challenge));
+            let proof = secrets.iter().find_map(|secret| prove(self.provider, secret, &challenge));
             response.headers_mut().insert("webhook-challenge-response", proof.ok_or(VerifyError::NoKey)?);
         }
         Ok(response)

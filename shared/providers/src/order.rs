@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::field::Field;
-use crate::{Locator, Provider, Request, time};
+use crate::{Provider, Request, time};
 
 /// Longer numbers are not positions, which keeps the length prefix at two digits.
 const MAX_DIGITS: usize = 99;
@@ -13,17 +13,7 @@ const MAX_DIGITS: usize = 99;
 const MAX_AHEAD: i64 = 24 * 60 * 60;
 const YEAR_2000: u128 = 946_684_800;
 
-/// How a source's events are ordered.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Order {
-    /// The value that names the entity.
-    pub entity: Locator,
-    /// The values to compare, most significant first.
-    pub by: Vec<Locator>,
-}
-
-/// A place in an entity's history. A greater position is newer.
+/// Where an event stands in its entity's history. A greater position is newer.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position(Vec<String>);
 
@@ -36,7 +26,7 @@ impl Position {
 
 /// Why an event has no position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unplaced {
+pub enum NoPosition {
     /// The source has no order.
     #[error("its source has no order")]
     NoOrder,
@@ -56,18 +46,18 @@ pub enum Unplaced {
 
 impl Provider {
     /// The entity and the position of an event. A missing tie-breaker sorts first.
-    pub fn place(&self, request: &Request, event: &[u8]) -> Result<(Vec<u8>, Position), Unplaced> {
-        let (order, view) = (self.order.as_ref().ok_or(Unplaced::NoOrder)?, self.view(request, event));
-        let entity = order.entity.read(view).ok_or(Unplaced::NoEntity)?;
+    pub fn position(&self, request: &Request, event: &[u8]) -> Result<(Vec<u8>, Position), NoPosition> {
+        let (order, view) = (self.order.as_ref().ok_or(NoPosition::NoOrder)?, self.view(request, event));
+        let entity = order.entity.read(view).ok_or(NoPosition::NoEntity)?;
         let mut values = order.by.iter().map(|value| Some(String::from_utf8_lossy(&value.read(view)?).into_owned()));
-        let first = values.next().flatten().ok_or(Unplaced::NoValue)?;
+        let first = values.next().flatten().ok_or(NoPosition::NoValue)?;
         let rest = values.map(|value| value.as_deref().and_then(sortable).unwrap_or_default());
-        let position = Position([sortable(&first).ok_or(Unplaced::Unreadable)?].into_iter().chain(rest).collect());
+        let position = Position([sortable(&first).ok_or(NoPosition::Unreadable)?].into_iter().chain(rest).collect());
         let is_far = match time::parse(&first) {
             Some(time) => time.as_second() > request.received.as_second() + MAX_AHEAD,
             None => self.comparable(&position, request.received).is_none(),
         };
-        if is_far { Err(Unplaced::FarFuture) } else { Ok((entity, position)) }
+        if is_far { Err(NoPosition::FarFuture) } else { Ok((entity, position)) }
     }
 
     /// `position` with the time that it starts with in seconds, whatever unit that came in. None if it is far past `now`.
@@ -141,7 +131,7 @@ mod tests {
     fn position(at: &str, sequence: &str) -> Option<Position> {
         let body = format!(r#"{{"data":{{"payout_id":1}},"occurred_at":"{at}","sequence":{sequence}}}"#);
         let request = Request::post(body, Timestamp::constant(1_780_000_000, 0));
-        catalog::find("cleff")?.place(&request, &request.body).ok().map(|(_, position)| position)
+        catalog::find("cleff")?.position(&request, &request.body).ok().map(|(_, position)| position)
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Showing that a message of Landfall's own comes from somebody who can sign a source's requests.
 
-use crate::scheme::{Algorithm, Key};
+use crate::description::{Algorithm, Key};
 use crate::secret::KeyRule;
 use crate::{Provider, Secret};
 

@@ -1,24 +1,21 @@
 //! What describes a provider: the keys of a file in `catalog/`, most of which a source can set too.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::time::Duration;
 
 use http::HeaderName;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::facts::About;
-use crate::feed::Feed;
+use crate::credentials::sounds_secret;
+use crate::description::{About, Aspect, Piece, Sample};
 use crate::field::Field;
-use crate::fingerprint::Aspect;
 use crate::json::Path;
-use crate::query::sounds_secret;
-use crate::sample::Sample;
-use crate::scheme::Piece;
-use crate::{Case, Condition, Distinct, Handshake, Locator, Order, Reply, Scheme, Split, Volatile};
+use crate::request::{HeaderPrefixes, View};
+use crate::{
+    Batch, Case, Distinct, Feed, Handshake, Header, Locator, OneOrMore, Order, Predicate, Reply, Request, RetryAfter,
+    Scheme, Split, Volatile,
+};
 
 /// A vendor's webhook scheme, with one source's settings.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,10 +66,10 @@ pub struct Provider {
     /// Informative headers to store. Never a signature or a token.
     pub headers: Vec<Header>,
     /// Tells a connection test, which is recorded and never delivered.
-    pub ping: Option<Condition>,
+    pub ping: Option<Predicate>,
     /// Tell an event that the provider made up as a test. One that holds is enough.
     #[serde(rename = "test")]
-    pub tests: OneOrMore<Condition>,
+    pub tests: OneOrMore<Predicate>,
     /// A live event must be JSON with an id, and hold this value at this path.
     pub(crate) version: Option<(Path, String)>,
     /// Kinds of request that differ from the rest. The first that fits counts.
@@ -183,6 +180,30 @@ impl Provider {
         !answers.flat_map(Reply::signed_fields).all(is_vouched)
     }
 
+    pub(crate) fn view<'a>(&'a self, request: &'a Request, body: &'a [u8]) -> View<'a> {
+        let url = self.public_url.as_ref().unwrap_or(&request.url);
+        View {
+            prefixes: self.prefixes(),
+            url,
+            endpoint_id: self.endpoint_id.as_deref().unwrap_or_default(),
+            request,
+            body,
+        }
+    }
+
+    pub(crate) fn whole<'a>(&'a self, request: &'a Request) -> View<'a> {
+        self.view(request, &request.body)
+    }
+
+    pub(crate) fn prefixes(&self) -> HeaderPrefixes<'_> {
+        HeaderPrefixes(&self.header_prefixes)
+    }
+
+    /// The names that a header goes by, the usual one first.
+    pub(crate) fn spellings(&self, name: &HeaderName) -> Vec<HeaderName> {
+        self.prefixes().spellings(name)
+    }
+
     fn holds_secret(&self, field: &Field) -> bool {
         let is_field = |secret: &Field| match (secret, field) {
             (Field::Header(secret), Field::Header(name)) => self.spellings(secret).contains(name),
@@ -200,99 +221,4 @@ impl Provider {
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
     humantime::parse_duration(&String::deserialize(deserializer)?).map(Some).map_err(D::Error::custom)
-}
-
-/// The `Retry-After` of a 503: a duration, or `false` for a sender that would obey it and so use up its attempts.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub struct RetryAfter(pub Option<Duration>);
-
-impl Default for RetryAfter {
-    fn default() -> Self {
-        Self(Some(Duration::from_secs(10)))
-    }
-}
-
-impl TryFrom<toml::Value> for RetryAfter {
-    type Error = &'static str;
-
-    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        if value.as_bool() == Some(false) {
-            return Ok(Self(None));
-        }
-        let wait = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
-        let wait = wait.filter(|wait| (1..=24 * 60 * 60).contains(&wait.as_secs()));
-        wait.map(|wait| Self(Some(wait))).ok_or("retry_after must be false, or a duration from \"1s\" to \"24h\"")
-    }
-}
-
-/// The name of a header.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Header(pub HeaderName);
-
-impl TryFrom<String> for Header {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        // Not quoted, since it may be a whole header with its token.
-        name.trim().parse().map(Self).map_err(|_| "write only the header's name, such as \"X-Signature\"")
-    }
-}
-
-/// Where a request's array of events is: `true` for the whole body, a path, or `false` for nowhere.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "toml::Value")]
-pub struct Batch(pub Option<Path>);
-
-impl TryFrom<toml::Value> for Batch {
-    type Error = String;
-
-    fn try_from(value: toml::Value) -> Result<Self, String> {
-        match value {
-            toml::Value::Boolean(is_array) => Ok(Self(is_array.then_some(Path::ROOT))),
-            toml::Value::String(path) if !path.contains(':') => Ok(Self(Some(path.trim().to_owned().try_into()?))),
-            _ => Err("batch must be true if the body is a JSON array of events, or the JSON path of that array".into()),
-        }
-    }
-}
-
-/// One table or an array of them. Unlike an untagged enum, it keeps a mistake's message and line.
-#[derive(Clone, Debug)]
-pub struct OneOrMore<T>(pub Vec<T>);
-
-impl<T> Default for OneOrMore<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> std::ops::Deref for OneOrMore<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Tables<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Tables<T> {
-            type Value = Vec<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a table, or an array of tables")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
-                Ok(vec![T::deserialize(MapAccessDeserializer::new(map))?])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, tables: A) -> Result<Vec<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(tables))
-            }
-        }
-        deserializer.deserialize_any(Tables(PhantomData)).map(Self)
-    }
 }

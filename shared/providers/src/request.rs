@@ -5,8 +5,6 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use jiff::Timestamp;
 
-use crate::Provider;
-
 /// A request as the front door received it.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -36,10 +34,28 @@ impl Request {
     }
 }
 
-/// A request as one provider reads it.
+/// The prefixes under which a provider's headers may come, the usual one first.
+#[derive(Clone, Copy)]
+pub(crate) struct HeaderPrefixes<'a>(pub &'a [String]);
+
+impl HeaderPrefixes<'_> {
+    /// The names that a header goes by, the usual one first.
+    pub fn spellings(self, name: &HeaderName) -> Vec<HeaderName> {
+        match self.0.iter().find_map(|prefix| name.as_str().strip_prefix(prefix)) {
+            Some(rest) => self.0.iter().filter_map(|prefix| format!("{prefix}{rest}").parse().ok()).collect(),
+            None => vec![name.clone()],
+        }
+    }
+}
+
+/// A request as one source reads it.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
-    pub provider: &'a Provider,
+    pub prefixes: HeaderPrefixes<'a>,
+    /// The URL as it was registered.
+    pub url: &'a str,
+    /// The sender's name for the endpoint, or nothing.
+    pub endpoint_id: &'a str,
     pub request: &'a Request,
     /// The request's body, or one element of its batch.
     pub body: &'a [u8],
@@ -47,35 +63,15 @@ pub(crate) struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn header(self, name: &HeaderName) -> Option<&'a [u8]> {
-        let value = self.provider.spellings(name).iter().find_map(|name| self.request.headers.get(name));
+        let value = self.prefixes.spellings(name).iter().find_map(|name| self.request.headers.get(name));
         value.map(|value| value.as_bytes().trim_ascii())
     }
 
     /// Every line of a header, joined as a proxy would join them.
     pub fn joined_header(self, name: &HeaderName) -> Vec<u8> {
         let headers = &self.request.headers;
-        let name = self.provider.spellings(name).into_iter().find(|name| headers.contains_key(name));
+        let name = self.prefixes.spellings(name).into_iter().find(|name| headers.contains_key(name));
         let lines = name.into_iter().flat_map(|name| headers.get_all(name));
         lines.map(HeaderValue::as_bytes).collect::<Vec<_>>().join(&b',')
-    }
-}
-
-impl Provider {
-    pub(crate) fn view<'a>(&'a self, request: &'a Request, body: &'a [u8]) -> View<'a> {
-        View { provider: self, request, body }
-    }
-
-    pub(crate) fn whole<'a>(&'a self, request: &'a Request) -> View<'a> {
-        self.view(request, &request.body)
-    }
-
-    /// The names that a header goes by, the usual one first.
-    pub(crate) fn spellings(&self, name: &HeaderName) -> Vec<HeaderName> {
-        match self.header_prefixes.iter().find_map(|prefix| name.as_str().strip_prefix(prefix)) {
-            Some(rest) => {
-                self.header_prefixes.iter().filter_map(|prefix| format!("{prefix}{rest}").parse().ok()).collect()
-            }
-            None => vec![name.clone()],
-        }
     }
 }

@@ -1,35 +1,18 @@
 //! Requests like a provider's own, for `landfall send`.
 
-use std::collections::BTreeMap;
-
 use bytes::Bytes;
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use crate::description::{Piece, Sample};
 use crate::field::Field;
-use crate::handshake::Verb;
 use crate::json::{self, Path};
-use crate::scheme::Piece;
 use crate::{Header, Locator, Provider, Request, Scheme, SignError, form, template};
 
 /// The type of the sample of a provider that has none.
 const GENERIC_TYPE: &str = "sample.created";
-
-/// Its texts are templates, whose placeholders [`Draft::value`] lists.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Sample {
-    types: Vec<String>,
-    method: Verb,
-    query: String,
-    is_form: bool,
-    headers: BTreeMap<String, String>,
-    /// Its line breaks and indentation are not sent.
-    body: String,
-}
 
 /// What varies between samples.
 #[derive(Clone, Debug)]
@@ -108,10 +91,10 @@ impl Provider {
         }
         for (name, value) in &sample.headers {
             let field = Field::Header(Header::try_from(name.clone()).expect("a test sends every built-in sample").0);
-            let written = field.write(self, &mut request, &draft.fill(value, str::to_owned));
-            written.ok_or_else(|| SignError::NoRoom(field.describe(self)))?;
+            let written = field.write(self.prefixes(), &mut request, &draft.fill(value, str::to_owned));
+            written.ok_or_else(|| SignError::NoRoom(field.describe(self.prefixes())))?;
         }
-        if self.greeting(&request).is_none() {
+        if self.handshake(&request).is_none() {
             self.plant(draft, &mut request);
         }
         Ok(request)
@@ -156,7 +139,7 @@ impl Provider {
                 if let (Field::Json(path), Some(batch), true) = (&mut field, &self.batch.0, is_batch) {
                     *path = Path::new(format!("{batch}.0.{path}").trim_start_matches('.'));
                 }
-                field.write(self, request, value);
+                field.write(self.prefixes(), request, value);
             }
         }
     }

@@ -10,17 +10,17 @@ use percent_encoding::percent_decode_str;
 
 use crate::field::Field;
 use crate::json::{self, Path};
-use crate::{Header, Locator, Provider, catalog, form};
+use crate::{Header, Locator, Provider, Selected, catalog, form};
 
 /// A path into the body, or `json:`, `form:`, `header:` or `query:` and a name.
 #[derive(Clone, Debug)]
 pub struct Selector {
     text: String,
-    place: Place,
+    location: Location,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Place {
+enum Location {
     /// In a body of JSON, or else of a form.
     Body(Path),
     Json(Path),
@@ -42,20 +42,7 @@ pub struct Stored<'a> {
     pub body: &'a [u8],
 }
 
-/// A value of an event.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Selected {
-    /// A JSON string's content, or any other value as it is written.
-    pub text: Vec<u8>,
-    /// Whether it is a JSON string, and so neither a number nor a boolean.
-    pub is_string: bool,
-}
-
 impl Selected {
-    fn of_text(text: impl Into<Vec<u8>>) -> Self {
-        Self { text: text.into(), is_string: false }
-    }
-
     fn in_json(path: &Path, body: &[u8]) -> Option<Self> {
         let value = path.slice(body)?;
         Some(json::unquote(value).map_or_else(|| Self::of_text(value), |text| Self { text, is_string: true }))
@@ -91,16 +78,16 @@ impl FromStr for Selector {
         if text.split(['.', ':']).any(|step| step == "*") {
             return Err(format!("{text:?} is no path: write a key or an index in place of the *"));
         }
-        let place = match &*kind {
+        let location = match &*kind {
             "form" | "query" if name.is_empty() => return Err(format!("{text:?} needs a name after the colon")),
-            "json" => Place::Json(name.to_owned().try_into()?),
-            "form" => Place::Form(name.into()),
-            "header" => Place::Header(Header::try_from(name.to_owned())?.0),
-            "query" => Place::Query(name.into()),
+            "json" => Location::Json(name.to_owned().try_into()?),
+            "form" => Location::Form(name.into()),
+            "header" => Location::Header(Header::try_from(name.to_owned())?.0),
+            "query" => Location::Query(name.into()),
             // A key of the body may have a colon, as "og:title" has.
-            _ => Place::Body(text.to_owned().try_into()?),
+            _ => Location::Body(text.to_owned().try_into()?),
         };
-        Ok(Self { text: text.into(), place })
+        Ok(Self { text: text.into(), location })
     }
 }
 
@@ -113,19 +100,21 @@ impl fmt::Display for Selector {
 impl Selector {
     /// Whether it is a bare path, with no `json:` or the like.
     pub fn is_plain(&self) -> bool {
-        matches!(self.place, Place::Body(_))
+        matches!(self.location, Location::Body(_))
     }
 
     /// Whether [`Selector::select`] reads the body.
     pub fn is_in_body(&self) -> bool {
-        !matches!(self.place, Place::Header(_) | Place::Query(_))
+        !matches!(self.location, Location::Header(_) | Location::Query(_))
     }
 
     /// Whether both name one value, however they spell it.
     pub fn is_same(&self, other: &Self) -> bool {
-        match (&self.place, &other.place) {
-            (Place::Body(plain), Place::Json(path)) | (Place::Json(path), Place::Body(plain)) => plain == path,
-            (Place::Body(plain), Place::Form(name)) | (Place::Form(name), Place::Body(plain)) => {
+        match (&self.location, &other.location) {
+            (Location::Body(plain), Location::Json(path)) | (Location::Json(path), Location::Body(plain)) => {
+                plain == path
+            }
+            (Location::Body(plain), Location::Form(name)) | (Location::Form(name), Location::Body(plain)) => {
                 plain.to_string() == *name
             }
             (one, another) => one == another,
@@ -134,21 +123,21 @@ impl Selector {
 
     /// The value, if the event has it.
     pub fn select(&self, event: Stored<'_>) -> Option<Selected> {
-        match &self.place {
-            Place::Body(path) => {
+        match &self.location {
+            Location::Body(path) => {
                 Selected::in_json(path, event.body).or_else(|| Selected::in_form(&path.to_string(), event))
             }
-            Place::Json(path) => Selected::in_json(path, event.body),
-            Place::Form(name) => Selected::in_form(name, event),
-            Place::Header(name) => Selected::in_headers(name, event),
-            Place::Query(name) => form::values(event.query.as_bytes(), name).next().map(Selected::of_text),
+            Location::Json(path) => Selected::in_json(path, event.body),
+            Location::Form(name) => Selected::in_form(name, event),
+            Location::Header(name) => Selected::in_headers(name, event),
+            Location::Query(name) => form::values(event.query.as_bytes(), name).next().map(Selected::of_text),
         }
     }
 
     /// Says why no stored event of a source with this provider has the value.
     pub fn check(&self, provider: &Provider) -> Result<(), String> {
-        match &self.place {
-            Place::Header(name) => {
+        match &self.location {
+            Location::Header(name) => {
                 let (usual, names) = ([CONTENT_TYPE, CONTENT_ENCODING, USER_AGENT], provider.spellings(name));
                 if usual.contains(name) || provider.headers.iter().any(|kept| names.contains(&kept.0)) {
                     return Ok(());
@@ -156,15 +145,15 @@ impl Selector {
                 provider.check_header(&Header(name.clone()))?;
                 Err(format!("the header is not stored; give the source headers = [\"{name}\"]"))
             }
-            Place::Query(name) => Ok(provider.check_parameter(name)?),
-            Place::Form(name) if !provider.may_send_forms() => {
+            Location::Query(name) => Ok(provider.check_parameter(name)?),
+            Location::Form(name) if !provider.may_send_forms() => {
                 Err(format!("{} sends JSON and no form; write only {name:?}", provider.name))
             }
-            Place::Body(path) | Place::Json(path) => match provider.within_element(path) {
+            Location::Body(path) | Location::Json(path) => match provider.within_element(path) {
                 Some(rest) => Err(format!("each element of a batch is an event of its own; write only {rest:?}")),
                 None => Ok(()),
             },
-            Place::Form(_) => Ok(()),
+            Location::Form(_) => Ok(()),
         }
     }
 }

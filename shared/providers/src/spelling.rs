@@ -134,7 +134,7 @@ impl Provider {
         let draft = Draft { id: "1", event_type, now: Timestamp::UNIX_EPOCH, body: None };
         self.sample_types().contains(&event_type)
             && self.sample(&draft).is_ok_and(|request| {
-                self.greeting(&request).is_some()
+                self.handshake(&request).is_some()
                     || self.events(&request).is_some_and(|events| events.is_empty())
                     || self.ping.as_ref().is_some_and(|ping| ping.holds(self.whole(&request)))
             })

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use crate::Locator;
+use crate::field::Field;
 use crate::json::{self, Path};
-use crate::{Locator, MAX_BATCH, field::Field};
 
+/// The most events in one request. SendGrid's largest batch, 768 KB, holds about 4,000.
+pub const MAX_BATCH: usize = 10_000;
 const EACH: &str = "*";
 /// Each update gets a copy of the envelope, so a large one multiplies.
 const MAX_BYTES: usize = 32 * 1024 * 1024;

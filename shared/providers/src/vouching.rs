@@ -1,9 +1,10 @@
 //! What a signature vouches for, and what a stranger who has captured the request could change.
 
+use crate::description::Aspect;
 use crate::field::Field;
-use crate::fingerprint::{Aspect, Distinct, digest};
+use crate::fingerprint::digest;
 use crate::request::View;
-use crate::{Locator, Provider, Request, Scheme, Verified};
+use crate::{Distinct, Locator, Provider, Request, Scheme, Verified};
 
 /// What the signature says of one event.
 #[derive(Debug, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use aws_sdk_dynamodb::types::AttributeValue;
 use futures_util::future::join_all;
-use landfall_gateway::operations::{Filter, Replay};
-use landfall_gateway::{Clock, Gateway};
+use landfall_gateway::ops::{Filter, Replay};
+use landfall_gateway::ports::Clock;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -15,12 +15,13 @@ use super::scenario::{Event, LASTING};
 use super::{Deployment, Run, STORM};
 use crate::MINUTE;
 use crate::ledger::Ledger;
+use crate::process::Process;
 use crate::sender::{SECRET, signed};
 
 const MOST_TRIES: usize = 8;
 
 impl Run {
-    pub(super) fn deployed(&self) -> Arc<Gateway> {
+    pub(super) fn deployed(&self) -> Arc<Process> {
         self.notes().deployment.gateway.clone()
     }
 
@@ -30,14 +31,14 @@ impl Run {
 
     /// Sends until it hears a 2xx, sometimes twice at once, and sometimes again afterwards.
     pub(super) async fn provide(self: Arc<Self>, event: Event) {
-        let mut dice = self.dice();
+        let mut rng = self.rng();
         sleep(event.first_sent).await;
         for _ in 0..MOST_TRIES {
-            let copies = (0..dice.choice([1, 1, 2]).unwrap()).map(|_| self.send(&event));
-            if join_all(copies).await.contains(&true) && dice.u8(..3) > 0 {
+            let copies = (0..rng.choice([1, 1, 2]).unwrap()).map(|_| self.send(&event));
+            if join_all(copies).await.contains(&true) && rng.u8(..3) > 0 {
                 return;
             }
-            sleep(Duration::from_millis(dice.u64(..20_000))).await;
+            sleep(Duration::from_millis(rng.u64(..20_000))).await;
         }
     }
 
@@ -50,7 +51,7 @@ impl Run {
             bodies[bodies.len() - 1].clone()
         };
         let (gateway, request) = (self.deployed(), signed(event.source, SECRET, body, self.world.now()));
-        let Some(answer) = self.mortal(gateway.receive(event.source, &request)).await else { return false };
+        let Some(answer) = self.mortal(gateway.ingest.receive(event.source, &request)).await else { return false };
         let is_answered = answer.response.status() == 200;
         if is_answered {
             let status = serde_json::from_str::<Value>(answer.response.body()).unwrap()["status"].clone();
@@ -58,8 +59,8 @@ impl Run {
         } else if answer.response.status() != 503 {
             self.report(Err(anyhow::anyhow!("a signed request was refused: {}", answer.response.body())));
         }
-        if !answer.rings.is_empty() {
-            self.mortal(gateway.announce_all(&answer.rings)).await;
+        if !answer.wakeups.is_empty() {
+            self.mortal(gateway.ingest.enqueue(&answer.wakeups)).await;
         }
         is_answered
     }
@@ -68,7 +69,7 @@ impl Run {
         let id = &event.id;
         let record =
             self.record(event).await?.with_context(|| format!("promise 1: {id} is answered and not stored"))?;
-        let body = self.inspector.body(&record.body).await.context("promise 1")?;
+        let body = self.inspector.ops.body(&record.body).await.context("promise 1")?;
         self.count(if is_accepted { "events accepted" } else { "duplicates" });
         let mut notes = self.notes();
         let history = notes.histories.entry(id.clone()).or_default();
@@ -84,38 +85,38 @@ impl Run {
     pub(super) async fn forge(self: Arc<Self>) {
         for event in &self.scenario.events {
             let request = signed(event.source, "a guess", event.body(usize::MAX), self.world.now());
-            let status = self.deployed().receive(event.source, &request).await.response.status();
+            let status = self.deployed().ingest.receive(event.source, &request).await.response.status();
             self.report((!status.is_success()).then_some(()).context("a forged request is answered"));
         }
     }
 
     /// Lambda's pollers, and a queue that loses, repeats and reorders.
     pub(super) async fn poll_queue(self: Arc<Self>) {
-        let mut dice = self.dice();
+        let mut rng = self.rng();
         loop {
             let mut batch = Vec::new();
             for message in self.world.next_batch().await {
-                if !self.strikes(&mut dice, 2) {
+                if !self.strikes(&mut rng, 2) {
                     batch.push(message);
                     continue;
                 }
-                let (what, now, later) = dice
+                let (what, now, later) = rng
                     .choice([("messages lost", 0, 0), ("messages repeated", 2, 1), ("messages reordered", 0, 1)])
                     .unwrap();
                 self.count(what);
                 batch.extend(std::iter::repeat_n(message.clone(), now));
                 for _ in 0..later {
-                    let (queue, message, delay) = (self.world.queue.clone(), message.clone(), dice.u64(..90_000));
+                    let (queue, message, delay) = (self.world.queue.clone(), message.clone(), rng.u64(..90_000));
                     tokio::spawn(async move {
                         sleep(Duration::from_millis(delay)).await;
                         queue.send(message)
                     });
                 }
             }
-            let (run, processor) = (self.clone(), dice.choice(&self.notes().deployment.processors).unwrap().clone());
+            let (run, processor) = (self.clone(), rng.choice(&self.notes().deployment.processors).unwrap().clone());
             // A message that fails does not come back, so that only the sweeper can save its event.
             tokio::spawn(async move { run.mortal(processor.process(&batch)).await });
-            sleep(Duration::from_millis(dice.u64(..50))).await;
+            sleep(Duration::from_millis(rng.u64(..50))).await;
         }
     }
 
@@ -124,16 +125,17 @@ impl Run {
             sleep(MINUTE).await;
             let (run, gateway) = (self.clone(), self.deployed());
             // The rest of a sweep is most of its calls, and changes least.
-            let sweep =
-                async move { if minute % 4 == 0 { gateway.sweep().await } else { gateway.queue_overdue().await } };
+            let sweep = async move {
+                if minute % 4 == 0 { gateway.sweeper.sweep().await } else { gateway.sweeper.queue_overdue().await }
+            };
             tokio::spawn(async move { run.mortal(sweep).await });
         }
     }
 
     /// Pauses, resumes, replays, gives up and deploys, mostly while events are arriving. Any command may be killed.
     pub(super) async fn operate(self: Arc<Self>) {
-        let mut dice = self.dice();
-        let times: Vec<_> = (0..dice.usize(..8)).map(|_| dice.u64(..4) * 70_000 + dice.u64(..3000)).collect();
+        let mut rng = self.rng();
+        let times: Vec<_> = (0..rng.usize(..8)).map(|_| rng.u64(..4) * 70_000 + rng.u64(..3000)).collect();
         let act = async |time| {
             sleep(Duration::from_millis(time)).await;
             self.act().await;
@@ -142,63 +144,63 @@ impl Run {
     }
 
     async fn act(&self) {
-        let (mut dice, gateway) = (self.dice(), self.deployed());
-        let name = dice.choice(LASTING).unwrap();
-        match dice.u8(..6) {
+        let (mut rng, gateway) = (self.rng(), self.deployed());
+        let name = rng.choice(LASTING).unwrap();
+        match rng.u8(..6) {
             0 => {
                 self.count("pauses");
-                self.mortal(gateway.pause(name)).await;
-                if dice.u8(..4) > 0 {
-                    sleep(Duration::from_millis(dice.choice([0, 300, 69_000]).unwrap() + dice.u64(..300))).await;
+                self.mortal(gateway.ops.pause(name)).await;
+                if rng.u8(..4) > 0 {
+                    sleep(Duration::from_millis(rng.choice([0, 300, 69_000]).unwrap() + rng.u64(..300))).await;
                     self.count("resumes");
-                    self.mortal(gateway.resume(name)).await;
+                    self.mortal(gateway.ops.resume(name)).await;
                 }
             }
             1 => {
                 self.count("configuration changes");
-                let deployment = Deployment::new(&self.world, dice.choice(&self.scenario.configs).unwrap());
+                let deployment = Deployment::new(&self.world, rng.choice(&self.scenario.configs).unwrap());
                 self.notes().deployment = deployment;
             }
             2 | 3 => {
-                let event = dice.choice(&self.scenario.events).unwrap();
-                let Ok(Some(mut record)) = gateway.find(event.source, &event.id).await else { return };
-                if dice.u8(..3) == 0 {
+                let event = rng.choice(&self.scenario.events).unwrap();
+                let Ok(Some(mut record)) = gateway.ops.find(event.source, &event.id).await else { return };
+                if rng.u8(..3) == 0 {
                     self.notes().histories.entry(event.id.clone()).or_default().dismissed.push(name);
                     let filter = Filter { destination: Some(name.into()), ..Filter::default() };
-                    self.mortal(gateway.dismiss(&mut record, &filter)).await;
-                } else if dice.bool() {
+                    self.mortal(gateway.ops.dismiss(&mut record, &filter)).await;
+                } else if rng.bool() {
                     self.count("waits cut short");
-                    self.mortal(gateway.replay(record, &Replay { waiting: true, ..Replay::default() })).await;
+                    self.mortal(gateway.ops.replay(record, &Replay { waiting: true, ..Replay::default() })).await;
                 } else {
                     self.count("deliveries given up");
                     self.notes().histories.entry(event.id.clone()).or_default().given_up.push(name);
-                    self.mortal(gateway.give_up(&mut record, name)).await;
+                    self.mortal(gateway.ops.give_up(&mut record, name)).await;
                 }
             }
             _ => {
-                let event = dice.choice(&self.scenario.events).unwrap();
-                let Ok(Some(record)) = gateway.find(event.source, &event.id).await else { return };
-                let (force, destination) = (event.may_be_forced, dice.bool().then(|| name.to_owned()));
-                let replay = Replay { destination, force, new_id: force && dice.bool(), ..Replay::default() };
+                let event = rng.choice(&self.scenario.events).unwrap();
+                let Ok(Some(record)) = gateway.ops.find(event.source, &event.id).await else { return };
+                let (force, destination) = (event.may_be_forced, rng.bool().then(|| name.to_owned()));
+                let replay = Replay { destination, force, new_id: force && rng.bool(), ..Replay::default() };
                 self.count("replays");
                 if let Some(history) = self.notes().histories.get_mut(&event.id) {
                     history.forced_commits +=
                         usize::from(replay.force && replay.destination.as_deref() == Some(Ledger::NAME));
                     history.new_ids += usize::from(replay.new_id);
                 }
-                self.mortal(gateway.replay(record, &replay)).await;
+                self.mortal(gateway.ops.replay(record, &replay)).await;
             }
         }
     }
 
     /// DynamoDB's time to live, which gets round to some items only days later.
     pub(super) async fn expire_items(&self) -> Result<()> {
-        let (store, mut dice) = (&self.inspector.store, self.dice());
+        let (store, mut rng) = (&self.inspector.store, self.rng());
         let now = AttributeValue::N((self.world.now().0 / 1000).to_string());
         let scan = store.client().scan().table_name(store.table()).filter_expression("expires <= :now");
         for item in scan.expression_attribute_values(":now", now.clone()).send().await?.items() {
             self.count("records expired");
-            if dice.bool() {
+            if rng.bool() {
                 let delete = store.client().delete_item().table_name(store.table());
                 let delete = delete.key("pk", item["pk"].clone()).key("sk", item["sk"].clone());
                 _ = delete

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use landfall_config::Stale;
-use landfall_gateway::operations::{Direction, Filter};
-use landfall_gateway::record::{Attempt, Record, State};
+use landfall_core::delivery::Attempt;
+use landfall_core::record::Record;
+use landfall_gateway::ops::{Direction, Filter};
 
 use super::scenario::{Event, LASTING};
 use super::{History, Run};
-use crate::destinations::Sent;
+use crate::attempts::Sent;
 use crate::ledger::{Ledger, Line};
+use landfall_core::delivery::State;
 
 struct Evidence {
     histories: BTreeMap<String, History>,
@@ -70,8 +72,12 @@ impl Run {
             ensure!(may_be_gone, "promise 2: {id} is gone before it was finished and past its retention");
             return Ok(());
         };
-        let body =
-            self.inspector.body(&record.body).await.with_context(|| format!("promise 2: {id} has lost its body"))?;
+        let body = self
+            .inspector
+            .ops
+            .body(&record.body)
+            .await
+            .with_context(|| format!("promise 2: {id} has lost its body"))?;
         let stored = (record.event.received_at, body);
         ensure!(history.stored.as_ref().is_none_or(|first| *first == stored), "promise 3: {id} is stored anew");
         let mut copies = evidence.sent.iter().filter(|sent| sent.event_id == *id && sent.destination != "queue");
@@ -104,7 +110,7 @@ impl Run {
 
     async fn check_failures_are_listed(&self, mut failed: BTreeSet<String>) -> Result<()> {
         let mut listing =
-            self.inspector.list(Filter { state: Some(State::Failed), ..Filter::default() }, Direction::OldestFirst);
+            self.inspector.ops.list(Filter { state: Some(State::Failed), ..Filter::default() }, Direction::OldestFirst);
         while !failed.is_empty() {
             let record = listing.next().await?.with_context(|| format!("promise 2: {failed:?} failed unseen"))?;
             failed.remove(&record.event.id);
@@ -112,12 +118,12 @@ impl Run {
         Ok(())
     }
 
-    /// A ticket that outlived its wait would hold up its entity for ever.
+    /// An order entry that outlived its wait would hold up its entity for ever.
     async fn check_lines_are_empty(&self) -> Result<()> {
         let store = &self.inspector.store;
         let scan = store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event)");
-        let tickets = scan.send().await?.items.unwrap_or_default();
-        ensure!(tickets.is_empty(), "promise 5: nothing is pending, and {tickets:?} are in line");
+        let order_entries = scan.send().await?.items.unwrap_or_default();
+        ensure!(order_entries.is_empty(), "promise 5: nothing is pending, and {order_entries:?} are queued");
         Ok(())
     }
 

@@ -9,9 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use futures_util::future::join_all;
-use landfall_gateway::operations::{Direction, Filter, Replay};
-use landfall_gateway::record::{MAX_KEPT_CONFLICTS, Record, State};
-use landfall_gateway::{Clock, Time};
+use landfall_core::Time;
+use landfall_core::record::{MAX_KEPT_CONFLICTS, Record};
+use landfall_gateway::ops::{Direction, Filter, Replay};
+use landfall_gateway::ports::Clock;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -19,6 +20,7 @@ use super::{Deployment, LULL, MOST_CALM_SWEEPS, Run};
 use crate::MINUTE;
 use crate::ledger::Ledger;
 use crate::sender::{SECRET, noise, signed};
+use landfall_core::delivery::State;
 
 /// It signs no time, so its ids are also remembered apart from its records.
 const SOURCE: &str = "cleversearch";
@@ -66,9 +68,9 @@ impl Run {
     pub(super) async fn play_collisions(self: &Arc<Self>) -> Result<()> {
         tokio::spawn(self.clone().poll_queue());
         self.start_storm();
-        let (mut dice, mut versions) = (self.dice(), Vec::new());
+        let (mut rng, mut versions) = (self.rng(), Vec::new());
         for (id, account) in [(1, 1), (1, 2), (2, 1)] {
-            versions.extend((0..dice.choice([1, 1, 2, 3, 8]).unwrap()).map(|number| Version { id, account, number }));
+            versions.extend((0..rng.choice([1, 1, 2, 3, 8]).unwrap()).map(|number| Version { id, account, number }));
         }
         let providers = join_all(versions.iter().map(|version| self.provide_version(*version)));
         let (answers, ()) = tokio::join!(providers, self.promote_now_and_then());
@@ -80,10 +82,10 @@ impl Run {
         for (version, answer) in versions.iter().zip(answers) {
             answered.extend(answer?.then_some(*version));
         }
-        for conflict in self.inspector.waiting_conflicts(None, Time::EPOCH, usize::MAX).await? {
+        for conflict in self.inspector.ops.waiting_conflicts(None, Time::EPOCH, usize::MAX).await? {
             let id = conflict.event.id.clone();
             let first = self.first_of(&conflict).await?;
-            let started = self.inspector.promote(first).await?;
+            let started = self.inspector.ops.promote(first).await?;
             let is_waiting = self.inspector.store.load(&conflict.key).await?.is_some_and(|it| it.is_conflict());
             ensure!(!is_waiting, "promise 3: the conflict {id} is not kept with its event");
             started.iter().for_each(|_| self.count("conflicts promoted"));
@@ -94,58 +96,58 @@ impl Run {
 
     /// Says whether the provider heard a 2xx, each of which must leave a trace.
     async fn provide_version(&self, version: Version) -> Result<bool> {
-        let (mut dice, mut is_answered) = (self.dice(), false);
-        sleep(Duration::from_millis(dice.choice([0, 40_000]).unwrap() + dice.u64(..100))).await;
+        let (mut rng, mut is_answered) = (self.rng(), false);
+        sleep(Duration::from_millis(rng.choice([0, 40_000]).unwrap() + rng.u64(..100))).await;
         for try_number in 0..MOST_TRIES {
             let (gateway, request) =
                 (self.deployed(), signed(SOURCE, SECRET, version.body(try_number), self.world.now()));
-            if let Some(answer) = self.mortal(gateway.receive(SOURCE, &request)).await {
+            if let Some(answer) = self.mortal(gateway.ingest.receive(SOURCE, &request)).await {
                 if answer.response.status() == 200 {
                     is_answered = true;
                     self.check_trace(version, &serde_json::from_str(answer.response.body())?).await?;
                 }
-                self.mortal(gateway.announce_all(&answer.rings)).await;
+                self.mortal(gateway.ingest.enqueue(&answer.wakeups)).await;
             }
-            if is_answered && dice.bool() {
+            if is_answered && rng.bool() {
                 break;
             }
-            sleep(Duration::from_millis(dice.u64(..20_000))).await;
+            sleep(Duration::from_millis(rng.u64(..20_000))).await;
         }
         Ok(is_answered)
     }
 
     async fn promote_now_and_then(&self) {
-        let mut dice = self.dice();
-        for _ in 0..dice.usize(..3) {
-            sleep(Duration::from_millis(dice.choice([100, 40_000]).unwrap() + dice.u64(..200))).await;
+        let mut rng = self.rng();
+        for _ in 0..rng.usize(..3) {
+            sleep(Duration::from_millis(rng.choice([100, 40_000]).unwrap() + rng.u64(..200))).await;
             let gateway = self.deployed();
-            if let Ok(Some(record)) = gateway.find(SOURCE, &dice.u8(1..=2).to_string()).await {
-                self.mortal(gateway.promote(record)).await;
+            if let Ok(Some(record)) = gateway.ops.find(SOURCE, &rng.u8(1..=2).to_string()).await {
+                self.mortal(gateway.ops.promote(record)).await;
             }
         }
     }
 
     async fn version_in(&self, record: &Record) -> Result<Version> {
-        Ok(Version::of(&self.inspector.body(&record.body).await.context("promise 1")?))
+        Ok(Version::of(&self.inspector.ops.body(&record.body).await.context("promise 1")?))
     }
 
     async fn first_of(&self, conflict: &Record) -> Result<Record> {
         let (first, _) = conflict.event.id.rsplit_once('~').context("a conflict has a plain id")?;
-        self.inspector.find(SOURCE, first).await?.context("promise 3: a conflict has no event")
+        self.inspector.ops.find(SOURCE, first).await?.context("promise 3: a conflict has no event")
     }
 
     /// The record that the answer names is the version, or keeps it, or had no room and has counted it.
     async fn check_trace(&self, version: Version, answer: &Value) -> Result<()> {
         let id = answer["id"].as_str().unwrap();
         let record =
-            self.inspector.find(SOURCE, id).await?.with_context(|| format!("promise 1: {id} is not stored"))?;
+            self.inspector.ops.find(SOURCE, id).await?.with_context(|| format!("promise 1: {id} is not stored"))?;
         let stored = self.version_in(&record).await?;
         ensure!(stored.is_version_of(version), "promise 3: {version:?} is taken for {stored:?}");
         if stored == version {
             self.count(if id.contains('~') { "ids that collided" } else { "ids that came first" });
             return Ok(());
         }
-        for conflict in self.inspector.conflicts_of(&record).await? {
+        for conflict in self.inspector.ops.conflicts_of(&record).await? {
             if self.version_in(&conflict).await? == version {
                 self.count("conflicts kept");
                 return Ok(());
@@ -162,18 +164,18 @@ impl Run {
     async fn deliver_all(&self) -> Result<Vec<Record>> {
         for _ in 0..MOST_CALM_SWEEPS {
             let (mut listing, mut records) =
-                (self.inspector.list(Filter::default(), Direction::OldestFirst), Vec::new());
+                (self.inspector.ops.list(Filter::default(), Direction::OldestFirst), Vec::new());
             while let Some(record) = listing.next().await? {
                 records.push(record);
             }
             if records.iter().all(|record| !matches!(record.state(), State::Pending | State::Failed)) {
                 return Ok(records);
             }
-            self.inspector.resume(Ledger::NAME).await?;
+            self.inspector.ops.resume(Ledger::NAME).await?;
             for record in records {
-                self.inspector.replay(record, &Replay::default()).await?;
+                self.inspector.ops.replay(record, &Replay::default()).await?;
             }
-            self.inspector.recover().await;
+            self.inspector.sweeper.recover().await;
             sleep(5 * MINUTE).await;
         }
         bail!("promise 2: an event with a colliding id is stranded")

@@ -3,7 +3,7 @@
 mod actors;
 mod checks;
 mod collisions;
-mod lines;
+mod order_queues;
 mod scenario;
 mod weather;
 
@@ -14,13 +14,16 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use bytes::Bytes;
-use landfall_gateway::delivery::Processor;
-use landfall_gateway::operations::Replay;
-use landfall_gateway::record::{Record, State};
-use landfall_gateway::{Clock, Gateway, Time};
+use landfall_core::Time;
+use landfall_core::delivery::State;
+use landfall_core::record::Record;
+use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::ops::Replay;
+use landfall_gateway::ports::Clock;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use crate::process::Process;
 use crate::world::World;
 use crate::{DAY, MINUTE};
 use scenario::{Event, Scenario};
@@ -37,8 +40,8 @@ pub type Tally = BTreeMap<&'static str, u64>;
 /// The code and configuration that are deployed.
 #[derive(Clone)]
 struct Deployment {
-    gateway: Arc<Gateway>,
-    processors: [Arc<Processor>; 3],
+    gateway: Arc<Process>,
+    processors: [Arc<Dispatcher>; 3],
 }
 
 /// What the providers and the operator know about an event.
@@ -65,7 +68,7 @@ struct Notes {
 struct Run {
     world: Arc<World>,
     scenario: Scenario,
-    inspector: Arc<Gateway>,
+    inspector: Arc<Process>,
     notes: Mutex<Notes>,
 }
 
@@ -108,14 +111,17 @@ pub fn run_all(seeds: std::ops::Range<u64>) -> Result<Tally> {
 
 impl Deployment {
     fn new(world: &Arc<World>, config: &str) -> Self {
-        Self { gateway: world.gateway(config), processors: std::array::from_fn(|_| world.processor(config)) }
+        Self {
+            gateway: world.gateway(config),
+            processors: std::array::from_fn(|_| world.dispatcher(config, DEFAULT_ATTEMPTS)),
+        }
     }
 }
 
 impl Run {
     fn new(seed: u64) -> Self {
         let world = World::new(seed);
-        let scenario = Scenario::new(&mut world.state().dice);
+        let scenario = Scenario::new(&mut world.state().rng);
         let notes = Notes {
             is_stormy: true,
             deployment: Deployment::new(&world, &scenario.configs[0]),
@@ -135,13 +141,13 @@ impl Run {
     }
 
     async fn record(&self, event: &Event) -> Result<Option<Record>> {
-        self.inspector.find(event.source, &event.id).await
+        self.inspector.ops.find(event.source, &event.id).await
     }
 
     async fn play(self: &Arc<Self>) -> Result<()> {
         tokio::spawn(self.clone().poll_queue());
         self.start_storm();
-        tokio::spawn(self.clone().watch_lines());
+        tokio::spawn(self.clone().watch_entries());
         let mut actors = JoinSet::new();
         for event in &self.scenario.events {
             actors.spawn(self.clone().provide(event.clone()));
@@ -154,7 +160,7 @@ impl Run {
         if self.scenario.outlasts_retention {
             sleep(4 * DAY).await;
             self.expire_items().await?;
-            self.mortal(self.deployed().sweep()).await;
+            self.mortal(self.deployed().sweeper.sweep()).await;
         }
         self.end_storm();
         sleep(LULL).await;
@@ -163,14 +169,14 @@ impl Run {
 
         self.cure_poison();
         for record in self.records().await? {
-            self.inspector.replay(record, &Replay::default()).await?;
+            self.inspector.ops.replay(record, &Replay::default()).await?;
         }
         self.drain().await?;
         self.check_promises().await?;
         let failed = self.records().await?.into_iter().find(|record| record.state() == State::Failed);
         ensure!(failed.is_none(), "promise 2: a replay to a working destination failed: {failed:?}");
         // It takes as many calls as the rest of a run.
-        if self.dice().u8(..4) == 0 {
+        if self.rng().u8(..4) == 0 {
             self.check_a_line_moves().await?;
         }
         Ok(())
@@ -191,8 +197,8 @@ impl Run {
         };
         for _ in 0..MOST_CALM_SWEEPS {
             for name in self.inspector.config.destinations.keys() {
-                if !self.inspector.health(name).await?.is_active() {
-                    self.inspector.resume(name).await?;
+                if !self.inspector.ops.health(name).await?.is_active() {
+                    self.inspector.ops.resume(name).await?;
                 }
             }
             sleep(2 * MINUTE).await;
@@ -203,7 +209,7 @@ impl Run {
             // The sweeps that would find nothing due are skipped.
             let due = pending.iter().filter_map(Record::due).min();
             sleep(due.map_or(Duration::ZERO, |due| due.since(self.world.now()))).await;
-            self.inspector.sweep().await;
+            self.inspector.sweeper.sweep().await;
         }
         bail!("promise 2: stranded: {:?}", self.records().await?.into_iter().find(is_pending))
     }

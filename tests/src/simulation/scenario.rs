@@ -54,27 +54,27 @@ impl Event {
 }
 
 impl Scenario {
-    pub fn new(dice: &mut Rng) -> Self {
+    pub fn new(rng: &mut Rng) -> Self {
         let event = |number| Event {
             id: format!("evt_{number}"),
-            source: if dice.u8(..3) == 0 { "cleversearch" } else { "cleff" },
-            payout: dice.u8(..2),
-            position: (dice.u8(..3), dice.u8(..2)),
+            source: if rng.u8(..3) == 0 { "cleversearch" } else { "cleff" },
+            payout: rng.u8(..2),
+            position: (rng.u8(..3), rng.u8(..2)),
             // In bursts, so that they meet.
-            first_sent: Duration::from_millis(dice.u64(..3) * 70_000 + dice.u64(..300)),
-            is_poison: dice.u8(..8) == 0,
-            may_be_forced: dice.u8(..3) == 0,
-            is_large: dice.u8(..4) == 0,
+            first_sent: Duration::from_millis(rng.u64(..3) * 70_000 + rng.u64(..300)),
+            is_poison: rng.u8(..8) == 0,
+            may_be_forced: rng.u8(..3) == 0,
+            is_large: rng.u8(..4) == 0,
         };
         let events = (0..6).map(event).collect();
-        let lasting = ["app", "ledger", "queue", "extra"].map(|name| lasting_settings(name, dice));
+        let lasting = ["app", "ledger", "queue", "extra"].map(|name| lasting_settings(name, rng));
         let mut config = |has_extra: bool| {
             let mut text = "[sources]\ncleff = { provider = 'cleff', retention = '1d', retries_change = ['try'] }\n\
                             cleversearch = { provider = 'cleversearch', retention = '1d', retries_change = ['try'] }\n"
                 .to_owned();
             for settings in &lasting[..LASTING.len() + usize::from(has_extra)] {
-                let retry = dice.choice(["[]", "['0s', '3s']", "['5s', '1m', '20m']", "['1s', '3h']"]).unwrap();
-                text += &format!("{settings}retry = {retry}\ntimeout = '{}s'\n", dice.choice([1, 10, 40]).unwrap());
+                let retry = rng.choice(["[]", "['0s', '3s']", "['5s', '1m', '20m']", "['1s', '3h']"]).unwrap();
+                text += &format!("{settings}retry = {retry}\ntimeout = '{}s'\n", rng.choice([1, 10, 40]).unwrap());
             }
             text
         };
@@ -82,8 +82,8 @@ impl Scenario {
         Self {
             events,
             configs,
-            fault_rate: dice.choice([10, 50, 120, 250]).unwrap(),
-            outlasts_retention: dice.u8(..3) == 0,
+            fault_rate: rng.choice([10, 50, 120, 250]).unwrap(),
+            outlasts_retention: rng.u8(..3) == 0,
         }
     }
 
@@ -92,14 +92,14 @@ impl Scenario {
     }
 }
 
-fn lasting_settings(name: &str, dice: &mut Rng) -> String {
+fn lasting_settings(name: &str, rng: &mut Rng) -> String {
     let target = match name {
         "ledger" => "type = 'handler'\nhandler = 'ledger'".into(),
-        "queue" if dice.bool() => "type = 'eventbridge'\nbus = 'bus'".into(),
+        "queue" if rng.bool() => "type = 'eventbridge'\nbus = 'bus'".into(),
         "queue" => "type = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'".into(),
         _ => format!("type = 'http'\nurl = 'https://{name}.example.com/'"),
     };
-    let stale = if dice.bool() { "skip" } else { "deliver" };
-    let limit = dice.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
+    let stale = if rng.bool() { "skip" } else { "deliver" };
+    let limit = rng.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
     format!("[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\n")
 }

@@ -6,34 +6,34 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::{Deployment, Run};
-use crate::destinations::Reaction;
+use crate::attempts::Reaction;
 use crate::faults::{Call, Fate, Fault};
 
 /// Longer than any lease.
 const LONGEST_STALL_MS: u64 = 240_000;
 
-fn up_to(dice: &mut Rng, milliseconds: u64) -> Duration {
-    Duration::from_millis(dice.u64(..=milliseconds))
+fn up_to(rng: &mut Rng, milliseconds: u64) -> Duration {
+    Duration::from_millis(rng.u64(..=milliseconds))
 }
 
 impl Run {
-    /// Dice for one actor, drawn from the seed.
-    pub(super) fn dice(&self) -> Rng {
-        self.world.state().dice.fork()
+    /// Random numbers for one actor, drawn from the seed.
+    pub(super) fn rng(&self) -> Rng {
+        self.world.state().rng.fork()
     }
 
     /// Whether something goes wrong now, with `weight` times the scenario's odds.
-    pub(super) fn strikes(&self, dice: &mut Rng, weight: u32) -> bool {
-        self.notes().is_stormy && dice.u32(..1000) < self.scenario.fault_rate * weight
+    pub(super) fn strikes(&self, rng: &mut Rng, weight: u32) -> bool {
+        self.notes().is_stormy && rng.u32(..1000) < self.scenario.fault_rate * weight
     }
 
     pub(super) fn start_storm(self: &Arc<Self>) {
-        let (run, mut dice) = (self.clone(), self.dice());
-        self.world.on_call(move |call| run.fate(call, &mut dice));
-        let (run, mut dice) = (self.clone(), self.dice());
+        let (run, mut rng) = (self.clone(), self.rng());
+        self.world.on_call(move |call| run.fate(call, &mut rng));
+        let (run, mut rng) = (self.clone(), self.rng());
         self.world.on_send(move |sent| {
             let is_poison = run.scenario.event(&sent.event_id).is_some_and(|event| event.is_poison);
-            if is_poison { Reaction::status(500) } else { run.reaction(&mut dice) }
+            if is_poison { Reaction::status(500) } else { run.reaction(&mut rng) }
         });
     }
 
@@ -47,29 +47,29 @@ impl Run {
         self.world.on_send(|_| Reaction::status(200));
     }
 
-    fn fate(&self, call: &Call, dice: &mut Rng) -> Fate {
-        let mut fate = Fate { before: up_to(dice, 20), after: up_to(dice, 20), fault: None };
+    fn fate(&self, call: &Call, rng: &mut Rng) -> Fate {
+        let mut fate = Fate { before: up_to(rng, 20), after: up_to(rng, 20), fault: None };
         self.count("calls to AWS");
         // The write that ends an attempt is where a stall does the most harm.
         let is_commit = call.operation == "TransactWriteItems";
-        if is_commit && self.strikes(dice, 2) {
+        if is_commit && self.strikes(rng, 2) {
             self.count("transactions seen item by item");
-            return Fate { fault: Some(Fault::OneByOne(up_to(dice, 600))), ..fate };
+            return Fate { fault: Some(Fault::OneByOne(up_to(rng, 600))), ..fate };
         }
-        if !self.strikes(dice, if is_commit { 3 } else { 1 }) {
+        if !self.strikes(rng, if is_commit { 3 } else { 1 }) {
             return fate;
         }
-        let stall = up_to(dice, LONGEST_STALL_MS);
-        let (what, fault) = match dice.u8(..10) {
+        let stall = up_to(rng, LONGEST_STALL_MS);
+        let (what, fault) = match rng.u8(..10) {
             0..=2 => ("calls refused", Fault::Refused),
             3..=4 => ("replies lost", Fault::ReplyLost),
-            5 => ("calls that landed late", Fault::LandsAfter(stall / dice.choice([1, 1000]).unwrap())),
+            5 => ("calls that landed late", Fault::LandsAfter(stall / rng.choice([1, 1000]).unwrap())),
             _ if call.request.contains("\"IndexName\"") => ("stale index reads", Fault::StaleIndex),
             6..=7 if is_commit || matches!(&*call.operation, "PutItem" | "DeleteItem") => {
                 ("transaction conflicts", Fault::Conflict)
             }
             _ => {
-                *if dice.bool() { &mut fate.before } else { &mut fate.after } = stall;
+                *if rng.bool() { &mut fate.before } else { &mut fate.after } = stall;
                 self.count("stalls");
                 return fate;
             }
@@ -78,18 +78,18 @@ impl Run {
         Fate { fault: Some(fault), ..fate }
     }
 
-    fn reaction(&self, dice: &mut Rng) -> Reaction {
+    fn reaction(&self, rng: &mut Rng) -> Reaction {
         self.count("attempts");
-        let usual = up_to(dice, 400);
-        if !self.strikes(dice, 2) {
+        let usual = up_to(rng, 400);
+        if !self.strikes(rng, 2) {
             return Reaction::status(200).after(usual);
         }
         self.count("destination faults");
-        match dice.u8(..12) {
+        match rng.u8(..12) {
             0..=2 => Reaction::status(500).after(usual),
-            3..=4 => Reaction { takes: dice.bool(), ..Reaction::default() }.after(usual),
-            5..=8 => Reaction::status(200).after(up_to(dice, 60_000)),
-            9 => Reaction::status(429).header("retry-after", dice.choice(["2", "100", "4000"]).unwrap()),
+            3..=4 => Reaction { takes: rng.bool(), ..Reaction::default() }.after(usual),
+            5..=8 => Reaction::status(200).after(up_to(rng, 60_000)),
+            9 => Reaction::status(429).header("retry-after", rng.choice(["2", "100", "4000"]).unwrap()),
             10 => Reaction::status(307),
             _ => Reaction::status(410).after(usual),
         }
@@ -97,12 +97,12 @@ impl Run {
 
     /// Runs `work` in a process that may be killed at any point of it.
     pub(super) async fn mortal<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut dice = self.dice();
-        if !self.strikes(&mut dice, 2) {
+        let mut rng = self.rng();
+        if !self.strikes(&mut rng, 2) {
             return Some(work.await);
         }
-        let longest = dice.choice([60, 400, 2000]).unwrap();
-        let result = tokio::time::timeout(up_to(&mut dice, longest), work).await.ok();
+        let longest = rng.choice([60, 400, 2000]).unwrap();
+        let result = tokio::time::timeout(up_to(&mut rng, longest), work).await.ok();
         if result.is_none() {
             self.count("crashes");
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use axum::Router;
 use axum::response::Redirect;
-use landfall_gateway::delivery::{HttpClient, Resolver};
+use landfall_gateway::http_client::{HttpClient, Resolver};
 use landfall_gateway::ports::{Http, Post};
 use tokio::net::TcpListener;
 

@@ -61,8 +61,8 @@ async fn a_thousand_events_are_all_stored_before_the_answer_in_twenty_round_trip
     let trip = Duration::from_millis(100);
     rig.world.on_call(move |call| Fate { before: trip * u32::from(call.service == Service::Table), ..Fate::default() });
     let start = Instant::now();
-    let answer = rig.gateway.receive("sendgrid", &rig.request("sendgrid", batch(0..1000))).await;
-    assert_eq!((answer.response.status().as_u16(), answer.rings.len(), start.elapsed()), (200, 1000, 20 * trip));
+    let answer = rig.gateway.ingest.receive("sendgrid", &rig.request("sendgrid", batch(0..1000))).await;
+    assert_eq!((answer.response.status().as_u16(), answer.wakeups.len(), start.elapsed()), (200, 1000, 20 * trip));
     rig.world.heal();
     assert_eq!(rig.stored_ids().await.len(), 1000);
 }

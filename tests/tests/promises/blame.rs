@@ -1,10 +1,8 @@
 //! A delivery fails only through its destination's own fault.
 
-use std::sync::Arc;
-
-use landfall_gateway::Clock;
-use landfall_gateway::record::State;
-use landfall_tests::destinations::Reaction;
+use landfall_core::delivery::State;
+use landfall_gateway::ports::Clock;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{noise, payout_event};
 use landfall_tests::{HOUR, MINUTE, SECOND};
@@ -38,7 +36,7 @@ async fn a_429_slows_the_whole_destination_at_no_cost_in_attempts_or_order() {
         rig.accept_json(payout_event(id, payout, (second, 0))).await;
         rig.process_for(2 * SECOND).await;
     }
-    assert_eq!(rig.inspector.health("app").await.unwrap().slowed(rig.world.now()), Some(start + MINUTE));
+    assert_eq!(rig.inspector.ops.health("app").await.unwrap().slowed(rig.world.now()), Some(start + MINUTE));
     rig.process_for(53 * SECOND).await;
     assert_eq!((rig.sent_to("app").len(), rig.sent_to("other").len()), (1, 3));
     rig.process_for(3 * SECOND).await;
@@ -61,7 +59,7 @@ async fn an_event_that_always_draws_a_429_starves_neither_its_destination_nor_it
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_of_the_bucket_or_the_secrets_uses_no_attempt() {
-    for service in [Service::Bucket, Service::Vault] {
+    for service in [Service::Bucket, Service::SecretStore] {
         let rig = Rig::new(&http("app", "retry = []"));
         let mut event = payout_event("evt_1", "po_1", (0, 0));
         event["memo"] = noise(8000).into();
@@ -83,18 +81,18 @@ async fn a_crash_uses_no_attempt_until_the_event_seems_to_be_its_cause() {
         rig.world.on_send(|_| Reaction::status(200).after(2 * SECOND));
         rig.accept("evt_1").await;
         for _ in 0..crashes {
-            while tokio::time::timeout(SECOND, rig.processor().process(&rig.world.next_batch().await)).await.is_ok() {}
+            while tokio::time::timeout(SECOND, rig.dispatcher().process(&rig.world.next_batch().await)).await.is_ok() {}
             tokio::time::sleep(3 * MINUTE).await;
-            rig.gateway.queue_overdue().await;
+            rig.gateway.sweeper.queue_overdue().await;
         }
         rig.process_for(MINUTE).await;
-        assert_eq!((rig.state("evt_1").await, rig.inspector.health("app").await.unwrap().failures), (state, 0));
+        assert_eq!((rig.state("evt_1").await, rig.inspector.ops.health("app").await.unwrap().failures), (state, 0));
     }
 }
 
 /// Runs one process with room for `attempts`, and gives the most that `destination` had at once.
 async fn most_at_once(rig: &Rig, attempts: u32, destination: &str) -> usize {
-    let processor = Arc::new(Arc::into_inner(rig.processor()).unwrap().with_capacity(attempts));
+    let processor = rig.dispatcher_with(attempts);
     let poll = async {
         loop {
             let (processor, batch) = (processor.clone(), rig.world.next_batch().await);

@@ -1,9 +1,9 @@
 //! A request with a known id is a duplicate, another event, or a conflict that is kept.
 
 use futures_util::future::join_all;
-use landfall_config::Metric;
-use landfall_gateway::Time;
-use landfall_gateway::record::Record;
+use landfall_core::Time;
+use landfall_core::metric::Metric;
+use landfall_core::record::Record;
 use landfall_tests::faults::{Call, Fault, Service};
 use landfall_tests::sender::noise;
 use landfall_tests::{DAY, HOUR, MINUTE, SECOND};
@@ -27,11 +27,11 @@ fn bodies(rig: &Rig) -> Vec<String> {
 }
 
 async fn waiting(rig: &Rig) -> Vec<Record> {
-    rig.inspector.waiting_conflicts(None, Time::EPOCH, 100).await.unwrap()
+    rig.inspector.ops.waiting_conflicts(None, Time::EPOCH, 100).await.unwrap()
 }
 
 async fn promote(rig: &Rig) -> usize {
-    let started = rig.gateway.promote(rig.record("evt_1").await).await.unwrap();
+    let started = rig.gateway.ops.promote(rig.record("evt_1").await).await.unwrap();
     rig.process_for(SECOND).await;
     started.len()
 }
@@ -79,7 +79,7 @@ async fn of_racing_conflicts_five_are_kept_and_all_are_counted_and_promoting_mak
     assert_eq!((conflicts.count, conflicts.dropped(), waiting(&rig).await.len(), alarms(&rig)), (8, 3, 5, 8));
 
     // One may be promoted alone.
-    assert_eq!(rig.gateway.promote(waiting(&rig).await.remove(0)).await.unwrap().len(), 1);
+    assert_eq!(rig.gateway.ops.promote(waiting(&rig).await.remove(0)).await.unwrap().len(), 1);
     rig.post("cleff", transfer("later")).await;
     assert_eq!(promote(&rig).await, 5);
     assert_eq!(rig.sent().len(), 7);
@@ -121,13 +121,13 @@ async fn large_bodies_are_compared_and_a_conflict_keeps_its_body_and_its_event_f
     sleep(80 * DAY).await;
     rig.post("cleff", large(3, "reversed")).await;
     sleep(80 * DAY).await;
-    assert!(rig.gateway.sweep().await.errors.is_empty());
+    assert!(rig.gateway.sweeper.sweep().await.errors.is_empty());
     assert_eq!(promote(&rig).await, 1);
     assert_eq!(rig.sent()[1].body, large(3, "reversed"));
 
     for wait in [80 * DAY, DAY] {
         sleep(wait).await;
-        rig.gateway.sweep().await;
+        rig.gateway.sweeper.sweep().await;
     }
     assert!(rig.world.state().objects.is_empty());
 }

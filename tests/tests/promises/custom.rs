@@ -2,9 +2,8 @@
 
 use http::HeaderName;
 use landfall_config::SecretName;
-use landfall_gateway::Clock;
-use landfall_gateway::ingest::Request;
-use landfall_providers::{Secret, catalog};
+use landfall_gateway::ports::Clock;
+use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::SECOND;
 
 use crate::rig::{Rig, http};

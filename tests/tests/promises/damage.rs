@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use landfall_gateway::Time;
-use landfall_gateway::operations::{Direction, Filter, Replay};
-use landfall_gateway::record::{EventKey, State};
+use landfall_core::delivery::State;
+use landfall_core::{EventKey, Time};
+use landfall_gateway::ops::{Direction, Filter, Replay};
 use landfall_handlers::payouts;
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::sender::{SECRET, noise, payout_event};
 use landfall_tests::{MINUTE, SECOND};
 use serde_json::{Value, json};
@@ -49,9 +49,13 @@ async fn an_event_whose_body_is_lost_fails_at_once_and_a_search_goes_past_it() {
         let delivery = rig.delivery("lost", name).await;
         let error = delivery.attempts[0].outcome.error.clone().unwrap();
         assert!(delivery.state == State::Failed && error.contains("the body is lost"), "{error}");
-        assert_eq!((rig.sent_to(name), rig.inspector.health(name).await.unwrap().failures), (vec!["whole".into()], 0));
+        assert_eq!(
+            (rig.sent_to(name), rig.inspector.ops.health(name).await.unwrap().failures),
+            (vec!["whole".into()], 0)
+        );
     }
-    let page = rig.gateway.page(Filter { text: Some("usd".into()), ..Filter::default() }, 10, MINUTE).await.unwrap();
+    let page =
+        rig.gateway.ops.page(Filter { text: Some("usd".into()), ..Filter::default() }, 10, MINUTE).await.unwrap();
     assert_eq!((page.records.len(), page.unreadable.len()), (1, 1));
 }
 
@@ -67,7 +71,7 @@ async fn a_body_that_is_cut_short_is_never_sent() {
 #[tokio::test(start_paused = true)]
 async fn a_record_that_cannot_be_read_is_reported_and_holds_up_no_listing_line_or_resume() {
     let rig = Rig::new(&http("app", ""));
-    rig.gateway.pause("app").await.unwrap();
+    rig.gateway.ops.pause("app").await.unwrap();
     for (second, id) in (0..).zip(["damaged", "later format", "whole"]) {
         rig.accept_json(payout_event(id, "po_1", (second, 0))).await;
     }
@@ -77,12 +81,12 @@ async fn a_record_that_cannot_be_read_is_reported_and_holds_up_no_listing_line_o
     tamper(&rig, EventKey::new("cleff", "later format").as_str(), later).await;
 
     assert_eq!(rig.listed(Filter::default(), Direction::OldestFirst).await, ["whole"]);
-    assert_eq!(rig.gateway.page(Filter::default(), 10, MINUTE).await.unwrap().unreadable.len(), 2);
-    assert_eq!(rig.gateway.resume("app").await.unwrap().released, 1);
+    assert_eq!(rig.gateway.ops.page(Filter::default(), 10, MINUTE).await.unwrap().unreadable.len(), 2);
+    assert_eq!(rig.gateway.ops.resume("app").await.unwrap().released, 1);
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("app"), ["whole"]);
-    assert_eq!(rig.gateway.sweep_and_take_pulse().await.errors.len(), 2);
-    assert!(rig.gateway.pulse().await.unwrap().at.is_some());
+    assert_eq!(rig.gateway.sweeper.run().await.errors.len(), 2);
+    assert!(rig.gateway.ops.heartbeat().await.unwrap().at.is_some());
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,30 +95,30 @@ async fn a_damaged_conflict_hides_no_other() {
     for state in 0..3 {
         rig.post("cleff", json!({"id": "evt_1", "state": state}).to_string()).await;
     }
-    let waiting = async || rig.gateway.waiting_conflicts(None, Time::EPOCH, 10).await.unwrap();
+    let waiting = async || rig.gateway.ops.waiting_conflicts(None, Time::EPOCH, 10).await.unwrap();
     tamper(&rig, waiting().await[0].key.as_str(), |_, contents| *contents = Value::Null).await;
     let first = rig.record("evt_1").await;
-    assert_eq!((waiting().await.len(), rig.gateway.conflicts_of(&first).await.unwrap().len()), (1, 1));
-    assert_eq!(rig.gateway.promote(first).await.unwrap().len(), 1);
+    assert_eq!((waiting().await.len(), rig.gateway.ops.conflicts_of(&first).await.unwrap().len()), (1, 1));
+    assert_eq!(rig.gateway.ops.promote(first).await.unwrap().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_damaged_health_stops_only_its_destination_and_other_damaged_items_start_anew() {
     let rig = Rig::new(&(http("app", "") + &http("other", "")));
-    rig.gateway.pause("other").await.unwrap();
+    rig.gateway.ops.pause("other").await.unwrap();
     rig.accept_json(payout_event("first", "po_1", (0, 0))).await;
     rig.process_for(SECOND).await;
-    rig.gateway.sweep_and_take_pulse().await;
-    let mark = format!("order#app#{}", rig.record("first").await.event.place.unwrap().entity);
-    for partition in ["health#other", "sweeper#pulse", &mark] {
+    rig.gateway.sweeper.run().await;
+    let watermark = format!("order#app#{}", rig.record("first").await.event.order_key.unwrap().entity);
+    for partition in ["health#other", "sweeper#pulse", &watermark] {
         tamper(&rig, partition, |_, contents| *contents = 7.into()).await;
     }
     rig.accept_json(payout_event("second", "po_1", (1, 0))).await;
     rig.process_for(SECOND).await;
-    assert!(rig.gateway.sweep_and_take_pulse().await.errors.is_empty());
+    assert!(rig.gateway.sweeper.run().await.errors.is_empty());
     assert_eq!((rig.sent_to("app").len(), rig.sent_to("other").len()), (2, 0));
-    assert!(rig.gateway.health("other").await.unwrap().reason.unwrap().contains("damaged"));
-    rig.gateway.resume("other").await.unwrap();
+    assert!(rig.gateway.ops.health("other").await.unwrap().reason.unwrap().contains("damaged"));
+    rig.gateway.ops.resume("other").await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("other"), ["first", "second"]);
 }
@@ -175,7 +179,7 @@ async fn a_rewrite_keeps_what_a_newer_build_added() {
     tamper(&rig, "health#app", add).await;
 
     rig.world.on_send(|_| Reaction::status(200));
-    rig.gateway.replay(rig.record("evt_1").await, &Replay::default()).await.unwrap();
+    rig.gateway.ops.replay(rig.record("evt_1").await, &Replay::default()).await.unwrap();
     rig.process_for(SECOND).await;
     let ((item, record), (health_item, health)) = (read(&rig, key.as_str()).await, read(&rig, "health#app").await);
     assert_eq!((&record["deliveries"]["app"]["state"], &health["failures"]), (&json!("delivered"), &json!(0)));
@@ -185,7 +189,7 @@ async fn a_rewrite_keeps_what_a_newer_build_added() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_far_future_position_silences_no_entity_even_if_it_is_the_stored_mark() {
+async fn a_far_future_position_silences_no_entity_even_if_it_is_the_stored_watermark() {
     let rig = Rig::new(&http("app", "stale = 'skip'"));
     let deliver = async |id, second, time: Option<&str>| {
         let mut event = payout_event(id, "po_1", (second, 0));
@@ -197,8 +201,8 @@ async fn a_far_future_position_silences_no_entity_even_if_it_is_the_stored_mark(
     deliver("future", 0, Some("2999-01-01T00:00:00Z")).await;
     deliver("second", 2, None).await;
     // As the first release left it: the year 2999 in seconds, after the count of its digits.
-    let mark = format!("order#app#{}", rig.record("first").await.event.place.unwrap().entity);
-    tamper(&rig, &mark, |_, mark| mark["position"] = json!(["1132472144000", "00"])).await;
+    let watermark = format!("order#app#{}", rig.record("first").await.event.order_key.unwrap().entity);
+    tamper(&rig, &watermark, |_, watermark| watermark["position"] = json!(["1132472144000", "00"])).await;
     deliver("fourth", 4, None).await;
     deliver("third", 3, None).await;
     assert_eq!(rig.sent_to("app"), ["first", "future", "second", "fourth"]);

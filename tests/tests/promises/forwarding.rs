@@ -1,9 +1,9 @@
 //! Which destinations get an event, and in what form.
 
-use landfall_gateway::Clock;
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ports::Clock;
 use landfall_providers::{Request, Secret, catalog};
-use landfall_tests::destinations::Sent;
+use landfall_tests::attempts::Sent;
 use landfall_tests::sender::{SECRET, noise, payout_event};
 use landfall_tests::{DAY, MINUTE, SECOND};
 use serde_json::{Value, json};
@@ -49,8 +49,8 @@ async fn a_post_has_the_documented_headers_and_none_of_the_providers_signatures(
 #[tokio::test(start_paused = true)]
 async fn after_a_rotation_both_secrets_sign_for_a_day() {
     let rig = Rig::new(&http("app", ""));
-    rig.gateway.rotate_signing_secret("app").await.unwrap();
-    let (rotated, new) = (rig.world.now(), rig.gateway.signing_secret("app").await.unwrap());
+    rig.gateway.ops.rotate_signing_secret("app").await.unwrap();
+    let (rotated, new) = (rig.world.now(), rig.gateway.ops.signing_secret("app").await.unwrap());
     for (id, age, old_signs) in [("within", DAY - MINUTE, true), ("after", DAY, false)] {
         sleep((rotated + age).since(rig.world.now())).await;
         rig.accept(id).await;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use landfall_gateway::operations::Replay;
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ops::Replay;
 use landfall_handlers::payouts;
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Fate, Fault};
 use landfall_tests::ledger::Ledger;
 use landfall_tests::sender::payout_event;
@@ -80,6 +80,7 @@ async fn a_replay_commits_again_only_if_forced() {
     rig.process_for(SECOND).await;
     for (force, times) in [(false, 1), (true, 2)] {
         rig.gateway
+            .ops
             .replay(
                 rig.record("evt_1").await,
                 &Replay { force, destination: Some(Ledger::NAME.into()), ..Replay::default() },

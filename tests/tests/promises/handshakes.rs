@@ -2,9 +2,8 @@
 
 use http::Method;
 use landfall_config::SecretName;
-use landfall_gateway::Clock;
-use landfall_gateway::ingest::Request;
-use landfall_providers::Secret;
+use landfall_gateway::ports::Clock;
+use landfall_providers::{Request, Secret};
 use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{SECRET, signed};
 use landfall_tests::{MINUTE, SECOND};
@@ -48,7 +47,7 @@ async fn a_signed_handshake_is_answered_only_once_it_verifies() {
             let (status, _, text) = exchange(&rig, name, &forged).await;
             assert_eq!((status, text.contains("signature_")), (401, name != "xero"), "{name} {text}");
         }
-        assert_eq!(rig.count_calls(|call| call.service != Service::Vault), 0);
+        assert_eq!(rig.count_calls(|call| call.service != Service::SecretStore), 0);
     }
 }
 
@@ -88,7 +87,7 @@ async fn the_standard_challenge_is_answered_for_either_kind_of_key() {
         assert_eq!(rig.answer(name, &bare).await.headers()["webhook-challenge-response"], proof);
         let refusal = rig.answer(name, &forged).await;
         assert_eq!((refusal.status().as_u16(), refusal.headers().get("webhook-challenge-response")), (401, None));
-        assert_eq!(rig.count_calls(|call| call.service != Service::Vault), 0);
+        assert_eq!(rig.count_calls(|call| call.service != Service::SecretStore), 0);
     }
 }
 
@@ -109,7 +108,7 @@ async fn metas_get_needs_the_verify_token_which_signs_nothing() {
     }
     assert_eq!(rig.receive("meta", &get("")).await, "405 method_not_allowed");
     assert_eq!(rig.receive("meta", &signed("meta", "a token", "{}", rig.world.now())).await, "401 signature_mismatch");
-    assert_eq!(rig.count_calls(|call| call.service != Service::Vault), 0);
+    assert_eq!(rig.count_calls(|call| call.service != Service::SecretStore), 0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,17 +1,16 @@
 //! Destinations that are stopped, paused or removed keep their events.
 
-use landfall_gateway::Condition;
-use landfall_gateway::ports::Lane;
-use landfall_gateway::record::State;
-use landfall_tests::destinations::Reaction;
+use landfall_core::delivery::{Lane, State};
+use landfall_core::health::HealthState;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::Fault;
 use landfall_tests::sender::payout_event;
 use landfall_tests::{MINUTE, SECOND};
 
 use crate::rig::{Rig, http};
 
-async fn condition(rig: &Rig) -> Condition {
-    rig.inspector.health("app").await.unwrap().condition
+async fn condition(rig: &Rig) -> HealthState {
+    rig.inspector.ops.health("app").await.unwrap().state
 }
 
 async fn deliver(rig: &Rig, id: &str, status: u16) {
@@ -22,7 +21,7 @@ async fn deliver(rig: &Rig, id: &str, status: u16) {
 
 async fn test(rig: &Rig, status: u16) {
     rig.world.on_send(move |_| Reaction::status(status));
-    rig.gateway.announce(&rig.gateway.probe("app").await.unwrap()).await;
+    rig.gateway.queue.send(&rig.gateway.ops.probe("app").await.unwrap()).await.unwrap();
     rig.process_for(2 * SECOND).await;
 }
 
@@ -31,7 +30,7 @@ async fn a_410_holds_its_own_event_and_later_ones_at_no_cost_until_a_resume() {
     let rig = Rig::new(&http("app", "retry = []"));
     deliver(&rig, "first", 410).await;
     deliver(&rig, "second", 200).await;
-    assert_eq!(condition(&rig).await, Condition::NeedsAttention);
+    assert_eq!(condition(&rig).await, HealthState::NeedsAttention);
     assert_eq!([rig.state("first").await, rig.state("second").await], [State::Pending; 2]);
 
     rig.world.state().calls.clear();
@@ -39,7 +38,7 @@ async fn a_410_holds_its_own_event_and_later_ones_at_no_cost_until_a_resume() {
     assert_eq!(rig.count_calls(|call| call.request.contains("event#")), 0);
     assert_eq!(rig.sent_to("app"), ["first"]);
 
-    assert_eq!(rig.gateway.resume("app").await.unwrap().released, 2);
+    assert_eq!(rig.gateway.ops.resume("app").await.unwrap().released, 2);
     rig.process_for(SECOND).await;
     assert_eq!([rig.state("first").await, rig.state("second").await], [State::Delivered; 2]);
 }
@@ -53,10 +52,10 @@ async fn ten_failures_in_a_row_stop_it_and_tests_count_neither_way() {
     for status in [500, 410, 200] {
         test(&rig, status).await;
     }
-    assert_eq!((condition(&rig).await, rig.sent().len()), (Condition::Active, 22));
+    assert_eq!((condition(&rig).await, rig.sent().len()), (HealthState::Active, 22));
     deliver(&rig, "tenth", 500).await;
     test(&rig, 200).await;
-    assert_eq!((condition(&rig).await, rig.sent().len()), (Condition::NeedsAttention, 24));
+    assert_eq!((condition(&rig).await, rig.sent().len()), (HealthState::NeedsAttention, 24));
 }
 
 #[tokio::test(start_paused = true)]
@@ -70,16 +69,16 @@ async fn successes_do_not_write_health() {
 #[tokio::test(start_paused = true)]
 async fn the_sweeper_finishes_a_resume_that_was_cut_short() {
     let rig = Rig::new(&http("app", ""));
-    rig.gateway.pause("app").await.unwrap();
+    rig.gateway.ops.pause("app").await.unwrap();
     for number in 0..12 {
         deliver(&rig, &format!("evt_{number}"), 200).await;
     }
-    assert_eq!((rig.inspector.count_held("app").await.unwrap(), rig.sent().len()), (12, 0));
+    assert_eq!((rig.inspector.ops.count_held("app").await.unwrap(), rig.sent().len()), (12, 0));
     rig.fail(usize::MAX, Fault::Refused, |call| call.operation == "TransactWriteItems");
-    assert!(rig.gateway.resume("app").await.is_err());
+    assert!(rig.gateway.ops.resume("app").await.is_err());
     rig.world.heal();
     rig.run_for(2 * MINUTE).await;
-    assert_eq!((rig.inspector.count_held("app").await.unwrap(), rig.sent().len()), (0, 12));
+    assert_eq!((rig.inspector.ops.count_held("app").await.unwrap(), rig.sent().len()), (0, 12));
 }
 
 #[tokio::test(start_paused = true)]
@@ -89,7 +88,7 @@ async fn work_for_a_removed_destination_is_held_reported_and_sent_when_it_return
     rig.world.on_send(|_| Reaction::status(200));
     let without = rig.redeploy("");
     without.process_for(MINUTE).await;
-    assert_eq!(without.gateway.sweep().await.removed, ["app"]);
+    assert_eq!(without.gateway.sweeper.sweep().await.removed, ["app"]);
     assert_eq!(rig.state("evt_1").await, State::Pending);
     rig.run_for(2 * MINUTE).await;
     assert_eq!(rig.state("evt_1").await, State::Delivered);
@@ -103,13 +102,13 @@ async fn giving_up_on_an_event_that_always_draws_a_410_lets_the_rest_through() {
         rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
         rig.process_for(2 * SECOND).await;
     }
-    assert_eq!(rig.inspector.health("app").await.unwrap().reason.unwrap(), "it answered 410 Gone to cleff old");
-    assert!(rig.gateway.give_up(&mut rig.record("old").await, "app").await.unwrap());
-    assert_eq!(rig.inspector.count_held("app").await.unwrap(), 1);
-    rig.gateway.resume("app").await.unwrap();
+    assert_eq!(rig.inspector.ops.health("app").await.unwrap().reason.unwrap(), "it answered 410 Gone to cleff old");
+    assert!(rig.gateway.ops.give_up(&mut rig.record("old").await, "app").await.unwrap());
+    assert_eq!(rig.inspector.ops.count_held("app").await.unwrap(), 1);
+    rig.gateway.ops.resume("app").await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!([rig.state("old").await, rig.state("new").await], [State::Failed, State::Delivered]);
-    assert!(!rig.gateway.give_up(&mut rig.record("new").await, "app").await.unwrap());
+    assert!(!rig.gateway.ops.give_up(&mut rig.record("new").await, "app").await.unwrap());
 }
 
 #[tokio::test(start_paused = true)]
@@ -118,7 +117,7 @@ async fn a_released_backlog_keeps_off_the_queue_of_new_events() {
     for number in 0..15 {
         deliver(&rig, &format!("evt_{number}"), 410).await;
     }
-    rig.gateway.resume("app").await.unwrap();
+    rig.gateway.ops.resume("app").await.unwrap();
     let mut lanes = Vec::new();
     while lanes.len() < 15 {
         lanes.extend(rig.world.next_batch().await.iter().map(|message| message.lane));
@@ -135,6 +134,6 @@ async fn giving_up_makes_the_next_in_line_due_even_with_no_queue() {
         rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
     }
     rig.process_for(5 * SECOND).await;
-    rig.gateway.give_up(&mut rig.record("old").await, "app").await.unwrap();
+    rig.gateway.ops.give_up(&mut rig.record("old").await, "app").await.unwrap();
     assert_eq!(rig.record("new").await.due(), Some(rig.gateway.now()));
 }

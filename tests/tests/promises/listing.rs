@@ -1,11 +1,11 @@
 //! Listing merges the shards of an index, and never scans.
 
-use landfall_gateway::Clock;
-use landfall_gateway::operations::Direction::{NewestFirst, OldestFirst};
-use landfall_gateway::operations::Filter;
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ops::Direction::{NewestFirst, OldestFirst};
+use landfall_gateway::ops::Filter;
+use landfall_gateway::ports::Clock;
 use landfall_tests::SECOND;
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::Fate;
 use serde_json::json;
 use tokio::time::sleep;
@@ -49,7 +49,7 @@ async fn a_long_listing_is_whole_and_in_order_and_its_start_reads_little() {
         sleep(SECOND).await;
     }
     rig.world.state().calls.clear();
-    let newest = rig.gateway.list(Filter::default(), NewestFirst).next().await.unwrap().unwrap();
+    let newest = rig.gateway.ops.list(Filter::default(), NewestFirst).next().await.unwrap().unwrap();
     assert_eq!(newest.event.id, "evt_699");
     // A page of each shard, and one batch of records.
     assert!(rig.count_calls(|_| true) <= 64 + 25);
@@ -69,11 +69,11 @@ async fn pages_that_end_by_size_or_by_time_give_each_match_once() {
     }
     wanted.sort();
     rig.world.on_call(|_| Fate { before: SECOND, ..Fate::default() });
-    for (size, patience) in [(5, 1000), (1000, 3)] {
+    for (size, time_limit) in [(5, 1000), (1000, 3)] {
         let (mut filter, mut found, mut pages) =
             (Filter { text: Some("NADÉL".into()), ..Filter::default() }, vec![], 0);
         while pages == 0 || filter.until.is_some() {
-            let page = rig.gateway.page(filter.clone(), size, patience * SECOND).await.unwrap();
+            let page = rig.gateway.ops.page(filter.clone(), size, time_limit * SECOND).await.unwrap();
             found.extend(page.records.into_iter().map(|record| record.event.id));
             (filter.until, pages) = (page.next, pages + 1);
             assert!(pages < 100, "it does not get on");
@@ -93,7 +93,7 @@ async fn a_lone_match_is_shown_though_the_search_for_more_runs_out_of_time() {
     rig.post("cleversearch", r#"{"id":"lone"}"#).await;
     rig.world.on_call(|_| Fate { before: SECOND, ..Fate::default() });
     let filter = Filter { source: Some("cleversearch".into()), ..Filter::default() };
-    let page = rig.gateway.page(filter, 50, 5 * SECOND).await.unwrap();
+    let page = rig.gateway.ops.page(filter, 50, 5 * SECOND).await.unwrap();
     assert!(page.next.is_some() && page.records.len() == 1);
 }
 

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use landfall_config::Metric::{self, *};
 use landfall_config::SecretName;
-use landfall_gateway::ingest::Request;
-use landfall_gateway::operations::Replay;
-use landfall_providers::Secret;
-use landfall_tests::destinations::Reaction;
+use landfall_core::metric::Metric;
+use landfall_core::metric::Metric::*;
+use landfall_gateway::ops::Replay;
+use landfall_providers::{Request, Secret};
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::Fault;
 use landfall_tests::{HOUR, MINUTE};
 
@@ -86,13 +86,13 @@ async fn attempts_and_failures_are_counted_and_a_replay_has_no_latency() {
     rig.run_for(5 * MINUTE).await;
     assert_eq!(of_deliveries(), [vec![0.0, 0.0], vec![1.0], vec![]]);
     rig.world.on_send(|_| Reaction::status(200));
-    rig.gateway.replay(rig.record("lost").await, &Replay::default()).await.unwrap();
+    rig.gateway.ops.replay(rig.record("lost").await, &Replay::default()).await.unwrap();
     rig.run_for(MINUTE).await;
     assert_eq!(of_deliveries(), [vec![1.0], vec![], vec![]]);
 }
 
-async fn pulse(rig: &Rig) -> (Duration, f64) {
-    assert!(rig.gateway.sweep_and_take_pulse().await.errors.is_empty());
+async fn heartbeat(rig: &Rig) -> (Duration, f64) {
+    assert!(rig.gateway.sweeper.run().await.errors.is_empty());
     let [age, stopped, swept] = taken(rig, [OldestPendingAge, DestinationsNeedingAttention, Swept]);
     assert_eq!(swept, [1.0]);
     (MINUTE * (age[0] / 60.0).round() as u32, stopped[0])
@@ -108,17 +108,17 @@ async fn the_oldest_pending_delivery_is_found_past_failed_events_which_are_read_
         rig.accept(id).await;
     }
     rig.run_for(HOUR).await;
-    assert_eq!(pulse(&rig).await, (Duration::ZERO, 0.0));
+    assert_eq!(heartbeat(&rig).await, (Duration::ZERO, 0.0));
     let reads = || rig.count_calls(|call| call.operation == "GetItem");
-    let (before, _, idle) = (reads(), pulse(&rig).await, reads());
-    // The pulse, the migration, the walk through the bodies, and two destinations.
+    let (before, _, idle) = (reads(), heartbeat(&rig).await, reads());
+    // The heartbeat, the migration, the walk through the bodies, and two destinations.
     assert_eq!(idle - before, 5);
 
     // It has failed at one destination and waits for the other.
     rig.accept("stuck").await;
     for hours in 1..=2 {
         rig.run_for(HOUR).await;
-        assert_eq!(pulse(&rig).await, (HOUR * hours, 0.0));
+        assert_eq!(heartbeat(&rig).await, (HOUR * hours, 0.0));
     }
 }
 
@@ -133,7 +133,7 @@ async fn an_event_that_no_sweep_has_touched_is_pending_too() {
         }
         tokio::time::sleep(HOUR).await;
         for _ in 0..2 {
-            assert_eq!((pulse(&rig).await.0, rig.sent().len()), (HOUR, attempts));
+            assert_eq!((heartbeat(&rig).await.0, rig.sent().len()), (HOUR, attempts));
         }
     }
 }
@@ -144,9 +144,9 @@ async fn a_stopped_or_removed_destination_needs_attention_and_a_failed_sweep_say
     rig.world.on_send(|_| Reaction::status(410));
     rig.accept("held").await;
     rig.run_for(5 * MINUTE).await;
-    assert_eq!(pulse(&rig).await, (5 * MINUTE, 1.0));
-    assert_eq!(pulse(&rig.redeploy("")).await, (5 * MINUTE, 1.0));
+    assert_eq!(heartbeat(&rig).await, (5 * MINUTE, 1.0));
+    assert_eq!(heartbeat(&rig.redeploy("")).await, (5 * MINUTE, 1.0));
     rig.fail(usize::MAX, Fault::Refused, |_| true);
-    rig.gateway.sweep_and_take_pulse().await;
+    rig.gateway.sweeper.run().await;
     assert_eq!(taken(&rig, [Swept, OldestPendingAge]), [vec![0.0], vec![]]);
 }

@@ -5,8 +5,9 @@
 use aws_sdk_dynamodb::types::AttributeValue;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use landfall_gateway::migration::Stage;
-use landfall_gateway::{Clock, Time};
+use landfall_core::Time;
+use landfall_gateway::heartbeat::Stage;
+use landfall_gateway::ports::Clock;
 use landfall_tests::faults::Fault;
 use landfall_tests::{DAY, HOUR, MINUTE, SECOND};
 use serde_json::Value;
@@ -56,11 +57,11 @@ async fn retry(rig: &Rig) -> Vec<String> {
 }
 
 async fn stage(rig: &Rig) -> Option<Stage> {
-    rig.inspector.pulse().await.unwrap().migration.unwrap().stage()
+    rig.inspector.ops.heartbeat().await.unwrap().migration.unwrap().stage()
 }
 
 async fn sweep(rig: &Rig) {
-    let sweep = rig.gateway.sweep_and_take_pulse().await;
+    let sweep = rig.gateway.sweeper.run().await;
     assert!(sweep.errors.is_empty(), "{:?}", sweep.errors);
 }
 
@@ -72,7 +73,7 @@ async fn after_one_sweep_every_retry_is_a_duplicate_and_no_alias_shows_as_an_eve
     assert_eq!(retry(&rig).await, ["200 duplicate"; 6]);
     rig.run_for(10 * MINUTE).await;
     assert_eq!((rig.sent().len(), rig.stored_ids().await.len()), (0, 6));
-    assert!(rig.inspector.waiting_conflicts(None, Time::EPOCH, 1).await.unwrap().is_empty());
+    assert!(rig.inspector.ops.waiting_conflicts(None, Time::EPOCH, 1).await.unwrap().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,11 +104,11 @@ async fn a_new_event_goes_out_though_the_migration_never_runs() {
 async fn it_goes_on_after_failures_and_deadlines_and_then_costs_one_read() {
     let rig = upgraded().await;
     restore(&rig, |_| true).await;
-    rig.gateway.migrate(rig.world.now()).await.unwrap();
+    rig.gateway.sweeper.migrate(rig.world.now()).await.unwrap();
     assert_eq!(stage(&rig).await, Some(Stage::Ids));
     for fault in [Fault::Refused, Fault::ReplyLost] {
         rig.fail(usize::MAX, fault, |call| call.request.contains("wamid.B") || call.request.contains("signed#github"));
-        assert!(rig.gateway.migrate(Time::END).await.is_err());
+        assert!(rig.gateway.sweeper.migrate(Time::END).await.is_err());
         assert_eq!(stage(&rig).await, Some(Stage::Ids));
     }
     rig.world.heal();
@@ -118,7 +119,7 @@ async fn it_goes_on_after_failures_and_deadlines_and_then_costs_one_read() {
     sleep(HOUR).await;
     sweep(&rig).await;
     let calls = rig.count_calls(|_| true);
-    rig.gateway.migrate(Time::END).await.unwrap();
+    rig.gateway.sweeper.migrate(Time::END).await.unwrap();
     assert_eq!((stage(&rig).await, rig.count_calls(|_| true)), (None, calls + 1));
 }
 

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use landfall_gateway::operations::Replay;
-use landfall_gateway::record::{EventKey, State};
+use landfall_core::EventKey;
+use landfall_core::delivery::State;
+use landfall_gateway::ops::Replay;
 use landfall_providers::{Secret, catalog};
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::{HOUR, MINUTE, SECOND};
 use serde_json::json;
 
-use crate::rig::{Rig, SOURCES, http};
+use crate::rig::{Rig, http};
 
 async fn deliver(rig: &Rig, id: &str, payout: &str, position: (u8, u8)) {
     rig.accept_json(payout_event(id, payout, position)).await;
@@ -53,7 +54,7 @@ async fn one_that_waits_for_a_retry_blocks_nothing_and_comes_back_stale() {
     rig.process_for(10 * MINUTE).await;
 
     let force = Replay { force: true, ..Replay::default() };
-    rig.gateway.replay(rig.record("old").await, &force).await.unwrap();
+    rig.gateway.ops.replay(rig.record("old").await, &force).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("app"), ["old", "new", "old*", "old*"]);
 }
@@ -121,9 +122,9 @@ async fn events_that_came_in_order_stay_in_order_behind_a_slow_or_limited_destin
 async fn a_resume_releases_each_entitys_events_oldest_first() {
     for limit in LIMITS {
         let rig = Rig::new(&http("app", &format!("stale = 'skip'\n{limit}")));
-        rig.gateway.pause("app").await.unwrap();
+        rig.gateway.ops.pause("app").await.unwrap();
         send_in_order(&rig, SECOND, MINUTE).await;
-        assert_eq!(rig.gateway.resume("app").await.unwrap().released, 30);
+        assert_eq!(rig.gateway.ops.resume("app").await.unwrap().released, 30);
         rig.process_for(HOUR).await;
         assert_all_sent_in_order(&rig, limit);
     }
@@ -145,7 +146,7 @@ async fn the_line_moves_on_when_the_first_fails_and_when_a_call_is_lost() {
 
 /// Kills the processor that takes the queue's messages in the middle of an attempt, and lets its lease run out.
 async fn crash(rig: &Rig) {
-    let processor = rig.world.processor(&format!("{SOURCES}{}", http("app", "")));
+    let processor = rig.redeploy(&http("app", "")).dispatcher();
     while tokio::time::timeout(SECOND, processor.process(&rig.world.next_batch().await)).await.is_ok() {}
     tokio::time::sleep(MINUTE).await;
 }
@@ -157,7 +158,7 @@ async fn an_event_cut_off_by_a_crash_keeps_its_place_but_only_once() {
         rig.world.on_send(|_| Reaction::status(200).after(3 * SECOND / 2));
         rig.accept_json(payout_event("old", "po_1", (1, 0))).await;
         for _ in 0..crashes {
-            rig.gateway.sweep().await;
+            rig.gateway.sweeper.sweep().await;
             crash(&rig).await;
         }
         rig.accept_json(payout_event("new", "po_1", (2, 0))).await;
@@ -169,12 +170,12 @@ async fn an_event_cut_off_by_a_crash_keeps_its_place_but_only_once() {
 #[tokio::test(start_paused = true)]
 async fn nobody_waits_for_an_event_that_was_deleted_by_hand() {
     let rig = Rig::new(&http("app", ""));
-    rig.gateway.pause("app").await.unwrap();
+    rig.gateway.ops.pause("app").await.unwrap();
     deliver(&rig, "old", "po_1", (1, 0)).await;
     let (store, text) = (&rig.inspector.store, |text: &str| AttributeValue::S(text.into()));
     let delete = store.client().delete_item().table_name(store.table()).key("sk", text("-"));
     delete.key("pk", text(EventKey::new("cleff", "old").as_str())).send().await.unwrap();
-    rig.gateway.resume("app").await.unwrap();
+    rig.gateway.ops.resume("app").await.unwrap();
     deliver(&rig, "new", "po_1", (2, 0)).await;
     assert_eq!(rig.sent_to("app"), ["new"]);
 }

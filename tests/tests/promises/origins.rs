@@ -1,9 +1,10 @@
 //! A test is marked as one, and stands in no real event's way.
 
-use landfall_gateway::ingest::{OwnTest, Request};
-use landfall_gateway::operations::Replay;
-use landfall_gateway::record::{State, Withheld};
-use landfall_providers::{Secret, catalog};
+use landfall_core::delivery::State;
+use landfall_core::record::Withheld;
+use landfall_gateway::ingest::OwnTest;
+use landfall_gateway::ops::Replay;
+use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::{MINUTE, SECOND};
 use tokio::time::sleep;
@@ -45,7 +46,7 @@ async fn our_own_test_is_only_recorded_unless_it_is_to_be_delivered() {
     let kept = rig.record("kept").await;
     assert_eq!((kept.state(), &kept.withheld), (State::Ignored, &Some(Withheld::Test)));
     let catch_up = Replay { destination: Some("app".into()), force: true, ..Replay::default() };
-    rig.gateway.replay(kept, &catch_up).await.unwrap();
+    rig.gateway.ops.replay(kept, &catch_up).await.unwrap();
     rig.run_for(5 * MINUTE).await;
     assert_eq!((origins(&rig), rig.sent_to("ledger")), (vec!["sent test".to_owned()], vec!["sent".to_owned()]));
 }
@@ -60,8 +61,7 @@ async fn every_provider_s_secret_can_mark_a_test_and_no_other_can() {
             let request = marked(name, &secret, false, rig.sample(name, provider.sample_types()[0]));
             assert_eq!(rig.receive(name, &request).await, "200 accepted", "{name}");
             sleep(SECOND).await;
-            let mut listing =
-                rig.gateway.list(Default::default(), landfall_gateway::operations::Direction::NewestFirst);
+            let mut listing = rig.gateway.ops.list(Default::default(), landfall_gateway::ops::Direction::NewestFirst);
             assert_eq!(listing.next().await.unwrap().unwrap().event.is_test(), is_test, "{name}");
         }
     }
@@ -154,6 +154,7 @@ async fn a_requested_test_is_known_though_it_comes_before_its_id_and_a_real_even
             Ok("whd_test".to_owned())
         };
         rig.gateway
+            .ops
             .request_test(&rig.gateway.config.sources["properly"], "comment.new", deliver, provider)
             .await
             .unwrap();

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use landfall_gateway::Clock;
-use landfall_gateway::delivery::Processor;
-use landfall_gateway::ports::{Lane, Message};
-use landfall_gateway::record::State;
-use landfall_tests::destinations::Reaction;
+use landfall_core::delivery::{Lane, State};
+use landfall_gateway::dispatch::Dispatcher;
+use landfall_gateway::ports::{Clock, Message};
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Call, Fault};
 use landfall_tests::sender::payout_event;
 use landfall_tests::{MINUTE, SECOND};
@@ -15,12 +14,15 @@ use serde_json::Value;
 use crate::rig::{Rig, http};
 
 /// Accepts ten events and has `processor` take them together. The calls before that are forgotten.
-async fn process_a_batch(rig: &Rig, processor: &Processor, name: &str) {
+async fn process_a_batch(rig: &Rig, processor: &Dispatcher, name: &str) {
     let mut batch = Vec::new();
     for id in (0..10).map(|number| format!("{name}_{number}")) {
-        let answer =
-            rig.gateway.receive("cleff", &rig.request("cleff", payout_event(&id, &id, (0, 0)).to_string())).await;
-        batch.extend(answer.rings.into_iter().map(|ring| ring.message));
+        let answer = rig
+            .gateway
+            .ingest
+            .receive("cleff", &rig.request("cleff", payout_event(&id, &id, (0, 0)).to_string()))
+            .await;
+        batch.extend(answer.wakeups.into_iter().map(|wakeup| wakeup.message));
     }
     rig.world.state().calls.clear();
     assert_eq!(processor.process(&batch).await.iter().flatten().count(), 10);
@@ -68,9 +70,9 @@ async fn events_spread_over_64_shards() {
 async fn a_batch_reads_health_once_whether_or_not_its_destination_is_paused() {
     let rig = Rig::new(&http("app", ""));
     for (name, held) in [("sent", 0), ("held", 10)] {
-        process_a_batch(&rig, &rig.processor(), name).await;
-        assert_eq!((calls_to(&rig, "health#app"), rig.inspector.count_held("app").await.unwrap()), (1, held));
-        rig.gateway.pause("app").await.unwrap();
+        process_a_batch(&rig, &rig.dispatcher(), name).await;
+        assert_eq!((calls_to(&rig, "health#app"), rig.inspector.ops.count_held("app").await.unwrap()), (1, held));
+        rig.gateway.ops.pause("app").await.unwrap();
     }
 }
 
@@ -78,7 +80,7 @@ async fn a_batch_reads_health_once_whether_or_not_its_destination_is_paused() {
 async fn a_failed_read_of_health_is_not_remembered() {
     let (rig, is_read) = (Rig::new(&http("app", "")), |call: &Call| call.request.contains("health#app"));
     rig.accept("evt_1").await;
-    let (processor, batch) = (rig.processor(), rig.world.next_batch().await);
+    let (processor, batch) = (rig.dispatcher(), rig.world.next_batch().await);
     rig.fail(usize::MAX, Fault::Refused, is_read);
     assert!(processor.process(&batch).await[0].is_err());
     rig.world.heal();
@@ -89,15 +91,15 @@ async fn a_failed_read_of_health_is_not_remembered() {
 #[tokio::test(start_paused = true)]
 async fn a_resume_releases_what_a_worker_holds_before_it_learns_of_it() {
     let rig = Rig::new(&http("app", ""));
-    rig.gateway.pause("app").await.unwrap();
-    let processor = rig.processor();
+    rig.gateway.ops.pause("app").await.unwrap();
+    let processor = rig.dispatcher();
     let hold = async |id| {
         rig.accept(id).await;
         processor.process(&rig.world.next_batch().await).await;
         assert!(rig.delivery(id, "app").await.held);
     };
     hold("before").await;
-    let (released, ()) = tokio::join!(rig.gateway.resume("app"), async {
+    let (released, ()) = tokio::join!(rig.gateway.ops.resume("app"), async {
         tokio::time::sleep(SECOND / 2).await;
         hold("after").await;
     });
@@ -111,7 +113,7 @@ async fn a_batch_books_its_turns_together_and_each_has_its_own() {
     let rig = Rig::new(&http("app", "rate = '1/m'"));
     // The first finds no line to join, and starts one.
     for (name, writes) in [("first", 2), ("second", 1)] {
-        process_a_batch(&rig, &rig.processor(), name).await;
+        process_a_batch(&rig, &rig.dispatcher(), name).await;
         assert_eq!(calls_to(&rig, "pace#app"), writes);
     }
     for minutes in 1..=20 {
@@ -123,13 +125,13 @@ async fn a_batch_books_its_turns_together_and_each_has_its_own() {
 #[tokio::test(start_paused = true)]
 async fn a_long_line_is_left_to_the_slow_lane_whose_processors_book_500_times_a_second_at_most() {
     let rig = Rig::new(&(http("app", "rate = '1/m'") + "[stack]\nprocessor_concurrency = 1000"));
-    let processor = rig.processor();
+    let processor = rig.dispatcher();
     // The 102nd batch is the first after one that found a thousand turns ahead of it.
     for number in 1..=102 {
         process_a_batch(&rig, &processor, &number.to_string()).await;
         assert_eq!(calls_to(&rig, "pace#app") > 0, number < 102, "batch {number}");
     }
-    // Each of the 500 takes a second over a booking.
+    // Each of the 500 takes a second over a reservation.
     let (event, began) = (rig.record("102_0").await.key, rig.world.now());
     let message = Message { event, destination: Some("app".into()), lane: Lane::Slow };
     assert!(processor.process(&[message]).await[0].is_ok());
@@ -140,7 +142,7 @@ async fn a_long_line_is_left_to_the_slow_lane_whose_processors_book_500_times_a_
 async fn once_a_destination_is_found_full_the_fast_lane_leaves_its_slots_alone() {
     let rig = Rig::new(&http("app", "max_in_flight = 1"));
     rig.world.on_send(|_| Reaction::status(200).after(9 * SECOND));
-    let (busy, other) = (rig.processor(), rig.processor());
+    let (busy, other) = (rig.dispatcher(), rig.dispatcher());
     rig.accept("in flight").await;
     let batch = rig.world.next_batch().await;
     tokio::spawn(async move { busy.process(&batch).await });

@@ -1,6 +1,6 @@
 //! Every part of an event reaches every kind of destination.
 
-use landfall_gateway::operations::Replay;
+use landfall_gateway::ops::Replay;
 use landfall_tests::SECOND;
 use landfall_tests::sender::noise;
 use serde_json::{Value, json};
@@ -44,8 +44,8 @@ async fn a_signed_query_goes_out_whole_and_again_in_a_replay_without_its_credent
         ("https://example.com/".into(), format!("city=K%C3%B6ln&note={note}&token=hunter2&who=é"));
     assert_eq!(rig.receive("twilio", &rig.sign("twilio", request)).await, "200 accepted");
     rig.process_for(SECOND).await;
-    let record = rig.inspector.find("twilio", &rig.sent()[0].event_id).await.unwrap().unwrap();
-    rig.gateway.replay(record, &Replay { force: true, ..Replay::default() }).await.unwrap();
+    let record = rig.inspector.ops.find("twilio", &rig.sent()[0].event_id).await.unwrap().unwrap();
+    rig.gateway.ops.replay(record, &Replay { force: true, ..Replay::default() }).await.unwrap();
     rig.process_for(SECOND).await;
 
     let kept = format!("city=K%C3%B6ln&note={note}&who=%C3%A9");

@@ -1,8 +1,9 @@
 //! What particular providers need of ingest.
 
-use landfall_gateway::Clock;
-use landfall_gateway::ingest::{Backfilled, Request, SETTLED};
-use landfall_providers::{Secret, catalog};
+use landfall_gateway::ingest::SETTLED;
+use landfall_gateway::ops::Backfilled;
+use landfall_gateway::ports::Clock;
+use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::faults::{Fate, Fault, Service};
 use landfall_tests::sender::SECRET;
 use landfall_tests::{MINUTE, SECOND};
@@ -105,8 +106,8 @@ async fn a_backfill_and_a_late_webhook_store_one_event_in_either_order() {
         let (source, at) = (&rig.gateway.config.sources["properly"], rig.world.now().to_string());
         let backfill = async || {
             let fetched = properly(&rig, "evt_1", &at);
-            let twin = rig.gateway.under_first_id(source, &fetched).await.unwrap();
-            rig.gateway.backfill(source, &twin.unwrap_or(fetched), false).await.unwrap()
+            let twin = rig.gateway.ops.under_first_id(source, &fetched).await.unwrap();
+            rig.gateway.ops.backfill(source, &twin.unwrap_or(fetched), false).await.unwrap()
         };
         sleep(30 * MINUTE).await;
         if is_backfill_first {
@@ -128,8 +129,8 @@ async fn a_prompt_webhook_costs_one_write_and_a_backfill_finds_it() {
     assert_eq!(rig.count_calls(|call| call.service == Service::Table), 1);
     sleep(SETTLED).await;
     let fetched = properly(&rig, "evt_1", &at);
-    assert_eq!(rig.gateway.prompt_webhooks(source, &fetched.body).await.unwrap(), ["whd_1"]);
-    assert!(rig.gateway.prompt_webhooks(source, &edited(&fetched, "[1]", "[2]").body).await.unwrap().is_empty());
+    assert_eq!(rig.gateway.ops.prompt_webhooks(source, &fetched.body).await.unwrap(), ["whd_1"]);
+    assert!(rig.gateway.ops.prompt_webhooks(source, &edited(&fetched, "[1]", "[2]").body).await.unwrap().is_empty());
 
     for other in ["whd_2", "whd_3"] {
         assert_eq!(rig.receive("properly", &properly(&rig, other, &at)).await, "200 accepted");

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
 use http::Method;
-use landfall_gateway::Clock;
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ports::Clock;
 use landfall_tests::faults::{Fate, Fault, Service};
 use landfall_tests::sender::{SECRET, noise, payout_event, signed};
 use landfall_tests::{MINUTE, SECOND};
@@ -37,7 +37,7 @@ async fn a_failed_or_skipped_queue_send_still_ends_in_delivery() {
     rig.fail(1, Fault::Refused, |call| call.service == Service::Queue);
     rig.accept("failed").await;
     // The function dies between its answer and the send.
-    assert_eq!(rig.gateway.receive("cleff", &rig.request("cleff", event("skipped"))).await.rings.len(), 1);
+    assert_eq!(rig.gateway.ingest.receive("cleff", &rig.request("cleff", event("skipped"))).await.wakeups.len(), 1);
     rig.process_for(MINUTE).await;
     assert_eq!(rig.sent(), []);
 
@@ -60,7 +60,7 @@ async fn a_put_whose_reply_was_lost_is_not_taken_for_a_duplicate() {
 async fn with_the_store_down_the_answer_is_503_and_the_retry_is_new() {
     let rig = Rig::new("");
     rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Table);
-    let response = rig.gateway.receive("cleff", &rig.request("cleff", event("evt_1"))).await.response;
+    let response = rig.gateway.ingest.receive("cleff", &rig.request("cleff", event("evt_1"))).await.response;
     assert_eq!(response.status(), 503);
     assert_eq!(response.headers()["retry-after"], "10");
     assert_eq!(response.headers()["content-type"], "application/problem+json");
@@ -99,7 +99,7 @@ async fn a_refused_request_stores_nothing_and_claims_no_id() {
     ] {
         assert_eq!(rig.receive(source, &request).await, answer);
     }
-    assert_eq!(rig.count_calls(|call| call.service != Service::Vault), 0);
+    assert_eq!(rig.count_calls(|call| call.service != Service::SecretStore), 0);
     assert_eq!(rig.receive("cleff", &genuine).await, "200 accepted");
     assert_eq!(rig.post("properly", noise(100)).await, "200 accepted");
 }
@@ -110,7 +110,7 @@ async fn a_connection_test_is_recorded_and_never_delivered() {
     let test = json!({"id": "evt_1", "type": "webhook.test"}).to_string();
     assert_eq!(rig.post("cleanedweb", test).await, "200 test");
     rig.run_for(3 * MINUTE).await;
-    assert_eq!(rig.inspector.find("cleanedweb", "evt_1").await.unwrap().unwrap().state(), State::Ignored);
+    assert_eq!(rig.inspector.ops.find("cleanedweb", "evt_1").await.unwrap().unwrap().state(), State::Ignored);
     assert_eq!(rig.sent(), []);
 }
 

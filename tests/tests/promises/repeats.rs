@@ -1,6 +1,7 @@
 //! A captured request that is sent again does not pass for a new event.
 
-use landfall_gateway::record::{State, Withheld};
+use landfall_core::delivery::State;
+use landfall_core::record::Withheld;
 use landfall_tests::faults::{Call, Fault, Service};
 use landfall_tests::{DAY, MINUTE, SECOND};
 use serde_json::Value;
@@ -66,11 +67,11 @@ async fn a_signed_id_outlives_its_record_and_the_owner_can_still_deliver_what_co
         rig.run_for(5 * MINUTE).await;
         sleep(200 * DAY * (2 - attempt)).await;
     }
-    let record = rig.inspector.find("cleversearch", "e1").await.unwrap().unwrap();
+    let record = rig.inspector.ops.find("cleversearch", "e1").await.unwrap().unwrap();
     assert!(matches!(record.withheld, Some(Withheld::Known { .. })));
     assert_eq!((record.state(), rig.sent().len()), (State::Ignored, 1));
 
-    rig.gateway.promote(record).await.unwrap();
+    rig.gateway.ops.promote(record).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("app"), ["e1", "e1"]);
 }

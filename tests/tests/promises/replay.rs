@@ -1,14 +1,14 @@
 //! A replay starts a new retry cycle for the deliveries that it names.
 
-use landfall_gateway::operations::Replay;
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ops::Replay;
 use landfall_tests::MINUTE;
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 
 use crate::rig::{Rig, http};
 
 async fn replay(rig: &Rig, replay: Replay) -> Vec<String> {
-    let started = rig.gateway.replay(rig.record("evt_1").await, &replay).await.unwrap();
+    let started = rig.gateway.ops.replay(rig.record("evt_1").await, &replay).await.unwrap();
     rig.process_for(MINUTE).await;
     started
 }
@@ -52,7 +52,10 @@ async fn a_wait_for_a_retry_or_for_a_rate_that_was_lifted_can_be_cut_short() {
         rig.process_for(MINUTE).await;
     }
     let waiting = Replay { waiting: true, ..Replay::default() };
-    assert_eq!(rig.gateway.replayable(rig.record("evt_1").await, &waiting).await.unwrap().destinations, ["retried"]);
+    assert_eq!(
+        rig.gateway.ops.replayable(rig.record("evt_1").await, &waiting).await.unwrap().destinations,
+        ["retried"]
+    );
     let rig = rig.redeploy(&(http("limited", "") + &http("retried", "retry = ['5h']")));
     assert_eq!(replay(&rig, Replay { force: true, ..Replay::default() }).await, [""; 0]);
     assert_eq!(replay(&rig, waiting.clone()).await, ["limited", "retried"]);

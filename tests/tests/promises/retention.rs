@@ -1,7 +1,7 @@
 //! Finished events expire. Pending and failed ones do not, and nor do their bodies.
 
-use landfall_gateway::operations::Replay;
-use landfall_tests::destinations::Reaction;
+use landfall_gateway::ops::Replay;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::sender::noise;
 use landfall_tests::{DAY, MINUTE, SECOND};
 use serde_json::json;
@@ -32,20 +32,20 @@ async fn pending_and_failed_events_outlive_the_retention_with_their_bodies() {
         rig.process_for(SECOND).await;
     }
     sleep(400 * DAY).await;
-    assert!(rig.gateway.sweep().await.errors.is_empty());
+    assert!(rig.gateway.sweeper.sweep().await.errors.is_empty());
     assert_eq!(rig.stored_ids().await, ["failed", "held"]);
     assert_eq!(rig.world.state().objects.len(), 2);
     assert_eq!(rig.post("cleff", large("failed")).await, "200 duplicate");
 
     rig.world.on_send(|_| Reaction::status(200));
-    rig.gateway.resume("app").await.unwrap();
-    rig.gateway.replay(rig.record("failed").await, &Replay::default()).await.unwrap();
+    rig.gateway.ops.resume("app").await.unwrap();
+    rig.gateway.ops.replay(rig.record("failed").await, &Replay::default()).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent().len(), 5);
     assert!(rig.sent().iter().all(|sent| sent.body == large(&sent.event_id)));
 
     sleep(2 * DAY).await;
-    rig.gateway.sweep().await;
+    rig.gateway.sweeper.sweep().await;
     // What the duplicate uploaded is left, until its own retention ends.
     assert_eq!((rig.stored_ids().await.len(), rig.world.state().objects.len()), (0, 1));
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use landfall_gateway::Clock;
-use landfall_gateway::record::State;
-use landfall_tests::destinations::Reaction;
+use landfall_core::delivery::State;
+use landfall_gateway::ports::Clock;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::{HOUR, MINUTE, SECOND};
 
 use crate::rig::{Rig, http};
@@ -79,7 +79,8 @@ async fn a_destination_that_hangs_delays_no_other() {
     rig.process_for(MINUTE).await;
     let times: Vec<_> = rig.sent().into_iter().filter(|sent| sent.destination == "well").map(|sent| sent.at).collect();
     assert_eq!(times, [Some(start); 3]);
-    let states = rig.record("a").await.deliveries.into_values().map(|delivery| delivery.state);
+    let record = rig.record("a").await;
+    let states = record.deliveries.values().map(|delivery| delivery.state);
     assert_eq!(states.collect::<Vec<_>>(), [State::Pending, State::Delivered]);
 }
 

@@ -6,15 +6,17 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Response;
 use landfall_config::SecretName;
-use landfall_gateway::delivery::Processor;
-use landfall_gateway::ingest::{Request, STATUS_HEADER};
-use landfall_gateway::operations::{Direction, Filter};
-use landfall_gateway::record::{Delivery, Record, State};
-use landfall_gateway::{Clock, Gateway};
-use landfall_providers::{Draft, Secret, catalog};
+use landfall_core::delivery::{Delivery, State};
+use landfall_core::record::Record;
+use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::ingest::STATUS_HEADER;
+use landfall_gateway::ops::{Direction, Filter};
+use landfall_gateway::ports::Clock;
+use landfall_providers::{Draft, Request, Secret, catalog};
 use landfall_tests::MINUTE;
-use landfall_tests::destinations::Sent;
+use landfall_tests::attempts::Sent;
 use landfall_tests::faults::{Call, Fault};
+use landfall_tests::process::Process;
 use landfall_tests::sender::{SECRET, payout_event};
 use landfall_tests::world::World;
 use serde_json::Value;
@@ -31,8 +33,8 @@ pub fn http(name: &str, settings: &str) -> String {
 pub struct Rig {
     pub world: Arc<World>,
     /// The one that ingests and sweeps.
-    pub gateway: Arc<Gateway>,
-    pub inspector: Arc<Gateway>,
+    pub gateway: Arc<Process>,
+    pub inspector: Arc<Process>,
     config: String,
 }
 
@@ -95,8 +97,8 @@ impl Rig {
     }
 
     pub async fn answer(&self, source: &str, request: &Request) -> Response<String> {
-        let answer = self.gateway.receive(source, request).await;
-        self.gateway.announce_all(&answer.rings).await;
+        let answer = self.gateway.ingest.receive(source, request).await;
+        self.gateway.ingest.enqueue(&answer.wakeups).await;
         answer.response
     }
 
@@ -126,13 +128,18 @@ impl Rig {
     }
 
     /// A new process's processor.
-    pub fn processor(&self) -> Arc<Processor> {
-        self.world.processor(&self.config)
+    pub fn dispatcher(&self) -> Arc<Dispatcher> {
+        self.dispatcher_with(DEFAULT_ATTEMPTS)
+    }
+
+    /// One that has room for so many attempts at once.
+    pub fn dispatcher_with(&self, attempts: u32) -> Arc<Dispatcher> {
+        self.world.dispatcher(&self.config, attempts)
     }
 
     /// Lets `span` pass with processors reading the queue, and no sweeper.
     pub async fn process_for(&self, span: Duration) {
-        let processors = [self.processor(), self.processor()];
+        let processors = [self.dispatcher(), self.dispatcher()];
         let poll = async {
             for processor in processors.into_iter().cycle() {
                 let batch = self.world.next_batch().await;
@@ -147,7 +154,7 @@ impl Rig {
         let sweep = async {
             loop {
                 sleep(MINUTE).await;
-                self.gateway.sweep().await;
+                self.gateway.sweeper.sweep().await;
             }
         };
         _ = tokio::join!(self.process_for(span), timeout(span, sweep));
@@ -168,7 +175,7 @@ impl Rig {
 
     /// The record of a Cleff event.
     pub async fn record(&self, id: &str) -> Record {
-        self.inspector.find("cleff", id).await.unwrap().unwrap()
+        self.inspector.ops.find("cleff", id).await.unwrap().unwrap()
     }
 
     pub async fn state(&self, id: &str) -> State {
@@ -176,11 +183,11 @@ impl Rig {
     }
 
     pub async fn delivery(&self, id: &str, destination: &str) -> Delivery {
-        self.record(id).await.deliveries.remove(destination).unwrap()
+        self.record(id).await.deliveries[destination].clone()
     }
 
     pub async fn listed(&self, filter: Filter, direction: Direction) -> Vec<String> {
-        let (mut listing, mut ids) = (self.gateway.list(filter, direction), Vec::new());
+        let (mut listing, mut ids) = (self.gateway.ops.list(filter, direction), Vec::new());
         while let Some(record) = listing.next().await.unwrap() {
             ids.push(record.event.id);
         }

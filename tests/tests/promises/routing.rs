@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use http::HeaderValue;
-use landfall_gateway::operations::{Direction, Filter};
-use landfall_gateway::record::{Record, State};
+use landfall_core::delivery::State;
+use landfall_core::record::Record;
+use landfall_gateway::ops::{Direction, Filter};
 use landfall_providers::{Draft, catalog};
 use landfall_tests::{MINUTE, SECOND};
 
 use crate::rig::{Rig, http};
 
 async fn only_record(rig: &Rig) -> Record {
-    rig.inspector.list(Filter::default(), Direction::NewestFirst).next().await.unwrap().unwrap()
+    rig.inspector.ops.list(Filter::default(), Direction::NewestFirst).next().await.unwrap().unwrap()
 }
 
 /// Why the sample is ignored under this `where`, if it is. Its query is `team=a b`.
@@ -97,12 +98,12 @@ async fn an_ignored_event_says_which_test_each_destination_failed() {
 async fn disabling_strands_no_event() {
     let app = |settings| http("app", &format!("sources = ['properly']\n{settings}"));
     let rig = Rig::new(&app(""));
-    rig.gateway.pause("app").await.unwrap();
+    rig.gateway.ops.pause("app").await.unwrap();
     assert_eq!(rig.post("properly", "{}").await, "200 accepted");
     rig.process_for(SECOND).await;
 
     let without_destination = rig.redeploy(&app("enabled = false"));
-    without_destination.gateway.resume("app").await.unwrap();
+    without_destination.gateway.ops.resume("app").await.unwrap();
     without_destination.run_for(3 * MINUTE).await;
     assert!(only_record(&rig).await.deliveries["app"].held && rig.sent().is_empty());
 

@@ -1,9 +1,9 @@
 //! Secrets are cached, read again on a mismatch, and never stored with an event.
 
 use landfall_config::SecretName;
-use landfall_gateway::Clock;
+use landfall_gateway::ports::Clock;
 use landfall_providers::Secret;
-use landfall_tests::destinations::Reaction;
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Call, Fate, Fault, Service};
 use landfall_tests::sender::{SECRET, signed};
 use landfall_tests::{MINUTE, SECOND};
@@ -21,16 +21,16 @@ async fn status(rig: &Rig, secret: &str) -> String {
 }
 
 fn reads(rig: &Rig) -> usize {
-    rig.count_calls(|call| call.service == Service::Vault)
+    rig.count_calls(|call| call.service == Service::SecretStore)
 }
 
 #[tokio::test(start_paused = true)]
 async fn after_a_warm_up_an_answer_takes_one_call_and_nothing_else_is_stored() {
     let rig = Rig::new("");
-    rig.gateway.warm_up("cleff").await;
+    rig.gateway.ingest.warm_up("cleff").await;
     assert_eq!((reads(&rig), rig.count_calls(|call| call.request.contains("event#cleff#"))), (1, 1));
     rig.world.state().calls.clear();
-    let answer = rig.gateway.receive("cleff", &rig.request("cleff", "{}")).await;
+    let answer = rig.gateway.ingest.receive("cleff", &rig.request("cleff", "{}")).await;
     assert_eq!((answer.response.status().as_u16(), rig.count_calls(|_| true)), (200, 1));
     let table = rig.inspector.store.client().scan().table_name(rig.inspector.store.table());
     assert_eq!(table.send().await.unwrap().count, 1);
@@ -40,7 +40,7 @@ async fn after_a_warm_up_an_answer_takes_one_call_and_nothing_else_is_stored() {
 async fn a_warm_up_that_stalls_costs_a_second_and_no_request() {
     let (rig, start) = (Rig::new(""), Instant::now());
     rig.world.on_call(|_: &Call| Fate { before: MINUTE, ..Fate::default() });
-    rig.gateway.warm_up("cleff").await;
+    rig.gateway.ingest.warm_up("cleff").await;
     assert_eq!(start.elapsed(), SECOND);
     rig.world.heal();
     assert_eq!(status(&rig, SECRET).await, "200");
@@ -74,7 +74,7 @@ async fn a_rotation_with_no_overlap_is_noticed_and_strangers_cause_one_read_in_f
 async fn with_the_vault_down_the_old_secret_serves_and_a_mismatch_is_503() {
     let rig = Rig::new("");
     status(&rig, SECRET).await;
-    rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Vault);
+    rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::SecretStore);
     sleep(60 * MINUTE).await;
     assert_eq!(status(&rig, SECRET).await, "200");
     assert_eq!(status(&rig, "whsec_rotated").await, "503 secret_unavailable");

@@ -1,10 +1,9 @@
 //! The handlers for CleanedWeb, CleverSearch and Properly, under repeats and in any order.
 
-use landfall_gateway::ingest::Request;
-use landfall_gateway::operations::{Direction, Filter};
-use landfall_gateway::record::State;
+use landfall_core::delivery::State;
+use landfall_gateway::ops::{Direction, Filter};
 use landfall_handlers::{accounts, activity, analyses};
-use landfall_providers::{Secret, catalog};
+use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::sender::SECRET;
 use landfall_tests::{MINUTE, SECOND};
 use serde_json::{Value, json};

@@ -19,9 +19,12 @@ fn every_alarm_notifies_the_topic_and_has_a_runbook_and_every_runbook_an_alarm()
     let mut named = BTreeSet::new();
     for alarm in alarms(&resources) {
         assert_eq!(alarm["AlarmActions"], json!([{"Ref": "AlarmTopic"}]));
-        named.insert(alarm["AlarmDescription"]["Fn::Sub"].as_str().unwrap().split_once("docs/runbooks.md#").unwrap().1);
+        named.insert(
+            alarm["AlarmDescription"]["Fn::Sub"].as_str().unwrap().split_once("docs/guides/runbooks.md#").unwrap().1,
+        );
     }
-    let runbooks = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/runbooks.md")).unwrap();
+    let runbooks =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/guides/runbooks.md")).unwrap();
     assert_eq!(named, runbooks.lines().filter_map(|line| line.strip_prefix("## ")).collect());
     assert_eq!(resources["AlarmEmail"]["Properties"]["Endpoint"], "a@example.com");
 }

@@ -1,6 +1,7 @@
 //! A source's description of its provider.
 
-use landfall_config::{Project, template};
+use crate::template::sam_template;
+use landfall_config::Project;
 use serde_json::json;
 
 const CUSTOM: &str = "[sources.a]\nprovider = 'custom'\n";
@@ -112,7 +113,7 @@ fn what_goes_with_a_built_ins_id_gives_way_to_the_sources_own() {
 #[test]
 fn a_function_gets_what_its_provider_needs() {
     let sources = ["meta", "mailgun", "sendgrid"].map(|name| format!("sources.{name}.provider = '{name}'\n"));
-    let template = template::build(&Project::parse(&sources.concat()).unwrap()).unwrap();
+    let template = sam_template(&Project::parse(&sources.concat()).unwrap()).unwrap();
     let properties = |id: &str| &template["Resources"][id]["Properties"];
     let statements = |id: &str| &properties(id)["Policies"][0]["PolicyDocument"]["Statement"];
     let token = json!({"Ref": "SourceMetaVerifyToken"});

@@ -75,9 +75,9 @@ fn an_environment_overrides_only_what_it_names() {
     let staging = "[env.staging.destinations.app]\nurl = \"https://staging.example.com\"";
     let project = Project::parse(&format!("{BASE}{APP}timeout = \"3s\"\n{staging}")).unwrap();
     let app = |name| project.environment(name).unwrap().destinations.remove("app").unwrap();
-    assert_eq!(app(None).target.to_string(), "https://app.example.com/…");
+    assert_eq!(app(None).sink.target(), "https://app.example.com/…");
     let staged = app(Some("staging"));
-    assert_eq!((&*staged.target.to_string(), staged.timeout.as_secs()), ("https://staging.example.com", 3));
+    assert_eq!((&*staged.sink.target(), staged.timeout.as_secs()), ("https://staging.example.com", 3));
     assert!(project.environment(Some("prod")).unwrap_err().to_string().ends_with("default, staging"));
 }
 

@@ -1,6 +1,8 @@
 //! Filters that can never match, settings with no effect, `enabled`, and what an environment inherits.
 
-use landfall_config::{Config, Project, template};
+use crate::template::sam_template;
+use landfall_config::{Config, Project};
+use landfall_providers::{EventKind, Request, Stored};
 
 const APP: &str = "[destinations.app]\ntype = 'http'\nurl = 'https://app.example.com/hooks'\n";
 
@@ -110,7 +112,7 @@ fn what_is_disabled_does_not_run_and_keeps_its_secrets() {
     assert_eq!((&disabled.fingerprints, disabled.secrets()), (&absent.fingerprints, absent.secrets()));
     assert_eq!(config(&format!("{rest}enabled = true"), None).fingerprints, absent.fingerprints);
 
-    let build = |text: &str| template::build(&Project::parse(text).unwrap()).unwrap();
+    let build = |text: &str| sam_template(&Project::parse(text).unwrap()).unwrap();
     let (mut stack, running) = (build(&text), build(&text.replace("false", "true")));
     for id in ["SourceInSecret", "SourceInVerifyToken", "DestinationAppSecret"] {
         assert_eq!(stack["Resources"].as_object_mut().unwrap().remove(id).unwrap(), running["Resources"][id]);
@@ -134,7 +136,7 @@ fn an_environment_shares_no_target_unless_it_says_so() {
             let project = Project::parse(&text(staging)).unwrap();
             let refusal = project.environment(Some("staging")).unwrap_err().to_string();
             assert!(refusal.contains(&format!("the same {key} as [destinations.app]")), "{refusal}");
-            assert_eq!(template::render(&project).unwrap_err().to_string(), refusal);
+            assert_eq!(project.to_plan().unwrap_err().to_string(), refusal);
             assert!(project.environment(None).is_ok());
         }
         for (setting, count) in [(&*format!("{key} = {own}"), 1), ("enabled = true", 1), ("enabled = false", 0)] {
@@ -156,5 +158,34 @@ fn an_environment_overrides_or_lifts_each_test_of_a_where() {
     ] {
         let staging = config(&file("stripe", &format!("{base}\nwhere = {own}")), Some("staging"));
         assert_eq!(staging.destinations["app"].describe_filters(), expected);
+    }
+}
+
+#[test]
+fn a_star_and_a_number_keep_their_own_meanings_in_events_where_and_ping() {
+    let body = br#"{"type":"abc","star":"a*","number":1,"digits":"1"}"#;
+    let wants = |settings: &str| {
+        let (config, headers) = (config(&file("stripe", settings), None), Default::default());
+        let (app, stored) =
+            (&config.destinations["app"], Stored { provider: "stripe", headers: &headers, query: "", body });
+        app.mismatch("in", "abc").is_none() && app.values.failure(|selector| selector.select(stored)).is_none()
+    };
+    let is_ping = |condition: &str| {
+        let config = config(&format!("[sources.in]\nprovider = 'stripe'\nping = {{ {condition} }}"), None);
+        let request = Request::post(&body[..], Default::default());
+        config.sources["in"].provider.admit(&request, body) == Ok(EventKind::Test)
+    };
+    assert_eq!(["events = ['a*']", "events = ['a']"].map(wants), [true, false]);
+    for (term, in_where, in_ping) in [
+        ("type = 'a*'", false, true),
+        ("star = 'a*'", true, true),
+        ("'json:type' = 'a*'", true, true),
+        ("type = '*'", false, true),
+        ("absent = '*'", false, false),
+        ("absent = ''", false, true),
+        ("number = 1", true, true),
+        ("digits = 1", false, true),
+    ] {
+        assert_eq!((wants(&format!("where = {{ {term} }}")), is_ping(term)), (in_where, in_ping), "{term}");
     }
 }

@@ -1,12 +1,17 @@
 //! What the emulator does not enforce: roles, retention and encryption.
 
-use landfall_config::{Project, template};
+use landfall_config::Project;
+use landfall_deploy::sam;
 use serde_json::{Value, json};
 
 pub const SOURCES: &str = "[sources]\na.provider = 'cleff'\nb = { provider = 'properly', reserved_concurrency = 7 }\n";
 
+pub fn sam_template(project: &Project) -> Result<Value, sam::TooLarge> {
+    sam::build(&project.to_plan().unwrap())
+}
+
 pub fn resources(more: &str) -> Value {
-    template::build(&Project::parse(&format!("{SOURCES}{more}")).unwrap()).unwrap()["Resources"].take()
+    sam_template(&Project::parse(&format!("{SOURCES}{more}")).unwrap()).unwrap()["Resources"].take()
 }
 
 fn statements<'a>(resources: &'a Value, role: &str) -> &'a Vec<Value> {
@@ -80,17 +85,17 @@ fn reserved_concurrency_and_a_vpc_are_there_only_if_asked_for() {
 
 #[test]
 fn a_template_agrees_however_git_saved_it_but_not_once_a_source_changes() {
-    let render = |text: &str| template::render(&Project::parse(text).unwrap()).unwrap();
+    let render = |text: &str| sam::render(&Project::parse(text).unwrap().to_plan().unwrap()).unwrap();
     let rendered = render(SOURCES);
-    assert!(template::agrees(&format!("\u{feff}{}", rendered.replace('\n', "\r\n")), &rendered));
-    assert!(!template::agrees(&rendered, &render(&format!("{SOURCES}c.provider = 'cleff'"))));
+    assert!(sam::agrees(&format!("\u{feff}{}", rendered.replace('\n', "\r\n")), &rendered));
+    assert!(!sam::agrees(&rendered, &render(&format!("{SOURCES}c.provider = 'cleff'"))));
 }
 
 #[test]
 fn the_most_sources_fit_a_stack_and_more_across_environments_are_refused() {
     let sources =
         |table: &str, count| (0..count).map(|n| format!("{table}{n}.provider = 'cleff'\n")).collect::<String>();
-    let build = |text: String| template::build(&Project::parse(&text).unwrap());
+    let build = |text: String| sam_template(&Project::parse(&text).unwrap());
     assert!(build(sources("sources.s", 40)).is_ok());
     let refusal = build(sources("env.a.sources.a", 25) + &sources("env.b.sources.b", 25)).unwrap_err();
     assert!(refusal.to_string().contains("resources and CloudFormation allows 500"), "{refusal}");
@@ -100,7 +105,7 @@ const ADOPT: &str = "[stack]\nadopt = { table = ' old-Table ', bucket = 'old-buc
 
 #[test]
 fn an_adopted_table_and_bucket_are_used_everywhere_and_not_made() {
-    let template = template::build(&Project::parse(&format!("{SOURCES}{ADOPT}")).unwrap()).unwrap();
+    let template = sam_template(&Project::parse(&format!("{SOURCES}{ADOPT}")).unwrap()).unwrap();
     assert_eq!(template["Outputs"]["TableName"]["Value"], "old-Table");
     let policy = json!(statements(&template["Resources"], "SweeperRole")).to_string();
     assert!(
@@ -119,7 +124,7 @@ fn staging_does_not_inherit_productions_table() {
     let text = format!("{SOURCES}{ADOPT}[env.staging.stack]\nprocessor_concurrency = 2");
     let project = Project::parse(&text).unwrap();
     assert!(project.environment(Some("staging")).unwrap().stack.adopt.is_none());
-    assert_eq!(template::build(&project).unwrap()["Resources"]["Table"]["Condition"], "InStaging");
+    assert_eq!(sam_template(&project).unwrap()["Resources"]["Table"]["Condition"], "InStaging");
     let shared = format!("{text}\nadopt = {{ table = 'another', bucket = 'old-bucket' }}");
     assert!(Project::parse(&shared).unwrap_err().to_string().contains("adopt the same table or bucket"));
 }
@@ -133,7 +138,7 @@ fn the_sweeper_may_check_a_record_in_a_transaction() {
 fn a_region_without_function_urls_gets_the_api_route_in_their_place() {
     let environments = "[env]\nstaging.sources.c.provider = 'cleff'\n\
                         on.stack.function_urls = true\noff.stack.function_urls = false";
-    let template = template::build(&Project::parse(&format!("{SOURCES}{environments}")).unwrap()).unwrap();
+    let template = sam_template(&Project::parse(&format!("{SOURCES}{environments}")).unwrap()).unwrap();
     for (environment, region, urls) in [
         ("default", "us-east-1", 2),
         ("staging", "eu-south-2", 3),
@@ -143,7 +148,7 @@ fn a_region_without_function_urls_gets_the_api_route_in_their_place() {
         ("off", "us-east-1", 0),
     ] {
         let parameters = [("Environment", environment), ("AWS::Region", region)];
-        let stack = template::resolve(&template, &parameters);
+        let stack = sam::resolve(&template, &parameters);
         let count = |text| stack["Resources"].to_string().matches(text).count();
         assert_eq!([count("AWS::Lambda::Url"), count(r#""Principal":"*"}"#)], [urls, 2 * urls], "{parameters:?}");
         let [url, route] = ["SourceAUrl", "SourceAApiUrl"].map(|name| &stack["Outputs"][name]["Value"]);
@@ -162,7 +167,7 @@ fn a_functions_url_and_permissions_are_made_one_after_another() {
 #[test]
 fn a_source_with_a_password_is_registered_at_the_api_route() {
     let text = "[sources.a]\nprovider = 'custom'\nid = 'id'\nsignature = { algorithm = 'basic' }";
-    let outputs = template::build(&Project::parse(text).unwrap()).unwrap()["Outputs"].take();
+    let outputs = sam_template(&Project::parse(text).unwrap()).unwrap()["Outputs"].take();
     let is_advised = |name: &str| outputs[name]["Description"].as_str().unwrap().starts_with("Register");
     assert_eq!((is_advised("SourceAUrl"), is_advised("SourceAApiUrl")), (false, true));
 }

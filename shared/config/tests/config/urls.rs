@@ -1,6 +1,6 @@
 //! The rules for a destination's URL and address. Nothing here opens a socket.
 
-use landfall_config::url_rules::{is_public, parse};
+use landfall_core::address::{is_public, parse};
 
 #[test]
 fn only_https_to_a_public_name_passes_without_allow_private() {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 /// Says what became of a request, also where the provider demands its own body.
 pub const STATUS_HEADER: HeaderName = HeaderName::from_static("landfall-status");
 
-/// On a stack's 405, holds the [mark](crate::Gateway::mark) of the source that answered.
+/// On a stack's 405, holds the [fingerprint](super::source_fingerprint) of the source that answered.
 pub const GATEWAY_HEADER: HeaderName = HeaderName::from_static("landfall-gateway");
 
 /// Why a request is not stored. Its text is safe to tell a stranger.

@@ -1,20 +1,24 @@
 //! Storing the events of a verified request, each on its own.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::HeaderValue;
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use landfall_config::Source;
-use landfall_providers::{Identity, Standing, Unplaced, Verified};
+use landfall_core::EventKey;
+use landfall_core::label::{kept_headers, label, query_text};
+use landfall_core::record::{Signed, TestKind, Withheld};
+use landfall_providers::{EventKind, Identity, Request, Verified};
+use tracing::Instrument;
 
 use super::answer::{Status, Tally};
-use super::{Arrival, Outcome, OwnTest, Problem, Request};
-use crate::Gateway;
-use crate::label::{digest, kept_headers, label, query_text};
-use crate::ports::Ring;
-use crate::record::{Event, Place, Signed, TestKind, Withheld};
+use super::describe::{admit, describe};
+use super::{OwnTest, Problem, nonces};
+use crate::dedup::{Arrival, Deduplicator, Outcome};
+use crate::ports::Wakeup;
+use crate::store::Store;
+use crate::{Services, log};
 
 /// At 10 ms a put, this stores 1,000 events in 0.2 s. More would outrun a new table's capacity.
 const PUTS_AT_ONCE: usize = 50;
@@ -35,24 +39,33 @@ struct SignedRequest<'a> {
 struct Receipt {
     status: Status,
     /// The message for a new event that has work to do.
-    ring: Option<Ring>,
+    wakeup: Option<Wakeup>,
     /// The id that it is stored under, if that is not the provider's.
     extended_id: Option<String>,
 }
 
-impl Gateway {
-    /// Returns once every event is durable. Each new one adds to `rings`, whatever becomes of the rest.
-    pub(super) async fn store_events(
+pub(super) struct EventWriter {
+    store: Arc<Store>,
+    dedup: Deduplicator,
+}
+
+impl EventWriter {
+    pub fn new(services: &Services) -> Self {
+        Self { store: services.store.clone(), dedup: Deduplicator::new(services) }
+    }
+
+    /// Returns once every event is durable. Each new one adds to `wakeups`, whatever becomes of the rest.
+    pub async fn store_all(
         &self,
         source: &Source,
         request: &Request,
         verified: &Verified,
-        rings: &mut Vec<Ring>,
+        wakeups: &mut Vec<Wakeup>,
     ) -> Result<Tally, Problem> {
         let bodies = source.provider.events(request).ok_or(Problem::BatchTooLarge)?;
         let identities: Vec<_> = bodies.iter().map(|body| source.provider.identify(request, body)).collect();
         if let Some(nonce) = &verified.nonce {
-            self.spend(source, request, nonce, &identities).await?;
+            nonces::claim(&self.store, source, request, nonce, &identities).await?;
         }
         let mut first_id = identities.first().map(|identity| match str::from_utf8(&identity.id) {
             Ok(id) if id.len() <= MAX_ECHOED_ID => id.into(),
@@ -72,7 +85,7 @@ impl Gateway {
         let mut events: Vec<_> = bodies.into_iter().zip(identities).enumerate().collect();
         if events.len() > PUTS_AT_ONCE {
             // A duplicate costs a put too, so under a slow store every retry would end at the same place.
-            let start = self.store.dice.roll() % events.len() as u64;
+            let start = self.store.rng.roll() % events.len() as u64;
             events.rotate_left(start as usize);
         }
         let events = stream::iter(events);
@@ -82,9 +95,9 @@ impl Gateway {
         let (mut refusal, mut statuses) = (None, Vec::new());
         while let Some((index, result)) = results.next().await {
             match result {
-                Ok(Receipt { status, ring, extended_id }) => {
+                Ok(Receipt { status, wakeup, extended_id }) => {
                     statuses.push(status);
-                    rings.extend(ring);
+                    wakeups.extend(wakeup);
                     first_id = extended_id.filter(|_| index == 0).or(first_id);
                 }
                 // It would be refused in every retry too, and must not take the others with it.
@@ -97,21 +110,6 @@ impl Gateway {
         refusal.map_or(Ok(tally), Err)
     }
 
-    /// Where the body is not signed, a captured signature must not vouch for other events.
-    async fn spend(
-        &self,
-        source: &Source,
-        request: &Request,
-        nonce: &[u8],
-        events: &[Identity],
-    ) -> Result<(), Problem> {
-        let ids: Vec<_> = events.iter().map(|event| &event.id[..]).collect();
-        // Its signed time may be ahead of ours by the tolerance, and holds for as long again.
-        let until = crate::Time::from(request.received) + 2 * source.provider.tolerance();
-        let is_theirs = self.store.bind_nonce(&source.name, &digest(&[nonce]), &digest(&ids), until).await;
-        is_theirs.map_err(Problem::StoreUnavailable)?.then_some(()).ok_or(Problem::SignatureReused)
-    }
-
     async fn store_event(
         &self,
         signed: &SignedRequest<'_>,
@@ -119,8 +117,8 @@ impl Gateway {
         identity: Identity,
     ) -> Result<Receipt, Problem> {
         let &SignedRequest { source, request, verified, test, ref envelope } = signed;
-        let (provider, standing) = (&source.provider, admit(source, request, &body).map_err(Problem::Contract)?);
-        let mut event = self.describe(source, request, &body, &identity, standing);
+        let (provider, kind) = (&source.provider, admit(source, request, &body).map_err(Problem::Contract)?);
+        let mut event = describe(source, request, &body, &identity, kind, self.store.now());
         event.headers.extend(envelope.clone());
         event.query = provider.kept_query(verified, request).as_deref().map(query_text);
         event.query_digest = provider.query_digest(request, &body);
@@ -129,7 +127,7 @@ impl Gateway {
         } else if provider.is_test(request, &body) {
             event.mark_as_test(TestKind::Flagged);
         }
-        let (own_id, event_type) = (event.id.clone(), event.event_type.clone());
+        let (own_id, span) = (event.id.clone(), log::event_span(&EventKey::new(&source.name, &event.id), &event));
         let withheld = test.filter(|test| !test.deliver).map(|_| Withheld::Test);
         let is_due = withheld.is_none();
         let arrival = Arrival {
@@ -139,67 +137,24 @@ impl Gateway {
             event,
             body,
         };
-        let stored = self.store_once(source, arrival).await.map_err(Problem::StoreUnavailable)?;
+        let stored =
+            self.dedup.store_once(source, arrival).instrument(span.clone()).await.map_err(Problem::StoreUnavailable)?;
 
-        let status = match (standing, stored.outcome) {
-            (Standing::Test, _) => Status::Test,
-            (Standing::Live, Outcome::New) => Status::Accepted,
-            (Standing::Live, Outcome::Duplicate | Outcome::Conflict) => Status::Duplicate,
+        let status = match (kind, stored.outcome) {
+            (EventKind::Test, _) => Status::Test,
+            (EventKind::Live, Outcome::New) => Status::Accepted,
+            (EventKind::Live, Outcome::Duplicate | Outcome::Conflict) => Status::Duplicate,
         };
-        let (source, id, key) = (&source.name, &stored.id, stored.key.as_str());
-        tracing::info!(source, id, "type" = event_type, key, "{}", status.name());
+        let (_span, id, key) = (span.enter(), &stored.id, stored.key.as_str());
+        // The id may have been extended since the span began.
+        tracing::info!(id, key, "{}", status.name());
         if identity.is_id_missing {
-            tracing::warn!(source, id, key, "the request lacks the source's id, so its body's hash stands for it");
+            tracing::warn!(id, key, "the request lacks the source's id, so its body's hash stands for it");
         }
         Ok(Receipt {
             status,
-            ring: (status == Status::Accepted && is_due).then(|| Ring::now(stored.key)),
+            wakeup: (status == Status::Accepted && is_due).then(|| Wakeup::now(stored.key)),
             extended_id: Some(stored.id).filter(|id| *id != own_id),
         })
     }
-
-    pub(super) fn describe(
-        &self,
-        source: &Source,
-        request: &Request,
-        body: &[u8],
-        identity: &Identity,
-        standing: Standing,
-    ) -> Event {
-        let provider = &source.provider;
-        let usual = [CONTENT_TYPE, CONTENT_ENCODING, USER_AGENT];
-        let usual = usual.iter().filter_map(|name| Some((name, request.headers.get(name)?.as_bytes())));
-        let headers = usual.chain(provider.informative_headers(request)).map(|(name, first)| {
-            // Joined as AWS joins them, before a function sees the request.
-            let all: Vec<_> = request.headers.get_all(name).iter().map(HeaderValue::as_bytes).collect();
-            (name.to_string(), if all.len() > 1 { all.join(&b',') } else { first.into() })
-        });
-        let (id, place) = (label(&identity.id), provider.place(request, body));
-        if let Err(reason @ (Unplaced::Unreadable | Unplaced::FarFuture)) = &place {
-            tracing::warn!(source = source.name, id, "it has no position, since {reason}");
-        }
-        let place = provider.order.as_ref().zip(place.ok()).map(|(order, (entity, position))| {
-            // Positions under another order do not compare, so a new order starts new histories.
-            let rule = order.by.iter().fold(order.entity.to_string(), |rule, value| format!("{rule} {value}"));
-            Place { entity: digest(&[source.name.as_bytes(), rule.as_bytes(), &entity]), position }
-        });
-        let event_type = label(identity.event_type.as_deref().unwrap_or(b"unknown"));
-        Event {
-            occurred_at: identity.occurred_at.as_deref().map(label),
-            sequence: identity.sequence.as_deref().map(label),
-            headers: kept_headers(headers),
-            id_missing: identity.is_id_missing,
-            place,
-            test: standing == Standing::Test,
-            ..Event::new(&source.name, provider.name, id, event_type, self.now())
-        }
-    }
-}
-
-pub(super) fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<Standing, String> {
-    let standing = source.provider.admit(request, body).map_err(|refusal| refusal.to_string())?;
-    if let (Standing::Live, Some(schema)) = (standing, &source.schema) {
-        schema.validate(body)?;
-    }
-    Ok(standing)
 }

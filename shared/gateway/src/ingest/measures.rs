@@ -1,9 +1,9 @@
 //! What a request tells the alarms. A stranger's must not look like a provider's.
 
-use landfall_config::Metric;
-use landfall_providers::{Provider, VerifyError};
+use landfall_core::metric::Metric;
+use landfall_providers::{Provider, Request, VerifyError};
 
-use super::{Problem, Request};
+use super::Problem;
 
 /// The share of requests that may fail their signature.
 const FAILURE_BUDGET: f64 = 0.01;

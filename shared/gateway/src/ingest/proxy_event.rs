@@ -8,10 +8,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderName, HeaderValue};
 use jiff::Timestamp;
+use landfall_providers::Request;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Problem, Request};
+use super::Problem;
 
 const HOST: &str = "example.execute-api.us-east-1.amazonaws.com";
 

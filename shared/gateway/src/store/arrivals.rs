@@ -4,10 +4,11 @@ use anyhow::{Context, Result, bail};
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::types::{AttributeValue, ReturnValuesOnConditionCheckFailure};
 use futures_util::FutureExt;
+use landfall_core::record::Record;
 
 use super::Store;
-use super::items::{self, Item, number, text};
-use crate::record::Record;
+use super::items::{self, number, text};
+use super::unknown::Item;
 
 /// A transaction holds an item for a few milliseconds.
 const PUT_ROUNDS: u32 = 3;
@@ -52,7 +53,7 @@ impl Store {
             if !edit(&mut next) {
                 return Ok(false);
             }
-            next.revision = self.dice.token();
+            next.revision = self.rng.token();
             let put = self.put_if(items::encode(&next, self.now())?, "rev = :value", text(&record.revision));
             *record = match put.await.context("cannot write to the table")? {
                 Conditional::Done => next.clone(),

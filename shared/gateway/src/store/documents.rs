@@ -1,11 +1,13 @@
-//! Small items beside the records: a destination's health, an entity's mark, the sweeper's place.
+//! Small items beside the records: a destination's health, an entity's watermark, the sweeper's heartbeat.
 
 use anyhow::{Result, bail};
 use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{MAX_ROUNDS, Store, Swap, Unknown, items};
+use super::table::Swap;
+use super::unknown::Unknown;
+use super::{DocumentKey, MAX_ROUNDS, Store, items};
 
 /// A value as it was last read or written. One that was never written has its default.
 #[derive(Clone)]
@@ -21,7 +23,14 @@ pub struct Document<T> {
 
 impl Store {
     /// Reads the document at `key`.
-    pub async fn document<T: Serialize + DeserializeOwned + Default>(&self, key: &str) -> Result<Document<T>> {
+    pub async fn document<T: Serialize + DeserializeOwned + Default>(
+        &self,
+        key: DocumentKey<'_>,
+    ) -> Result<Document<T>> {
+        self.document_at(&key.partition()).await
+    }
+
+    async fn document_at<T: Serialize + DeserializeOwned + Default>(&self, key: &str) -> Result<Document<T>> {
         let (value, unknown) = Default::default();
         let mut document = Document { value, is_damaged: false, key: key.into(), revision: None, unknown };
         let Some(item) = self.get(key).await? else { return Ok(document) };
@@ -48,13 +57,13 @@ impl Store {
             if value == document.value && !document.is_damaged {
                 return Ok(());
             }
-            let revision = self.dice.token();
+            let revision = self.rng.token();
             if self.swap(self.put_document(document, &value, &revision)?).await? == Swap::Done {
                 (document.value, document.revision, document.is_damaged) = (value, Some(revision), false);
                 return Ok(());
             }
             self.back_off(round).await;
-            *document = self.document(&document.key).await?;
+            *document = self.document_at(&document.key).await?;
             if document.revision == Some(revision) {
                 return Ok(());
             }
@@ -64,7 +73,7 @@ impl Store {
 
     /// A write of `value` for a transaction, which fails if the document has changed.
     pub(crate) fn replacement<T: Serialize>(&self, document: &Document<T>, value: &T) -> Result<TransactWriteItem> {
-        Ok(TransactWriteItem::builder().put(self.put_document(document, value, &self.dice.token())?).build())
+        Ok(TransactWriteItem::builder().put(self.put_document(document, value, &self.rng.token())?).build())
     }
 
     fn put_document<T: Serialize>(&self, document: &Document<T>, value: &T, revision: &str) -> Result<Put> {

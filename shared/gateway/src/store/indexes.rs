@@ -5,13 +5,13 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
-
-use super::Store;
-use super::items::{Item, number, read_event_key, read_number, read_text};
-use crate::Time;
-use crate::record::EventKey;
+use landfall_core::{EventKey, Time};
 
 pub(crate) use super::items::INDEXED_TYPE;
+
+use super::Store;
+use super::items::{number, read_event_key, read_number, read_text};
+use super::unknown::Item;
 
 /// A short listing needs few entries from each shard, and a long one grows its pages.
 const FIRST_PAGE: i32 = 8;

@@ -1,22 +1,21 @@
 //! The stored format. A release must keep reading every version that an earlier one wrote.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue;
+use landfall_core::delivery::State;
+use landfall_core::label::shorten;
+use landfall_core::record::{Body, Conflicts, Deliveries, Event, FIRST_GRACE, Record, Signed, Withheld};
+use landfall_core::{EventKey, SHARDS, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Unknown;
-use crate::Time;
-use crate::label::shorten;
-use crate::record::{
-    Body, CONFLICT_SHARDS, Conflicts, Delivery, Event, EventKey, FIRST_GRACE, Record, Signed, State, Withheld,
-    is_default,
-};
+use super::unknown::{Item, Unknown};
 
 /// What the first release reads. An item is in it wherever it can be, so that a rollback still reads that item.
 const FIRST_FORMAT: i64 = 1;
@@ -25,14 +24,14 @@ const LATEST_FORMAT: i64 = 2;
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
 ];
+/// The partitions of the index by receipt that hold conflicts, which no listing of events reads.
+pub(crate) const CONFLICT_SHARDS: Range<u8> = SHARDS..SHARDS + 8;
 /// An event that finishes after its retention stays this long, so that its end can be seen.
 const AFTERLIFE: Duration = Duration::from_secs(24 * 60 * 60);
 /// How much of the type the listing index holds.
 pub(crate) const INDEXED_TYPE: usize = 200;
 /// The sort key of an item that is alone in its partition.
 pub(super) const ONLY: &str = "-";
-
-pub(super) type Item = HashMap<String, AttributeValue>;
 
 /// The part of a record that no condition or index reads.
 #[derive(Serialize, Deserialize)]
@@ -42,10 +41,10 @@ struct Contents<'a> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     unplanned: Option<Time>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    deliveries: Cow<'a, BTreeMap<String, Delivery>>,
+    deliveries: Cow<'a, Deliveries>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     reasons: Cow<'a, BTreeMap<String, String>>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "Conflicts::is_empty")]
     conflicts: Cow<'a, Conflicts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     withheld: Option<Withheld>,
@@ -80,8 +79,12 @@ pub(super) fn read_event_key(text: &str) -> Result<EventKey> {
 /// An item with what every item has: its key, its format and its revision.
 pub(super) fn versioned(partition: &str, sort: &str, revision: &str) -> Item {
     let mut item = key(partition, sort);
-    item.extend([("v".into(), number(FIRST_FORMAT)), ("rev".into(), text(revision))]);
+    item.extend(version(revision));
     item
+}
+
+pub(super) fn version(revision: &str) -> [(String, AttributeValue); 2] {
+    [("v".into(), number(FIRST_FORMAT)), ("rev".into(), text(revision))]
 }
 
 pub(super) fn with_contents(
@@ -137,7 +140,7 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
         withheld: record.withheld.clone(),
         signed: record.signed.clone(),
     };
-    let mut item = with_contents(record.key.as_str(), &record.revision, &contents, &record.unknown)?;
+    let mut item = with_contents(record.key.as_str(), &record.revision, &contents, &Unknown::of_record(record))?;
     let mut set = |name: &str, value| item.insert(name.into(), value);
     set("receipt", text(&record.receipt));
     set("v", number(format(record)));
@@ -187,6 +190,6 @@ pub(super) fn decode(item: &Item) -> Result<Record> {
         unplanned: contents.unplanned,
         receipt: read_text(item, "receipt")?.into(),
         revision: read_text(item, "rev")?.into(),
-        unknown,
+        unknown: unknown.into_opaque(),
     })
 }

@@ -1,13 +1,14 @@
 //! Which event first came with some signed bytes, or with a signed id. These items outlive the record.
 
 use anyhow::{Context, Result};
+use landfall_core::Time;
+use landfall_core::record::{Record, Signed, TestKind};
 use serde::{Deserialize, Serialize};
 
 use super::arrivals::Conditional;
 use super::items::{self, number};
-use super::{Store, Unknown};
-use crate::Time;
-use crate::record::{Record, Signed, TestKind};
+use super::unknown::Unknown;
+use super::{Store, keys};
 
 /// The first event with something signed.
 #[derive(Serialize, Deserialize)]
@@ -38,9 +39,9 @@ impl Store {
     ) -> Result<Option<Sighting>> {
         let event = &record.event;
         // Our own test must not make a real event a repeat. A provider's flag may be a stranger's, added or removed.
-        let kind = if event.test_kind.is_some_and(|kind| kind != TestKind::Flagged) { "test#" } else { "" };
+        let is_test = event.test_kind.is_some_and(|kind| kind != TestKind::Flagged);
         let own = Sighting { id: event.id.clone(), received_at: event.received_at, identity: signed.identity.clone() };
-        let partition = format!("signed#{}#{kind}{digest}", event.source);
+        let partition = keys::sighting(&event.source, is_test, digest);
         let mut item = items::with_contents(&partition, &record.receipt, &own, &Unknown::default())?;
         item.insert("first_at".into(), number(event.received_at.0));
         if signed.has_time {

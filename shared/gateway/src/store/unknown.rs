@@ -1,12 +1,16 @@
 //! What a newer build has put in an item. After a rollback, or during a deploy, a rewrite must keep it.
 
+use std::any::Any;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use aws_sdk_dynamodb::types::AttributeValue;
+use landfall_core::record::Record;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::items::Item;
+pub(super) type Item = HashMap<String, AttributeValue>;
 
 /// The parts of an item that this build does not read. Nearly always there are none.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +34,15 @@ impl Unknown {
         }
         let (stored, understood) = (serde_json::from_str(stored)?, serde_json::to_value(contents)?);
         Ok(Self(Some(Arc::new(Parts { attributes, stored, understood }))))
+    }
+
+    /// In the form that a record carries it in, since records know nothing of the SDK.
+    pub(super) fn into_opaque(self) -> Option<Arc<dyn Any + Send + Sync>> {
+        self.0.map(|parts| parts as _)
+    }
+
+    pub(super) fn of_record(record: &Record) -> Self {
+        Self(record.unknown.clone().and_then(|parts| parts.downcast().ok()))
     }
 
     /// The JSON of `contents` with the unknown fields back in their places, and the unknown attributes.

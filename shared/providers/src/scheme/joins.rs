@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{Piece, Scheme, VerifyError};
-use crate::json;
+use crate::description::Piece;
 use crate::request::View;
 use crate::template::Part;
+use crate::{Scheme, VerifyError, json};
 
 type Message<'a> = [Cow<'a, [u8]>];
 
@@ -22,7 +22,7 @@ impl Scheme {
                     && field != free
                     && self.holds_separator(index, message)
                 {
-                    return Err(VerifyError::Malformed(field.describe(view.provider)));
+                    return Err(VerifyError::Malformed(field.describe(view.prefixes)));
                 }
             }
         }

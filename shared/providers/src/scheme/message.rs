@@ -3,74 +3,18 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Scheme, VerifyError};
+use crate::description::{Piece, UrlRule};
 use crate::field::Field;
 use crate::request::View;
-use crate::template::{self, Part};
-use crate::{Provider, form, json};
+use crate::template::Part;
+use crate::{Provider, Scheme, VerifyError, form, json};
 
 /// Twilio's name for the hash, in the query, that stands for a body that is no form.
 pub(crate) const BODY_HASH: &str = "bodySHA256";
 /// Sorting them takes memory before anything is verified. Twilio sends a few dozen.
 const MAX_PARAMETERS: usize = 10_000;
-
-/// A placeholder in `signed`.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Piece {
-    Body,
-    /// The time, as the text received.
-    Timestamp,
-    Method,
-    Url(UrlRule),
-    EndpointId,
-    /// Twilio's: a form's sorted names and values, or nothing where the URL has the body's hash.
-    Parameters,
-    Field(Field),
-}
-
-/// The other spellings of the URL that a provider may have signed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum UrlRule {
-    Exact,
-    /// Twilio's: with or without the port. It also sorts the query after signing it.
-    AnyPort,
-    /// HubSpot's: with some escapes undone.
-    Unescaped,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(super) struct Signed(pub Vec<Part<Piece>>);
-
-impl TryFrom<String> for Signed {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let piece = |name: &str| {
-            Ok(match name {
-                "body" | "raw:body" => Piece::Body,
-                "timestamp" => Piece::Timestamp,
-                "method" => Piece::Method,
-                "url" => Piece::Url(UrlRule::Exact),
-                "url:any-port" => Piece::Url(UrlRule::AnyPort),
-                "url:unescaped" => Piece::Url(UrlRule::Unescaped),
-                "endpoint_id" => Piece::EndpointId,
-                "parameters" => Piece::Parameters,
-                _ if name.contains(':') => Piece::Field(name.parse()?),
-                _ => {
-                    return Err(format!(
-                        "signed cannot have {{{name}}}; use {{body}}, {{timestamp}}, {{url}}, {{method}}, \
-                         {{header:NAME}} or {{json:PATH}}"
-                    ));
-                }
-            })
-        };
-        template::parse(&text, piece).map(Self)
-    }
-}
 
 impl Provider {
     pub(crate) fn sorts_query(&self) -> bool {
@@ -94,8 +38,7 @@ impl Scheme {
     pub(super) fn urls(&self, view: View<'_>) -> Vec<String> {
         let rule = self.pieces().find_map(|piece| if let Piece::Url(rule) = piece { Some(*rule) } else { None });
         let Some(rule) = rule else { return vec![String::new()] };
-        let base = view.provider.public_url.as_ref().unwrap_or(&view.request.url);
-        let (protocol, rest) = base.split_once("://").unwrap_or_default();
+        let (protocol, rest) = view.url.split_once("://").unwrap_or_default();
         let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
 
         let mut hosts = vec![host.to_owned()];
@@ -135,9 +78,7 @@ impl Scheme {
                 Part::Value(Piece::Timestamp) => time.as_bytes().into(),
                 Part::Value(Piece::Method) => view.request.method.as_str().as_bytes().into(),
                 Part::Value(Piece::Url(_)) => url.as_bytes().into(),
-                Part::Value(Piece::EndpointId) => {
-                    view.provider.endpoint_id.as_deref().unwrap_or_default().as_bytes().into()
-                }
+                Part::Value(Piece::EndpointId) => view.endpoint_id.as_bytes().into(),
                 Part::Value(Piece::Parameters) => parameters(view)?.into(),
                 Part::Value(Piece::Field(field)) => signed_value(field, view)?,
             })
@@ -153,7 +94,7 @@ fn unescape(url: &str) -> String {
 /// A field of the body counts as empty if it is absent. It must be one that a destination cannot
 /// read otherwise, or a signature would vouch for a value that was added beside the signed one.
 fn signed_value<'a>(field: &Field, view: View<'a>) -> Result<Cow<'a, [u8]>, VerifyError> {
-    let malformed = || VerifyError::Malformed(field.describe(view.provider));
+    let malformed = || VerifyError::Malformed(field.describe(view.prefixes));
     match field {
         Field::Json(path) if !json::is_valid(view.body) || path.is_ambiguous(view.body) => Err(malformed()),
         Field::Json(path) => match path.slice(view.body) {
@@ -164,7 +105,7 @@ fn signed_value<'a>(field: &Field, view: View<'a>) -> Result<Cow<'a, [u8]>, Veri
         },
         Field::Form(name) if form::fields(view.request.content_type(), view.body, name).len() > 1 => Err(malformed()),
         Field::Form(_) => Ok(field.raw(view).unwrap_or_default()),
-        _ => field.raw(view).ok_or_else(|| VerifyError::Missing(field.describe(view.provider))),
+        _ => field.raw(view).ok_or_else(|| VerifyError::Missing(field.describe(view.prefixes))),
     }
 }
 
@@ -174,7 +115,7 @@ fn parameters(view: View<'_>) -> Result<Vec<u8>, VerifyError> {
         return is_right.then(Vec::new).ok_or(VerifyError::Mismatch);
     }
     if needs_body_hash(view) {
-        return Err(VerifyError::Missing(Field::Query(BODY_HASH.into()).describe(view.provider)));
+        return Err(VerifyError::Missing(Field::Query(BODY_HASH.into()).describe(view.prefixes)));
     }
     let mut pairs = form::pairs(view.body);
     let sorted: BTreeSet<_> = pairs.by_ref().take(MAX_PARAMETERS).collect();

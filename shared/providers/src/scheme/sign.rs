@@ -3,10 +3,9 @@
 use sha2::{Digest, Sha256};
 
 use super::message::{BODY_HASH, needs_body_hash};
-use super::stamp::StampPlace;
-use super::{Key, Piece, Scheme, VerifyError};
+use crate::description::{Key, Piece, StampLocation};
 use crate::field::Field;
-use crate::{Provider, Request, Secret, form};
+use crate::{Provider, Request, Scheme, Secret, VerifyError, form};
 
 /// Why a request cannot be signed.
 #[derive(Debug, thiserror::Error)]
@@ -56,11 +55,13 @@ struct Signer<'a> {
 
 impl Signer<'_> {
     fn write(&self, field: &Field, request: &mut Request, value: &str) -> Result<(), SignError> {
-        field.write(self.provider, request, value).ok_or_else(|| SignError::NoRoom(field.describe(self.provider)))
+        field
+            .write(self.provider.prefixes(), request, value)
+            .ok_or_else(|| SignError::NoRoom(field.describe(self.provider.prefixes())))
     }
 
     fn sign_each(&self, request: &mut Request) -> Result<(), SignError> {
-        let no_batch = || SignError::NoRoom(self.scheme.place.describe(self.provider));
+        let no_batch = || SignError::NoRoom(self.scheme.place.describe(self.provider.prefixes()));
         let elements = self.provider.elements(request).filter(|all| !all.is_empty()).ok_or_else(no_batch)?;
         let (mut signed, mut copied) = (Vec::new(), 0);
         for element in elements {
@@ -84,8 +85,8 @@ impl Signer<'_> {
         if let Some(stamp) = &scheme.timestamp {
             time = stamp.unit.write(request.received);
             match &stamp.place {
-                StampPlace::Field(field) => self.write(field, request, &time)?,
-                StampPlace::Entry(prefix) => entries.push(format!("{prefix}{time}")),
+                StampLocation::Field(field) => self.write(field, request, &time)?,
+                StampLocation::Entry(prefix) => entries.push(format!("{prefix}{time}")),
             }
         }
         for piece in scheme.pieces() {

@@ -4,11 +4,10 @@ use std::sync::OnceLock;
 
 use sha2::{Digest, Sha256};
 
-use super::Scheme;
-use super::stamp::StampPlace;
+use crate::description::StampLocation;
 use crate::field::Field;
 use crate::request::View;
-use crate::{Provider, Request, Secret};
+use crate::{Provider, Request, Scheme, Secret, VerifyError};
 
 /// What made a request hold.
 #[derive(Debug)]
@@ -23,49 +22,13 @@ pub struct Verified {
     pub(crate) signed: OnceLock<Option<String>>,
 }
 
-/// Why a request does not verify.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum VerifyError {
-    /// No secret yields a key.
-    #[error("no usable secret is set")]
-    NoKey,
-    /// Something that the scheme needs is absent.
-    #[error("{0} is missing")]
-    Missing(String),
-    /// Something does not follow the scheme.
-    #[error("{0} is malformed")]
-    Malformed(String),
-    /// No signature matches any secret.
-    #[error("the signature does not match")]
-    Mismatch,
-    /// The signature holds, but its time is outside the tolerance.
-    #[error("the signed time is {} s {} the request", .age.unsigned_abs(), if *.age > 0 { "before" } else { "after" })]
-    Stale {
-        /// Seconds from the signed time to the request; negative if it was signed in the future.
-        age: i64,
-    },
-}
-
-impl VerifyError {
-    /// How far the check came.
-    fn progress(&self) -> u8 {
-        match self {
-            Self::NoKey => 0,
-            Self::Missing(_) => 1,
-            Self::Malformed(_) => 2,
-            Self::Mismatch => 3,
-            Self::Stale { .. } => 4,
-        }
-    }
-}
-
 impl Provider {
     /// Checks that some signature matches some secret, then that the signed time is within the
     /// tolerance of the time of receipt.
     pub fn verify(&self, secrets: &[Secret], request: &Request) -> Result<Verified, VerifyError> {
         let mut furthest = VerifyError::NoKey;
         for (index, scheme) in self.schemes.iter().enumerate() {
-            match scheme.verify(secrets, self.whole(request)) {
+            match scheme.verify(self, secrets, self.whole(request)) {
                 Ok(verified) => return Ok(Verified { scheme: index, ..verified }),
                 Err(error) if error.progress() > furthest.progress() => furthest = error,
                 Err(_) => {}
@@ -76,15 +39,14 @@ impl Provider {
 }
 
 impl Scheme {
-    fn verify(&self, secrets: &[Secret], view: View<'_>) -> Result<Verified, VerifyError> {
-        let keys: Vec<_> =
-            secrets.iter().filter_map(|secret| Some((secret, view.provider.key(self, secret)?))).collect();
+    fn verify(&self, provider: &Provider, secrets: &[Secret], view: View<'_>) -> Result<Verified, VerifyError> {
+        let keys: Vec<_> = secrets.iter().filter_map(|secret| Some((secret, provider.key(self, secret)?))).collect();
         if keys.is_empty() {
             return Err(VerifyError::NoKey);
         }
-        let bodies = if self.each { view.provider.elements(view.request).unwrap_or_default() } else { vec![view.body] };
+        let bodies = if self.each { provider.elements(view.request).unwrap_or_default() } else { vec![view.body] };
         // A batch with no event has no signature.
-        let mut verdict = Err(VerifyError::Missing(self.place.describe(view.provider)));
+        let mut verdict = Err(VerifyError::Missing(self.place.describe(view.prefixes)));
         for view in bodies.into_iter().map(|body| View { body, ..view }) {
             let signatures = self.signatures(view)?;
             let time = self.time(view)?;
@@ -100,7 +62,7 @@ impl Scheme {
             }
             let (secret, _) = matched.ok_or(VerifyError::Mismatch)?;
             if let Some((stamp, (_, signed))) = self.timestamp.as_ref().zip(time) {
-                stamp.unit.check(signed, view.request.received, view.provider.tolerance())?;
+                stamp.unit.check(signed, view.request.received, provider.tolerance())?;
             }
             let nonce = self.nonce.as_ref().map(|nonce| nonce.raw(view).unwrap_or_default().into_owned());
             verdict = Ok(Verified { secret: (*secret).clone(), nonce, scheme: 0, signed: OnceLock::new() });
@@ -110,7 +72,7 @@ impl Scheme {
 
     /// What follows `prefix` in each entry that starts with it.
     fn entries(&self, view: View<'_>, prefix: &str) -> Result<Vec<String>, VerifyError> {
-        let place = || self.place.describe(view.provider);
+        let place = || self.place.describe(view.prefixes);
         let value = self.place.raw(view).ok_or_else(|| VerifyError::Missing(place()))?;
         let value = match &self.place {
             Field::Header(name) if !self.algorithm.is_token() => view.joined_header(name).into(),
@@ -145,7 +107,7 @@ impl Scheme {
         let entries = self.entries(view, &self.prefix)?;
         let signatures: Vec<_> = entries.iter().filter_map(|entry| self.encoding.decode(entry)).collect();
         if signatures.is_empty() {
-            return Err(VerifyError::Malformed(self.place.describe(view.provider)));
+            return Err(VerifyError::Malformed(self.place.describe(view.prefixes)));
         }
         Ok(signatures)
     }
@@ -154,13 +116,13 @@ impl Scheme {
     fn time(&self, view: View<'_>) -> Result<Option<(String, i128)>, VerifyError> {
         let Some(stamp) = &self.timestamp else { return Ok(None) };
         let (field, text) = match &stamp.place {
-            StampPlace::Entry(prefix) => (&self.place, self.entries(view, prefix)?.into_iter().next()),
-            StampPlace::Field(field) => {
-                let value = field.raw(view).ok_or_else(|| VerifyError::Missing(field.describe(view.provider)))?;
+            StampLocation::Entry(prefix) => (&self.place, self.entries(view, prefix)?.into_iter().next()),
+            StampLocation::Field(field) => {
+                let value = field.raw(view).ok_or_else(|| VerifyError::Missing(field.describe(view.prefixes)))?;
                 (field, String::from_utf8(value.into()).ok())
             }
         };
         let time = text.and_then(|text| stamp.unit.read(&text).map(|nanoseconds| (text, nanoseconds)));
-        time.map(Some).ok_or_else(|| VerifyError::Malformed(field.describe(view.provider)))
+        time.map(Some).ok_or_else(|| VerifyError::Malformed(field.describe(view.prefixes)))
     }
 }

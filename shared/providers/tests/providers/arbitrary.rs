@@ -68,9 +68,9 @@ pub fn exercise(input: &[u8]) {
 }
 
 fn read(provider: &Provider, secret: &[Secret], request: &Request) {
-    if let Some(greeting) = provider.greeting(request) {
-        _ = (greeting.needs_verifying(), greeting.verify_token());
-        let answer = greeting.answer(secret).unwrap();
+    if let Some(handshake) = provider.handshake(request) {
+        _ = (handshake.needs_verifying(), handshake.verify_token());
+        let answer = handshake.answer(secret).unwrap();
         if answer.headers().get("content-type").is_some_and(|value| value == CONTENT_TYPES[0]) {
             assert!(landfall_providers::json::is_valid(answer.body().as_bytes()));
         }
@@ -78,7 +78,7 @@ fn read(provider: &Provider, secret: &[Secret], request: &Request) {
     let events = provider.events(request).unwrap_or_default();
     for event in &events {
         assert!(!provider.identify(request, event).id.is_empty());
-        _ = (provider.admit(request, event), provider.place(request, event));
+        _ = (provider.admit(request, event), provider.position(request, event));
     }
     for event in &events {
         let (headers, event_type) = (&Default::default(), "");

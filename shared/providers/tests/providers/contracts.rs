@@ -2,7 +2,7 @@
 //!
 //! The signatures here were computed with Python's `hmac` and `cryptography`.
 
-use landfall_providers::{Refusal, Standing};
+use landfall_providers::{EventKind, Refusal};
 
 use crate::sending::{BODY, SECRET, provider, request, signed, verify};
 
@@ -126,8 +126,8 @@ fn discord_signs_the_time_and_the_body_with_ed25519() {
 #[test]
 fn cleanedweb_admits_only_tests_and_its_own_version() {
     let admit = |body: &str| provider("cleanedweb").admit(&request(&[], body), body.as_bytes());
-    assert_eq!(admit(r#"{"type":"webhook.test"}"#), Ok(Standing::Test));
-    assert_eq!(admit(r#"{"id":"a","schema_version":"property-event-v1"}"#), Ok(Standing::Live));
+    assert_eq!(admit(r#"{"type":"webhook.test"}"#), Ok(EventKind::Test));
+    assert_eq!(admit(r#"{"id":"a","schema_version":"property-event-v1"}"#), Ok(EventKind::Live));
     assert_eq!(admit(r#"{"schema_version":"property-event-v1"}"#), Err(Refusal::NoId));
     assert_eq!(admit(r#"{"id":"a","schema_version":"property-event-v1""#), Err(Refusal::NotJson));
     for other in [r#"{"id":"a"}"#, r#"{"id":"a","schema_version":"property-event-v2"}"#, "[]"] {

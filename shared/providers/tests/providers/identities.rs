@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use landfall_providers::{Request, Standing, catalog};
+use landfall_providers::{EventKind, Request, catalog};
 
 use crate::sending::{BODY, FORM, SECRET, edited, provider, request, sample, signed, text};
 
@@ -41,7 +41,7 @@ fn every_sample_is_an_event_of_its_type_with_an_id_of_its_own() {
 
             let mut events = provider.events(&first).unwrap();
             events.retain(|event| {
-                provider.greeting(&first).is_none() && provider.admit(&first, event).unwrap() == Standing::Live
+                provider.handshake(&first).is_none() && provider.admit(&first, event).unwrap() == EventKind::Live
             });
             assert_eq!(events.len(), usize::from(!NO_EVENTS.contains(&event_type)), "{what}");
             for event in events {

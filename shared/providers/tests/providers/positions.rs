@@ -1,7 +1,7 @@
 //! Which values give an event a position.
 
 use jiff::Timestamp;
-use landfall_providers::{Position, Provider, Request, Unplaced};
+use landfall_providers::{NoPosition, Position, Provider, Request};
 
 use crate::sending::{NOW, custom};
 
@@ -9,9 +9,9 @@ fn ordered_by(key: &str) -> Provider {
     custom(&format!("order = {{ entity = 'id', by = ['{key}'] }}"))
 }
 
-fn position(key: &str, value: &str, received: Timestamp) -> Result<Position, Unplaced> {
+fn position(key: &str, value: &str, received: Timestamp) -> Result<Position, NoPosition> {
     let request = Request::post(format!(r#"{{"id":1,"{key}":"{value}"}}"#), received);
-    ordered_by(key).place(&request, &request.body).map(|(_, position)| position)
+    ordered_by(key).position(&request, &request.body).map(|(_, position)| position)
 }
 
 #[test]
@@ -20,7 +20,7 @@ fn times_compare_across_spellings_and_with_stored_positions() {
     assert_eq!(position("at", "2026-03-02T10:00:00.250", NOW), Ok(stored));
     let ascending = ["2026-03-02 10:30:00 +0100", "2026-03-02 10:00:00 UTC", "1772445601", "2026-03-02T10:00:02Z"];
     assert!(ascending.map(|time| position("at", time, NOW).unwrap()).is_sorted_by(|a, b| a < b));
-    assert_eq!(position("at", "yesterday", NOW), Err(Unplaced::Unreadable));
+    assert_eq!(position("at", "yesterday", NOW), Err(NoPosition::Unreadable));
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn a_time_far_past_its_receipt_is_no_position() {
         ("updatedAt", "253402300799"),
         ("event_ts", "32472144000000"),
     ] {
-        assert_eq!(position(key, value, NOW), Err(Unplaced::FarFuture), "{value}");
+        assert_eq!(position(key, value, NOW), Err(NoPosition::FarFuture), "{value}");
     }
     for (key, value) in [
         ("v", "2026-05-29T10:00:00"),

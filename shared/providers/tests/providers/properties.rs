@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use fastrand::Rng;
 use http::{HeaderValue, Method};
 use jiff::SignedDuration;
 use landfall_providers::{Provider, Request, Secret, VerifyError, catalog};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
 
 use crate::arbitrary;
 use crate::sending::{NOW, edited, provider, request, sample, text};
 
-const ROUNDS: usize = 25;
 const SIGN_THE_URL: [&str; 3] = ["hubspot", "square", "twilio"];
 /// The seconds for which a signed time holds. The rest sign none.
 const WINDOWS: [(u64, &str); 7] = [
@@ -27,8 +29,8 @@ const WINDOWS: [(u64, &str); 7] = [
 ];
 
 /// Each provider with a secret of its kind, and Standard Webhooks with its other two.
-fn signers(rng: &mut Rng) -> Vec<(Provider, Secret)> {
-    let mut secret = |provider: &Provider| provider.generate_secret(&std::array::from_fn(|_| rng.u8(..))).unwrap();
+fn signers(random: &[u8; 32]) -> Vec<(Provider, Secret)> {
+    let secret = |provider: &Provider| provider.generate_secret(random).unwrap();
     let mut all: Vec<_> = catalog::all().map(|provider| (provider.clone(), secret(provider))).collect();
     for endpoint_id in [None, Some("ep_1".to_owned())] {
         let mut standard = provider("standard-webhooks").clone();
@@ -39,30 +41,30 @@ fn signers(rng: &mut Rng) -> Vec<(Provider, Secret)> {
 }
 
 /// Any bytes, where the provider signs any.
-fn signed(provider: &Provider, secret: &Secret, rng: &mut Rng) -> Request {
+fn signed(provider: &Provider, secret: &Secret, (id, body): &(u64, Vec<u8>)) -> Request {
     let mut request = match provider.name {
         "adyen" | "mailgun" | "linear" => {
-            request(&[], sample(provider, &provider.sample_id(rng.u64(..)), provider.sample_types()[0]).body)
+            request(&[], sample(provider, &provider.sample_id(*id), provider.sample_types()[0]).body)
         }
-        _ => request(&[], (0..rng.usize(1..200)).map(|_| rng.u8(..)).collect::<Vec<_>>()),
+        _ => request(&[], body.clone()),
     };
-    request.query = format!("n={}", rng.u16(..));
-    provider.sign(std::slice::from_ref(secret), &provider.sample_id(rng.u64(..)), &mut request).unwrap();
+    request.query = format!("n={}", *id as u16);
+    provider.sign(std::slice::from_ref(secret), &provider.sample_id(*id), &mut request).unwrap();
     request
 }
 
-fn alter(bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let (mut bytes, at) = (bytes.to_vec(), rng.usize(..bytes.len()));
+fn alter(bytes: &[u8], at: Index) -> Vec<u8> {
+    let (mut bytes, at) = (bytes.to_vec(), at.index(bytes.len()));
     bytes[at] = if bytes[at] == b'7' { b'8' } else { b'7' };
     bytes
 }
 
 /// A change to each thing that the provider documents as signed.
-fn alterations(provider: &Provider, sent: &Request, rng: &mut Rng) -> Vec<Request> {
+fn alterations(provider: &Provider, sent: &Request, at: Index) -> Vec<Request> {
     let mut all = Vec::new();
     for (name, value) in sent.headers.iter().filter(|(name, _)| *name != "content-type") {
         let mut altered = sent.clone();
-        altered.headers.insert(name, HeaderValue::from_bytes(&alter(value.as_bytes(), rng)).unwrap());
+        altered.headers.insert(name, HeaderValue::from_bytes(&alter(value.as_bytes(), at)).unwrap());
         all.push(altered);
     }
     let mut prepend = |keys: &str| all.extend(keys.split(' ').map(|key| edited(sent, key, &format!("{key}1"))));
@@ -74,70 +76,82 @@ fn alterations(provider: &Provider, sent: &Request, rng: &mut Rng) -> Vec<Reques
             all.push(edited(sent, r#""reason""#, r#""originalReference":"1","reason""#));
         }
         "mailgun" => prepend(r#"{"timestamp":" "token":" ,"signature":""#),
-        _ => all.push(Request { body: alter(&sent.body, rng).into(), ..sent.clone() }),
+        _ => all.push(Request { body: alter(&sent.body, at).into(), ..sent.clone() }),
     }
     if SIGN_THE_URL.contains(&provider.name) {
-        all.push(Request { url: text(&alter(sent.url.as_bytes(), rng)).into(), ..sent.clone() });
-        all.push(Request { query: text(&alter(sent.query.as_bytes(), rng)).into(), ..sent.clone() });
+        all.push(Request { url: text(&alter(sent.url.as_bytes(), at)).into(), ..sent.clone() });
+        all.push(Request { query: text(&alter(sent.query.as_bytes(), at)).into(), ..sent.clone() });
     }
     all.extend((provider.name == "hubspot").then(|| Request { method: Method::PUT, ..sent.clone() }));
     all
 }
 
-#[test]
-fn what_is_signed_verifies_and_no_change_to_it_does() {
-    let mut rng = Rng::with_seed(1);
-    for _ in 0..ROUNDS {
-        for ((provider, secret), (_, another)) in signers(&mut rng).into_iter().zip(signers(&mut rng)) {
-            let sent = signed(&provider, &secret, &mut rng);
+/// An event's id and its body.
+fn contents() -> impl Strategy<Value = (u64, Vec<u8>)> {
+    (any::<u64>(), vec(any::<u8>(), 1..200))
+}
+
+/// What signatures and bodies are made of, between the bars.
+const WORDS: &str = "t=|v1=|v1,|v2a,|sha256=|ts=|h1=|,|;| |9|99999999999999999999|é|ab|=|-|%|%2|+|&|2026-05-28T20:26:40Z|{|}|[|]|\"|\\|:|\"id\"|\
+                 \"events\":[|\"signature\":{|\"notificationItems\":[|\\ud800|payload=|signature=|bodySHA256=|\r\n|--b|://|/";
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+proptest! {
+    #![proptest_config(seeded(25))]
+
+    #[test]
+    fn what_is_signed_verifies_and_no_change_to_it_does(random: [u8; 32], contents in contents(), at: Index) {
+        for ((provider, secret), (_, another)) in signers(&random).into_iter().zip(signers(&random.map(|byte| !byte))) {
+            let sent = signed(&provider, &secret, &contents);
             let known = [provider.public_key(&secret).map_or(secret, |public| Secret::new(&public))];
             assert!(provider.verify(&known, &sent).is_ok(), "{} {sent:?}", provider.name);
             assert_eq!(provider.verify(&[another], &sent).unwrap_err(), VerifyError::Mismatch, "{}", provider.name);
-            for altered in alterations(&provider, &sent, &mut rng) {
+            for altered in alterations(&provider, &sent, at) {
                 assert!(provider.verify(&known, &altered).is_err(), "{} {altered:?}", provider.name);
             }
         }
     }
-}
 
-#[test]
-fn both_edges_of_each_window_hold() {
-    let mut rng = Rng::with_seed(2);
-    for (mut provider, secret) in signers(&mut rng) {
-        let sent = signed(&provider, &secret, &mut rng);
-        let documented = WINDOWS.iter().find(|(_, names)| names.split(' ').any(|name| name == provider.name));
-        let after = |provider: &Provider, milliseconds| {
-            let received = NOW + SignedDuration::from_millis(milliseconds);
-            provider.verify(std::slice::from_ref(&secret), &Request { received, ..sent.clone() }).map(drop)
-        };
-        let Some((documented, _)) = documented else {
-            assert_eq!(after(&provider, 1_000_000_000_000), Ok(()), "{}", provider.name);
-            continue;
-        };
-        let step = if ["hubspot", "linear", "twitch", "zendesk"].contains(&provider.name) { 1 } else { 1000 };
-        let chosen = rng.u64(1..100_000);
-        for (seconds, setting) in [(*documented, provider.tolerance), (chosen, Some(Duration::from_secs(chosen)))] {
-            provider.tolerance = setting;
-            for sign in [-1, 1] {
-                let edge = sign * seconds as i64;
-                assert_eq!(after(&provider, edge * 1000), Ok(()), "{}", provider.name);
-                assert_eq!(after(&provider, edge * 1000 + sign * step), Err(VerifyError::Stale { age: edge + sign }));
+    #[test]
+    fn both_edges_of_each_window_hold(random: [u8; 32], contents in contents(), chosen in 1..100_000_u64) {
+        for (mut provider, secret) in signers(&random) {
+            let sent = signed(&provider, &secret, &contents);
+            let documented = WINDOWS.iter().find(|(_, names)| names.split(' ').any(|name| name == provider.name));
+            let after = |provider: &Provider, milliseconds| {
+                let received = NOW + SignedDuration::from_millis(milliseconds);
+                provider.verify(std::slice::from_ref(&secret), &Request { received, ..sent.clone() }).map(drop)
+            };
+            let Some((documented, _)) = documented else {
+                assert_eq!(after(&provider, 1_000_000_000_000), Ok(()), "{}", provider.name);
+                continue;
+            };
+            let step = if ["hubspot", "linear", "twitch", "zendesk"].contains(&provider.name) { 1 } else { 1000 };
+            for (seconds, setting) in [(*documented, provider.tolerance), (chosen, Some(Duration::from_secs(chosen)))] {
+                provider.tolerance = setting;
+                for sign in [-1, 1] {
+                    let edge = sign * seconds as i64;
+                    assert_eq!(after(&provider, edge * 1000), Ok(()), "{}", provider.name);
+                    assert_eq!(after(&provider, edge * 1000 + sign * step), Err(VerifyError::Stale { age: edge + sign }));
+                }
             }
         }
     }
 }
 
-#[test]
-fn arbitrary_requests_are_refused_without_a_panic() {
-    let words = "t=|v1=|v1,|v2a,|sha256=|ts=|h1=|,|;| |9|99999999999999999999|é|ab|=|-|%|%2|+|&|2026-05-28T20:26:40Z|{|}|[|]|\"|\\|:|\"id\"|\
-                 \"events\":[|\"signature\":{|\"notificationItems\":[|\\ud800|payload=|signature=|bodySHA256=|\r\n|--b|://|/";
-    let words: Vec<_> = words.split('|').collect();
-    let mut rng = Rng::with_seed(3);
-    for round in 0..catalog::names().count() * 200 {
-        let mut input = vec![(round % catalog::names().count()) as u8, rng.u8(..), rng.u8(..)];
-        for _ in 0..8 {
-            input.extend((0..rng.usize(..12)).flat_map(|_| words[rng.usize(..words.len())].bytes()).chain([0]));
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn arbitrary_requests_are_refused_without_a_panic(
+        choices: [u8; 2],
+        parts in vec(vec(select(Vec::from_iter(WORDS.split('|'))), 0..12), 8),
+    ) {
+        let parts: Vec<u8> = parts.iter().flat_map(|words| words.concat().into_bytes().into_iter().chain([0])).collect();
+        for provider in 0..catalog::names().count() {
+            arbitrary::exercise(&[&[provider as u8], &choices[..], &parts].concat());
         }
-        arbitrary::exercise(&input);
     }
 }

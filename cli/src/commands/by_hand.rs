@@ -1,0 +1,71 @@
+//! For providers that have no management API: the steps, and then the secret.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::Result;
+use landfall_admin::Session;
+use landfall_admin::secrets::{Rotation, set_for_source};
+use landfall_config::Source;
+use landfall_core::Time;
+use serde_json::json;
+
+use crate::output::{note, report, say};
+use crate::prompt;
+
+/// Numbers the steps. Under `--json` they stay out of the output.
+fn instruct(steps: impl IntoIterator<Item = Option<String>>, json: bool) -> io::Result<()> {
+    let lines = steps.into_iter().flatten().enumerate().map(|(index, step)| format!("{}. {step}", index + 1));
+    let text = lines.collect::<Vec<_>>().join("\n");
+    if json {
+        note(&text)
+    } else {
+        say(&text)?
+    }
+    Ok(())
+}
+
+pub async fn register(session: &Session, source: &Source, url: &str, events: &[String], json: bool) -> Result<()> {
+    let (name, provider) = (&source.name, &source.provider);
+    let events = if events.is_empty() { "the events that you want".into() } else { events.join(", ") };
+    let token = session.command(&format!("secret set {name} --verify-token"));
+    let steps = [
+        provider.has_verify_token().then(|| format!("Choose a verify token, and store it with: {token}")),
+        Some(format!("In the provider's settings, add a webhook for {events}, with this URL:\n\n     {url}\n")),
+        Some(format!("Give this command {}.", provider.secret_help())),
+        (!provider.handshakes.is_empty())
+            .then(|| "If the provider's test of the URL has failed, repeat it now.".into()),
+    ];
+    instruct(steps, json)?;
+    provider.note().into_iter().for_each(|text| note(&format!("note: {text}")));
+    if !session.is_stack() && url.starts_with("http://") {
+        note("note: a provider cannot reach this machine; add --stack NAME, or a tunnel's --url");
+    }
+    set_for_source(session, source, &prompt::secret_of(source)?).await?;
+    let text = format!("Stored the secret of {name}. Check it all with: {}", session.command("doctor"));
+    Ok(report(json, &json!({"source": name, "url": url, "new_secret": true}), &text)?)
+}
+
+/// Gives the time until which the old secret verifies.
+pub async fn rotate(session: &Session, source: &Source, overlap: Option<Duration>, json: bool) -> Result<Time> {
+    let rotation = Rotation::begin(session, source).await?;
+    if io::stdin().is_terminal() {
+        let steps = [
+            "In the provider's settings, make a new secret. If you can choose it yourself, store it here first.".into(),
+            format!("Give this command {}.", source.provider.secret_help()),
+        ];
+        instruct(steps.map(Some), json)?;
+    }
+    Ok(rotation.finish(&prompt::secret_of(source)?, overlap).await?)
+}
+
+pub fn unregister(session: &Session, source: &Source, json: bool) -> Result<()> {
+    let url = session.urls(source)?.swap_remove(0);
+    let steps = [
+        format!("In the provider's settings, delete the webhook with the URL {url}"),
+        format!("Remove [sources.{}] from landfall.toml, and deploy. Its events are kept.", source.name),
+    ];
+    instruct(steps.map(Some), json)?;
+    let text = "Nothing was changed, since Landfall has no API for this provider.";
+    Ok(report(json, &json!({"source": source.name, "deleted": [], "url": url}), text)?)
+}

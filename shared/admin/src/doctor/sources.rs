@@ -1,0 +1,123 @@
+//! Whether a provider's requests can get in.
+
+use anyhow::Result;
+use landfall_config::{SecretName, Source};
+use landfall_core::Time;
+use landfall_gateway::secrets;
+
+use super::finding::{Check, Finding, ok, problem, warning};
+use crate::backfill::missed;
+use crate::network::shown;
+use crate::reach::Reached;
+use crate::session::Session;
+use crate::vendors::{ProviderAccount, Registration, Subscription, Vendor, given_key};
+
+pub async fn check(session: &Session, source: &Source) -> Vec<Check> {
+    let about = |check, result| (check, Some(source.name.clone()), result);
+    let Ok(mut urls) = session.urls(source) else {
+        return vec![about("URL", problem("the source is not deployed", session.home.redeploy()))];
+    };
+    let mut checks = Vec::new();
+    for name in source.secrets() {
+        let check = if matches!(name, SecretName::VerifyToken(_)) { "verify token" } else { "secret" };
+        checks.push(about(check, secret(session, source, &name).await));
+    }
+    let registration = Registration::read(session, &source.name).await.map(|saved| saved.value);
+    let registered = registration.ok().filter(|saved| saved.home == session.home.id()).map(|saved| saved.url);
+    urls.extend(registered.filter(|url| !urls.contains(url)));
+    for url in urls {
+        checks.push(about("URL", answers(session, source, &url).await));
+    }
+    if let Some(vendor) = Vendor::of(source) {
+        checks.push(about("subscription", subscription(session, source, vendor).await));
+    }
+    checks
+}
+
+async fn secret(session: &Session, source: &Source, name: &SecretName) -> Result<Finding> {
+    let is_token = matches!(name, SecretName::VerifyToken(_));
+    let fix = match is_token {
+        true => session.command(&format!("secret set {} --verify-token", source.name)),
+        false => session.command(&format!("register {}", source.name)),
+    };
+    let values = session.secrets.get(name, session.now()).await?;
+    if values.is_empty() {
+        return problem("it is not set, so the source answers 503", fix);
+    }
+    if !is_token && !values.iter().any(|value| source.provider.accepts(value)) {
+        return problem(format!("it is not {}", source.provider.secret_help()), fix);
+    }
+    if Registration::read(session, &source.name).await?.value.secret_in_doubt {
+        return problem("the provider may have issued a newer one, which was never stored", fix);
+    }
+    match session.secrets.is_overridden(name) {
+        true => ok(format!("{} sets it", name.variable())),
+        false if secrets::values(&session.secrets.store().read(name).await?, Time::END).is_empty() => {
+            problem("it is about to lapse", fix)
+        }
+        false => ok("it is set"),
+    }
+}
+
+async fn answers(session: &Session, source: &Source, url: &str) -> Result<Finding> {
+    let own = session.home.source_urls(source)?;
+    let fix = match session.home.redeploy() {
+        _ if !own.iter().any(|own| own == url) => format!("point it at {}, or register another URL", own[0]),
+        redeploy if session.is_stack() => format!("{redeploy}; see docs/guides/runbooks.md#lambda-errors"),
+        redeploy => redeploy,
+    };
+    match session.reach(source, url).await? {
+        Reached::Us => ok(format!("{} answers", shown(url))),
+        Reached::AnotherGateway => problem(format!("{} leads to another gateway or source", shown(url)), fix),
+        Reached::Nothing(why) => problem(format!("{} {why}", shown(url)), fix),
+    }
+}
+
+async fn subscription(session: &Session, source: &Source, vendor: Vendor) -> Result<Finding> {
+    let Some(key) = given_key(source) else {
+        return warning("not checked, for want of an API key", format!("set {}", source.api_key_variable()));
+    };
+    let account = ProviderAccount::open(session, source, vendor, key).await?;
+    let (all, register) = (account.subscriptions().await?, session.command(&format!("register {}", source.name)));
+    let ours = account.ours(&all);
+    let enabled: Vec<_> = ours.iter().filter(|subscription| subscription.enabled).collect();
+    match (&ours[..], &enabled[..]) {
+        ([], _) => {
+            let (detail, fix) = account.why_none(&all);
+            problem(detail, fix)
+        }
+        ([first, ..], []) if first.auto_disabled => problem(
+            format!("{} was disabled after repeated failures", first.describe()),
+            session.command(&format!("backfill {}", source.name)),
+        ),
+        ([first, ..], []) => problem(format!("{} is disabled", first.describe()), register),
+        (_, [only]) => sole_subscription(&account, vendor, only, register).await,
+        _ => problem(format!("{} send here, so every event comes more than once", enabled.len()), register),
+    }
+}
+
+async fn sole_subscription(
+    account: &ProviderAccount<'_>,
+    vendor: Vendor,
+    subscription: &Subscription,
+    register: String,
+) -> Result<Finding> {
+    let (has, mut lacks) = (&subscription.settings.events, account.api.events(&account.remembered().events)?);
+    lacks.retain(|wanted| !has.iter().any(|filter| filter == wanted || filter == "*"));
+    if !lacks.is_empty() {
+        return problem(format!("{} no longer sends {}", subscription.describe(), lacks.join(", ")), register);
+    }
+    // A secret in doubt has its own finding.
+    if !account.remembered().secret_in_doubt && !account.holds_secret_of(&subscription.id).await? {
+        return problem(format!("the stored secret is not that of {}", subscription.describe()), register);
+    }
+    if vendor == Vendor::Properly
+        && let Some(sign) = missed::outstanding(account, subscription).await?
+    {
+        return problem(
+            format!("events are missing: {sign}"),
+            account.session.command(&format!("backfill {}", account.source.name)),
+        );
+    }
+    ok(format!("{} is enabled, for {}", subscription.describe(), has.join(", ")))
+}

@@ -1,0 +1,71 @@
+//! The provider's side of a source: registering its URL, rotating its secret and unregistering it.
+
+mod choice;
+mod request;
+mod secret_writer;
+mod subscribe;
+mod test;
+mod unregister;
+
+use std::time::Duration;
+
+use landfall_config::Source;
+use landfall_core::{Time, address};
+
+pub use request::{Registering, Registrable};
+pub use subscribe::{Action, Subscribed, subscribe};
+pub use test::{TestLog, test};
+pub use unregister::Unregistration;
+
+use crate::error::require;
+use crate::samples::refuse_earlier_release;
+use crate::vendors::{ProviderAccount, Registration, Subscription, Vendor};
+use crate::{Result, Session};
+use secret_writer::{SecretWriter, replace_secret};
+
+/// Checks all that can be checked without the provider, and gives the URL to register.
+pub async fn prepare(session: &Session, asked: &Registering) -> Result<Registrable> {
+    let source = session.source(&asked.source)?;
+    let (vendor, provider) = (Vendor::of(source), source.provider.name);
+    require!(
+        !asked.test || vendor == Some(Vendor::Properly),
+        "{provider} has no API that sends a test; leave out --test"
+    );
+    if asked.test && !asked.deliver {
+        refuse_earlier_release(session).await?;
+    }
+    let (url, was_given) = url(session, source, asked.url.as_deref()).await?;
+    session.refuse_other_gateway(source, &url).await?;
+    if vendor.is_some() {
+        return Ok(Registrable { url, was_given });
+    }
+    require!(!asked.take_over && !asked.alongside, "Landfall cannot see {provider}'s subscriptions; move them there");
+    Ok(Registrable { url: source.provider.url_to_register(&url), was_given })
+}
+
+/// The URL to register, and whether it is from `--url`, now or last time.
+async fn url(session: &Session, source: &Source, given: Option<&str>) -> Result<(String, bool)> {
+    let own = session.urls(source)?.swap_remove(0);
+    if let Some(given) = given {
+        let is_url = address::parse(given, true).is_ok();
+        require!(is_url, "--url takes a whole URL, such as https://hooks.example.com/webhooks/{}", source.name);
+        return Ok((given.trim().into(), !session.urls(source)?.iter().any(|own| own == given.trim())));
+    }
+    let last = Registration::read(session, &source.name).await?.value;
+    if source.provider.public_url.is_none() && last.url_was_given && last.home == session.home.id() {
+        return Ok((last.url, true));
+    }
+    let is_reachable = source.provider.public_url.is_some()
+        || session.is_stack()
+        || Vendor::of(source).is_none()
+        || source.api_url.as_ref().is_some_and(address::is_loopback);
+    require!(is_reachable, "{} cannot reach this machine; add --stack NAME, or a tunnel's --url", source.provider.name);
+    Ok((own, false))
+}
+
+/// Has the provider issue a new secret, and stores it. Gives the time until which the old one verifies.
+pub async fn rotate(account: &mut ProviderAccount<'_>, overlap: Option<Duration>) -> Result<Time> {
+    let Subscription { id, settings, .. } = account.subscription().await?;
+    let (writer, again) = (SecretWriter::prepare(account).await?, format!("rotate {}", account.source.name));
+    Ok(replace_secret(account, writer, (&id, &settings), overlap, &again).await?)
+}

@@ -1,0 +1,37 @@
+//! The JSON Schema of the rows that `--json` prints.
+
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::backfill::{Fetched, Summary};
+use crate::conflicts::ConflictRow;
+use crate::dead_letters::DeadLetterRow;
+use crate::doctor::CheckRow;
+use crate::listen::Copied;
+use crate::register::{Subscribed, TestLog};
+use crate::views::{Affected, DestinationRow, EventDetails, EventRow};
+
+/// One schema whose `$defs` describe each row.
+pub fn json_schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let rows = [
+        generator.subschema_for::<EventRow>(),
+        generator.subschema_for::<EventDetails>(),
+        generator.subschema_for::<ConflictRow>(),
+        generator.subschema_for::<Affected>(),
+        generator.subschema_for::<DestinationRow>(),
+        generator.subschema_for::<CheckRow>(),
+        generator.subschema_for::<DeadLetterRow>(),
+        generator.subschema_for::<Subscribed>(),
+        generator.subschema_for::<TestLog>(),
+        generator.subschema_for::<Fetched>(),
+        generator.subschema_for::<Summary>(),
+        generator.subschema_for::<Copied>(),
+    ];
+    json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "A row that landfall --json prints",
+        "anyOf": rows,
+        "$defs": generator.definitions(),
+    })
+}

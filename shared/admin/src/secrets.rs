@@ -1,0 +1,98 @@
+//! Storing the secrets that an owner gives. Each text may have several values, one a line.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use landfall_config::{Destination, SecretName, Source};
+use landfall_core::Time;
+use landfall_gateway::ops::ROTATION_OVERLAP;
+use landfall_gateway::secrets::{rotated, values};
+use landfall_gateway::sinks::http::extra_header;
+use landfall_providers::Secret;
+
+use crate::error::require;
+use crate::vendors::{Registration, Vendor};
+use crate::{Error, Notice, Result, Session};
+
+/// Stores what `source`'s provider signs with, in place of all it had.
+pub async fn set_for_source(session: &Session, source: &Source, text: &Secret) -> Result<()> {
+    check_for_source(session, source, text)?;
+    write(session, &SecretName::Source(source.name.clone()), text).await?;
+    if Vendor::of(source).is_some() {
+        let mut saved = Registration::read(session, &source.name).await?;
+        session.store.revise(&mut saved, |saved| saved.secret_in_doubt = false).await?;
+    }
+    Ok(())
+}
+
+/// Stores the token that `source`'s provider presents in its handshake.
+pub async fn set_verify_token(session: &Session, source: &Source, text: &Secret) -> Result<()> {
+    given_values(session, text)?;
+    write(session, &SecretName::VerifyToken(source.name.clone()), text).await
+}
+
+/// Stores an HTTP destination's extra headers.
+pub async fn set_headers(session: &Session, destination: &Destination, text: &Secret) -> Result<()> {
+    for line in given_values(session, text)? {
+        extra_header(&line).map_err(|error| Error::Refused(error.to_string()))?;
+    }
+    write(session, &SecretName::Headers(destination.name.clone()), text).await
+}
+
+/// The variables that are set, and so win over stored secrets.
+pub fn overriding_variables(session: &Session) -> Vec<String> {
+    session
+        .config
+        .secrets()
+        .iter()
+        .filter(|name| session.secrets.is_overridden(name))
+        .map(SecretName::variable)
+        .collect()
+}
+
+/// A change of a source's secret that the owner makes at the provider.
+pub struct Rotation<'a> {
+    session: &'a Session,
+    source: &'a Source,
+    old: Secret,
+}
+
+impl<'a> Rotation<'a> {
+    /// Fails if no secret could be stored, which the owner should know before the provider swaps.
+    pub async fn begin(session: &'a Session, source: &'a Source) -> Result<Self> {
+        let name = SecretName::Source(source.name.clone());
+        require!(!session.secrets.is_overridden(&name), "{} sets this secret; change that instead", name.variable());
+        let old = session.secrets.store().read(&name).await.context("cannot read the old secret")?;
+        Ok(Self { session, source, old })
+    }
+
+    /// Stores `new`, and gives the time until which the old secret verifies.
+    pub async fn finish(self, new: &Secret, overlap: Option<Duration>) -> Result<Time> {
+        let Self { session, source, old } = self;
+        check_for_source(session, source, new)?;
+        let now = session.now();
+        let until = now + overlap.unwrap_or(ROTATION_OVERLAP);
+        write(session, &SecretName::Source(source.name.clone()), &rotated(new, &old, now, until)).await?;
+        Ok(until)
+    }
+}
+
+fn check_for_source(session: &Session, Source { provider, .. }: &Source, text: &Secret) -> Result<()> {
+    let is_usable = given_values(session, text)?.iter().all(|value| provider.accepts(value));
+    require!(is_usable, "that is not {}; nothing was stored", provider.secret_help());
+    Ok(())
+}
+
+fn given_values(session: &Session, text: &Secret) -> Result<Vec<Secret>> {
+    let values = values(text, session.now());
+    require!(!values.is_empty(), "nothing was given, so nothing was stored; type it at the prompt or pipe it in");
+    Ok(values)
+}
+
+async fn write(session: &Session, name: &SecretName, text: &Secret) -> Result<()> {
+    session.secrets.store().write(name, text).await.context("cannot store the secret")?;
+    if session.secrets.is_overridden(name) {
+        session.tell(Notice::Note(format!("{} is set, and wins over the stored value", name.variable())));
+    }
+    Ok(())
+}

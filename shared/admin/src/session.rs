@@ -1,0 +1,103 @@
+//! What everything here works on: a configuration, and the local data or a deployed stack.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use landfall_config::{Config, Destination, Project, Source};
+use landfall_core::Time;
+use landfall_gateway::Services;
+use landfall_gateway::ops::Operations;
+use landfall_gateway::secrets::Secrets;
+use landfall_gateway::store::Store;
+
+use crate::error::require;
+use crate::{Error, Home, Result};
+
+/// Something to tell the owner while work goes on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// What is being done or waited for.
+    Progress(String),
+    /// Something that they may not expect.
+    Note(String),
+    /// Something that may cost them events.
+    Warning(String),
+}
+
+/// Passes a notice on.
+pub type Notify = Arc<dyn Fn(Notice) + Send + Sync>;
+
+/// One environment of a project, and its data.
+pub struct Session {
+    /// The environment's settings.
+    pub config: Arc<Config>,
+    /// The whole configuration file.
+    pub project: Project,
+    /// Where the data is.
+    pub home: Box<dyn Home>,
+    /// The gateway's own operations, for reading events.
+    pub ops: Operations,
+    /// The table.
+    pub store: Arc<Store>,
+    pub(crate) secrets: Arc<Secrets>,
+    pub(crate) notify: Notify,
+}
+
+impl Session {
+    /// A session on the data that `services` reach.
+    pub fn new(services: &Services, project: Project, home: Box<dyn Home>, notify: Notify) -> Self {
+        let Services { config, store, secrets, .. } = services.clone();
+        Self { config, project, home, ops: Operations::new(services), store, secrets, notify }
+    }
+
+    /// The time now.
+    pub fn now(&self) -> Time {
+        self.store.now()
+    }
+
+    /// Whether its data is a deployed stack's.
+    pub fn is_stack(&self) -> bool {
+        self.home.stack().is_some()
+    }
+
+    /// The command line that runs `arguments` on the same stack or folder.
+    pub fn command(&self, arguments: &str) -> String {
+        self.home.command(arguments)
+    }
+
+    /// The enabled source called `name`.
+    pub fn source(&self, name: &str) -> Result<&Source> {
+        let sources = &self.config.sources;
+        require!(!self.config.disabled.sources.contains_key(name), "the source {name} has enabled = false");
+        sources.get(name).ok_or_else(|| {
+            let (names, add) = (names(sources), self.home.file_command("add <provider>"));
+            Error::NotFound(format!("there is no source {name:?}. The sources are: {names}. Add one with: {add}"))
+        })
+    }
+
+    /// The destination called `name`, or with no name the only one that `fits`.
+    pub fn destination(&self, name: Option<&str>, fits: fn(&Destination) -> bool) -> Result<&Destination> {
+        let (all, disabled) = (&self.config.destinations, &self.config.disabled.destinations);
+        if let Some(name) = name {
+            require!(!disabled.contains_key(name), "the destination {name} has enabled = false");
+        }
+        let fitting: BTreeMap<_, _> = all.iter().filter(|(_, destination)| fits(destination)).collect();
+        let found = match name {
+            Some(name) => all.get(name).filter(|destination| fits(destination)),
+            None => fitting.values().next().copied().filter(|_| fitting.len() == 1),
+        };
+        let problem =
+            name.map_or("name a destination".into(), |name| format!("{name:?} is no destination for this command"));
+        found.ok_or_else(|| {
+            Error::NotFound(format!("{problem}. Those in the configuration that fit are: {}", names(&fitting)))
+        })
+    }
+
+    pub(crate) fn tell(&self, notice: Notice) {
+        (self.notify)(notice);
+    }
+}
+
+fn names<T>(known: &BTreeMap<impl AsRef<str>, T>) -> String {
+    if known.is_empty() { "none".into() } else { known.keys().map(AsRef::as_ref).collect::<Vec<_>>().join(", ") }
+}

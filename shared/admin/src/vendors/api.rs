@@ -1,0 +1,54 @@
+//! What a management API must offer.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use landfall_core::Time;
+use landfall_providers::Secret;
+
+/// Where a provider sends events, and which.
+#[derive(Clone, Debug)]
+pub struct Subscription {
+    pub id: String,
+    pub settings: Settings,
+    pub enabled: bool,
+    /// Whether the provider disabled it after failures, as opposed to a person.
+    pub auto_disabled: bool,
+    pub created_at: Option<Time>,
+}
+
+/// What an owner chooses about a subscription.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    pub url: String,
+    /// In the provider's own form.
+    pub events: Vec<String>,
+}
+
+/// A secret that the provider will not show again.
+pub struct Issued {
+    pub secret: Secret,
+    /// Until when the provider may still sign with the one before, if it has said.
+    pub old_until: Option<Time>,
+}
+
+pub enum Created {
+    /// The rest of the answer may be unreadable, which must not cost us the secret.
+    New(Issued, Result<String>),
+    /// The URL has a subscription. A try of ours whose answer was lost may have made it.
+    Exists { id: String, may_be_ours: bool },
+}
+
+#[async_trait]
+pub trait Api: Send + Sync {
+    /// Whether an account can have more than one subscription.
+    fn allows_several(&self) -> bool;
+    /// The provider's form of `patterns`.
+    fn events(&self, patterns: &[String]) -> Result<Vec<String>>;
+    async fn subscriptions(&self) -> Result<Vec<Subscription>>;
+    async fn create(&self, settings: &Settings) -> Result<Created>;
+    /// Gives the subscription these settings and enables it. Its secret stays.
+    async fn update(&self, id: &str, settings: &Settings) -> Result<()>;
+    /// `settings` are for a provider that takes them along.
+    async fn rotate(&self, id: &str, settings: &Settings) -> Result<Issued>;
+    async fn delete(&self, id: &str) -> Result<()>;
+}

@@ -1,0 +1,235 @@
+//! Events, their deliveries and their attempts.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use landfall_core::EventKey;
+use landfall_core::delivery::{Attempt, Delivery, Outcome, State};
+use landfall_core::record::{Event, Origin, Record};
+use landfall_gateway::BodyLost;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Rfc3339;
+
+/// An event, as `events list` gives it.
+#[derive(Serialize, JsonSchema)]
+pub struct EventRow {
+    /// The source's name.
+    pub source: String,
+    /// The provider's name.
+    pub provider: String,
+    /// The provider's id for it.
+    pub id: String,
+    /// The provider's type, or `unknown`.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// When it was stored.
+    pub received_at: Rfc3339,
+    /// When the provider says that it happened.
+    pub occurred_at: Option<String>,
+    /// The provider's sequence number.
+    pub sequence: Option<String>,
+    /// Where it came from, if it is no ordinary webhook.
+    pub origin: Option<Origin>,
+    /// The id of an earlier event that had the same signed bytes.
+    pub repeats: Option<String>,
+    /// Whether the request lacked the source's `id`, so that the body's hash stands for it.
+    pub id_missing: bool,
+    /// How many requests have come with its id and other content.
+    pub conflicts: u32,
+    /// Why it goes to no destination, if that is not for their filters to say.
+    pub withheld: Option<String>,
+    /// The state of the whole event.
+    pub state: State,
+    /// If it is ignored, why each destination did not want it.
+    pub reasons: Vec<ReasonRow>,
+    /// Its deliveries.
+    pub deliveries: Vec<DeliveryRow>,
+}
+
+/// Why a destination did not want an event.
+#[derive(Serialize, JsonSchema)]
+pub struct ReasonRow {
+    /// The destination's name.
+    pub destination: String,
+    /// The test that the event failed.
+    pub reason: String,
+}
+
+/// An event's way to one destination.
+#[derive(Serialize, JsonSchema)]
+pub struct DeliveryRow {
+    /// The destination's name.
+    pub destination: String,
+    /// How far it is.
+    pub state: State,
+    /// Whether it waits for its destination to be resumed.
+    pub held: bool,
+    /// Whether it was ready and has been kept waiting.
+    pub in_line: bool,
+    /// Whether the owner has failed it.
+    pub given_up: bool,
+    /// The id that the destination deduplicates on.
+    pub webhook_id: String,
+    /// The earliest time for the next attempt.
+    pub next_at: Option<Rfc3339>,
+    /// The latest attempts, oldest first.
+    pub attempts: Vec<AttemptRow>,
+}
+
+/// One try at a delivery.
+#[derive(Serialize, JsonSchema)]
+pub struct AttemptRow {
+    /// When it began.
+    pub at: Rfc3339,
+    /// Whether it went out marked stale.
+    pub stale: bool,
+    /// Whether it used up none of the retry schedule.
+    pub spared: bool,
+    /// The HTTP status.
+    pub status: Option<u16>,
+    /// How long it took.
+    pub duration_ms: Option<u64>,
+    /// Why it failed.
+    pub error: Option<String>,
+    /// The start of the response.
+    pub response: Option<String>,
+}
+
+/// An event with what was received.
+#[derive(Serialize, JsonSchema)]
+pub struct EventContents {
+    /// The event.
+    #[serde(flatten)]
+    pub row: EventRow,
+    /// The headers that were stored.
+    pub headers: BTreeMap<String, String>,
+    /// The query, if the provider signs it.
+    pub query: Option<String>,
+    /// The body.
+    #[serde(flatten)]
+    pub content: Content,
+}
+
+/// A body, under a name that says what it is.
+#[derive(Serialize, JsonSchema)]
+pub enum Content {
+    /// The provider's bytes, which are UTF-8.
+    #[serde(rename = "body")]
+    Text(String),
+    /// The provider's bytes in base64, since they are not.
+    #[serde(rename = "body_base64")]
+    Base64(String),
+    /// How it was lost.
+    #[serde(rename = "body_error")]
+    Lost(String),
+}
+
+/// An event, as `events show` and `events export` give it.
+#[derive(Serialize, JsonSchema)]
+pub struct EventDetails {
+    /// The event.
+    #[serde(flatten)]
+    pub event: EventContents,
+    /// The requests that came with its id and other content, and wait for the owner.
+    pub conflicting: Vec<EventContents>,
+}
+
+/// An event that `replay` or `events dismiss` has taken.
+#[derive(Serialize, JsonSchema)]
+pub struct Affected {
+    /// The source's name.
+    pub source: String,
+    /// The provider's id for it.
+    pub id: String,
+    /// The provider's type.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// The destinations whose deliveries were taken.
+    pub destinations: Vec<String>,
+    /// Whether it was only shown, and nothing was changed.
+    pub dry_run: bool,
+}
+
+impl EventRow {
+    /// The row of `record`.
+    pub fn of(record: &Record) -> Self {
+        let Event { source, provider, id, event_type, occurred_at, sequence, origin, repeats, id_missing, .. } =
+            record.event.clone();
+        let reasons = record.reasons.clone().into_iter().filter(|_| record.state() == State::Ignored);
+        Self {
+            source,
+            provider,
+            id,
+            event_type,
+            received_at: Rfc3339(record.event.received_at),
+            occurred_at,
+            sequence,
+            origin,
+            repeats,
+            id_missing,
+            conflicts: record.conflicts.count,
+            withheld: record.withheld.as_ref().map(ToString::to_string),
+            state: record.state(),
+            reasons: reasons.map(|(destination, reason)| ReasonRow { destination, reason }).collect(),
+            deliveries: record.deliveries.iter().map(|(name, one)| DeliveryRow::of(&record.key, name, one)).collect(),
+        }
+    }
+}
+
+impl DeliveryRow {
+    fn of(event: &EventKey, destination: &str, delivery: &Delivery) -> Self {
+        let attempt = |Attempt { at, stale, spared, outcome }| {
+            let Outcome { duration_ms, status, error, response } = outcome;
+            AttemptRow { at: Rfc3339(at), stale, spared, status, duration_ms, error, response }
+        };
+        Self {
+            destination: destination.into(),
+            state: delivery.state,
+            held: delivery.held,
+            in_line: delivery.queued,
+            given_up: delivery.is_given_up(),
+            webhook_id: delivery.webhook_id(event, destination),
+            next_at: delivery.next_at.map(Rfc3339),
+            attempts: delivery.attempts.iter().cloned().map(attempt).collect(),
+        }
+    }
+}
+
+impl Content {
+    /// For people: with U+FFFD for what is not UTF-8, and empty if it is lost.
+    pub fn lossy_text(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Base64(encoded) => {
+                String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).into()
+            }
+            Self::Lost(_) => String::new(),
+        }
+    }
+}
+
+impl EventContents {
+    pub(crate) fn of(record: &Record, body: &Result<Bytes, BodyLost>) -> Self {
+        let content = match body {
+            Ok(bytes) => str::from_utf8(bytes)
+                .map_or_else(|_| Content::Base64(BASE64_STANDARD.encode(bytes)), |text| Content::Text(text.into())),
+            Err(lost) => Content::Lost(lost.to_string()),
+        };
+        Self {
+            row: EventRow::of(record),
+            headers: record.event.headers.clone(),
+            query: record.event.query.clone(),
+            content,
+        }
+    }
+}
+
+impl Affected {
+    pub(crate) fn new(Event { source, id, event_type, .. }: Event, destinations: Vec<String>, dry_run: bool) -> Self {
+        Self { source, id, event_type, destinations, dry_run }
+    }
+}

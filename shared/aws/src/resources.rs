@@ -1,0 +1,51 @@
+//! A stack's resources, and the adapters over them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use aws_config::SdkConfig;
+use landfall_config::{Config, SecretName};
+use landfall_gateway::ports::{SystemClock, Unmetered};
+use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
+use landfall_gateway::store::Store;
+use landfall_gateway::{Rng, Services};
+use landfall_providers::Secret;
+
+use crate::TimeoutProfile;
+use crate::bucket::Bucket;
+use crate::queues::Queues;
+use crate::secrets_manager::SecretsManager;
+
+/// A stack's resources.
+pub struct Resources {
+    /// The table's name.
+    pub table: String,
+    /// The bucket's name.
+    pub bucket: String,
+    /// The main queue's URL.
+    pub queue_url: String,
+    /// The slow lane's URL. Without one, the main queue serves.
+    pub slow_queue_url: Option<String>,
+    /// The ARN of each secret.
+    pub secrets: BTreeMap<SecretName, String>,
+}
+
+/// The adapters for `resources`. A secret in `variables` wins over the stored one.
+pub fn services(
+    sdk: &SdkConfig,
+    timeouts: TimeoutProfile,
+    config: Config,
+    resources: Resources,
+    variables: BTreeMap<String, Secret>,
+) -> Result<Services> {
+    let store = Store::new(aws_sdk_dynamodb::Client::new(sdk), resources.table, Arc::new(SystemClock), Rng::new()?);
+    Ok(Services {
+        config: config.into(),
+        store: store.into(),
+        blobs: Arc::new(Bucket::new(sdk, timeouts.timeouts(2), resources.bucket)),
+        queue: Arc::new(Queues::new(sdk, resources.queue_url, resources.slow_queue_url)),
+        secrets: Secrets::new(Arc::new(SecretsManager::new(sdk, resources.secrets)), variables, CACHE_LIFE).into(),
+        meter: Arc::new(Unmetered),
+    })
+}

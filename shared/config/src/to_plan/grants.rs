@@ -1,0 +1,90 @@
+//! What each function's role may do. A destination's own grants are with its type, in `sink`.
+
+use landfall_deploy::plan::storage::Queue;
+use landfall_deploy::plan::{Grant, Resource};
+use landfall_providers::{Provider, Scheme};
+
+use crate::sink::HandlerConfig;
+use crate::{Config, SecretName, Source};
+
+const LANES: [Resource; 2] = [Resource::Queue(Queue::Fast), Resource::Queue(Queue::Slow)];
+
+fn read_secret(secret: &SecretName) -> Grant {
+    Grant::new(&["secretsmanager:GetSecretValue"], [Resource::Secret(secret.logical_id())])
+}
+
+fn on_bodies(actions: &[&'static str]) -> Grant {
+    Grant::new(actions, [Resource::Objects("bodies/*".into())])
+}
+
+pub(super) fn ingest(source: &Source) -> Vec<Grant> {
+    let name = &source.name;
+    let mut partition_keys = vec![format!("event#{name}#*")];
+    if source.provider.schemes.iter().any(Scheme::has_nonce) {
+        partition_keys.extend([format!("nonce#{name}#*"), "nonce##*".into()]);
+    }
+    partition_keys.extend(source.provider.feed().map(|_| format!("twin#{name}#*")));
+    let mut grants = vec![
+        Grant { partition_keys, ..Grant::new(&["dynamodb:PutItem"], [Resource::Table]) },
+        // It reads a body only to compare it with a request that has the same id.
+        Grant::new(&["s3:GetObject", "s3:PutObject"], [Resource::Objects(format!("bodies/*/*/{name}/*"))]),
+        Grant::new(&["sqs:SendMessage"], [Resource::Queue(Queue::Fast)]),
+    ];
+    grants.extend(source.secrets().iter().map(read_secret));
+    grants
+}
+
+pub(super) fn processor(config: &Config) -> Vec<Grant> {
+    let mut grants = vec![
+        Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
+        on_bodies(&["s3:GetObject"]),
+        // Without this, S3 reports a missing object as a denied one.
+        Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
+        Grant::new(&["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:SendMessage"], LANES),
+    ];
+    grants.extend(config.destination_secrets().iter().map(read_secret));
+    for grant in config.destinations.values().flat_map(|destination| destination.sink.grants()) {
+        if !grants.contains(&grant) {
+            grants.push(grant);
+        }
+    }
+    if config.stack.vpc.is_some() {
+        // Lambda manages the function's network interfaces through its role.
+        let actions = [
+            "ec2:CreateNetworkInterface",
+            "ec2:DescribeNetworkInterfaces",
+            "ec2:DescribeSubnets",
+            "ec2:DeleteNetworkInterface",
+            "ec2:AssignPrivateIpAddresses",
+            "ec2:UnassignPrivateIpAddresses",
+        ];
+        grants.push(Grant::new(&actions, [Resource::Any]));
+    }
+    grants
+}
+
+pub(super) fn sweeper(config: &Config) -> Vec<Grant> {
+    let item_actions = [
+        "dynamodb:GetItem",
+        "dynamodb:PutItem",
+        "dynamodb:UpdateItem",
+        "dynamodb:DeleteItem",
+        "dynamodb:ConditionCheckItem",
+        "dynamodb:Query",
+    ];
+    let mut grants = vec![
+        Grant::new(&item_actions, [Resource::Table]),
+        Grant::new(&["dynamodb:Query"], ["by-due", "by-open", "by-received"].map(Resource::Index)),
+        Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
+        on_bodies(&["s3:DeleteObject"]),
+        Grant::new(&["sqs:SendMessage"], LANES),
+    ];
+    // The migration reads stored events, and copies those whose ids have changed.
+    let providers = || config.sources.values().map(|source| &source.provider);
+    if providers().any(Provider::has_changed_ids) {
+        grants.push(on_bodies(&["s3:GetObject", "s3:PutObject"]));
+    } else if providers().any(Provider::signs_without_time) {
+        grants.push(on_bodies(&["s3:GetObject"]));
+    }
+    grants
+}

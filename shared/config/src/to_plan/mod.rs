@@ -1,0 +1,66 @@
+//! From a configuration to the plan of its stacks.
+
+mod alarms;
+mod functions;
+mod grants;
+
+use std::collections::BTreeMap;
+
+use landfall_deploy::plan::{Adopted, Plan, Secret, Stack};
+
+pub use functions::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
+
+use crate::{Config, ConfigError, DEFAULT_ENVIRONMENT, Project, SecretName};
+
+/// Why a configuration cannot be deployed.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    /// One plan has every environment, and one of them is refused.
+    #[error(transparent)]
+    Refused(#[from] ConfigError),
+    /// The ARNs of the destinations' secrets overflow the processor's variables.
+    #[error(
+        "the environment {0} has more destination secrets than fit Lambda's 4 KB of variables; \
+         shorten the destinations' names or remove one"
+    )]
+    TooManySecrets(String),
+}
+
+impl Project {
+    /// What it deploys.
+    pub fn to_plan(&self) -> Result<Plan, PlanError> {
+        let mut stacks = BTreeMap::new();
+        for name in self.environments().keys() {
+            let config = self.environment(Some(name))?;
+            if !functions::secrets_fit(&config) {
+                return Err(PlanError::TooManySecrets(name.clone()));
+            }
+            stacks.insert(name.clone(), stack(&config));
+        }
+        Ok(Plan { default_environment: DEFAULT_ENVIRONMENT.into(), stacks })
+    }
+}
+
+fn stack(config: &Config) -> Stack {
+    let ingests = config.sources.values().map(functions::ingest);
+    let functions: Vec<_> = ingests.chain([functions::processor(config), functions::sweeper(config)]).collect();
+    Stack {
+        adopted: config.stack.adopt.clone().map(|it| Adopted { table: it.table, bucket: it.bucket }),
+        // A secret that left the stack would come back empty when its owner is enabled again.
+        secrets: config.secrets().iter().chain(&config.disabled.secrets()).map(secret).collect(),
+        function_urls: config.stack.function_urls,
+        alarms: alarms::all(config, &functions),
+        alarm_email: config.stack.alarm_email.clone(),
+        functions,
+    }
+}
+
+fn secret(name: &SecretName) -> Secret {
+    let description = match name {
+        SecretName::Source(name) => format!("Set with: landfall secret set {name}"),
+        SecretName::VerifyToken(name) => format!("Set with: landfall secret set {name} --verify-token"),
+        SecretName::Signing(name) => format!("Show with: landfall destinations secret {name}"),
+        SecretName::Headers(name) => format!("Set with: landfall destinations headers {name}"),
+    };
+    Secret { id: name.logical_id(), description, is_generated: matches!(name, SecretName::Signing(_)) }
+}

@@ -1,0 +1,209 @@
+//! An event's way to one destination, as it is stored. [`step`](crate::step) has the rules that change it.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::label::digest;
+use crate::serde_default::is_default;
+use crate::{EventKey, Time};
+
+/// The state of a delivery or of a whole event. An event has the first that any delivery has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// Every attempt failed, or the owner gave up.
+    Failed,
+    /// Not finished yet.
+    #[default]
+    Pending,
+    /// The owner has ended it unsent.
+    Dismissed,
+    /// The destination took it.
+    Delivered,
+    /// Skipped, because a newer event for its entity was sent.
+    Superseded,
+    /// An event that is a test, or that no destination wants.
+    Ignored,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: [Self; 6] =
+        [Self::Failed, Self::Pending, Self::Dismissed, Self::Delivered, Self::Superseded, Self::Ignored];
+
+    /// The name that commands use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Pending => "pending",
+            Self::Dismissed => "dismissed",
+            Self::Delivered => "delivered",
+            Self::Superseded => "superseded",
+            Self::Ignored => "ignored",
+        }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A worker's claim. Its token fences out the worker's writes once another has taken over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    /// Unique to the claim.
+    pub token: String,
+    /// When it began.
+    pub since: Time,
+    /// When others may take over.
+    pub until: Time,
+}
+
+impl Lease {
+    /// Whether it still keeps other workers out. One that began before `epoch` does not, whatever its end.
+    pub fn is_live(&self, now: Time, epoch: Time) -> bool {
+        self.until > now && self.since >= epoch
+    }
+}
+
+/// Work that is likely to take long has its own queue, so that it delays no other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Lane {
+    /// New events, and destinations that answer promptly.
+    #[default]
+    Fast,
+    /// Destinations that are slow or busy.
+    Slow,
+}
+
+impl Lane {
+    /// Whether it is the fast one.
+    pub fn is_fast(&self) -> bool {
+        *self == Self::Fast
+    }
+}
+
+/// One try at a delivery.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// When it was claimed.
+    pub at: Time,
+    /// Whether it went out marked stale.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stale: bool,
+    /// Whether it used up none of the retry schedule, since it failed through no fault of the destination.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spared: bool,
+    /// How it ended, if it has.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// How an attempt ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// How long it took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// The HTTP status.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The start of the response.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+}
+
+/// An event's way to one destination.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delivery {
+    /// How far it is.
+    pub state: State,
+    /// The attempts that count against the retry schedule, since it began or was last replayed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tries: u32,
+    /// The attempts in that time that did not count: those that drew a 429, or that Landfall could not make.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spared: u8,
+    /// The attempts in that time that did not count because their worker died.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interruptions: u8,
+    /// How often it has been replayed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cycle: u32,
+    /// How often it has been replayed with a new id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub generation: u32,
+    /// Whether the owner has failed it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub given_up: bool,
+    /// Whether the owner has replayed it to be sent even where stale events are skipped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sends_stale: bool,
+    /// Whether it waits for its destination to be resumed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub held: bool,
+    /// Whether it was ready and has been kept waiting. If its event has an order, it is then in its entity's order
+    /// queue, and newer events stay behind it.
+    #[serde(rename = "in_line", skip_serializing_if = "is_default")]
+    pub queued: bool,
+    /// The claim of the attempt in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
+    /// The earliest time for the next attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_at: Option<Time>,
+    /// When the sweeper looks at it. Set whenever it is pending and not held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep_at: Option<Time>,
+    /// The queue for its messages.
+    #[serde(skip_serializing_if = "Lane::is_fast")]
+    pub lane: Lane,
+    /// How many rate slots have been reserved for its next attempt.
+    #[serde(rename = "bookings", skip_serializing_if = "is_default")]
+    pub reservations: u8,
+    /// The time between rate slots when its last one was reserved.
+    #[serde(rename = "turn_ms", skip_serializing_if = "is_default")]
+    pub slot_ms: u64,
+    /// How often its next attempt has found the destination or the entity busy.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deferrals: u8,
+    /// The latest attempts, oldest first.
+    pub attempts: Vec<Attempt>,
+}
+
+impl Delivery {
+    /// Whether a worker may pick it up, now or at `next_at`.
+    pub fn is_waiting(&self) -> bool {
+        self.state == State::Pending && !self.held && self.lease.is_none()
+    }
+
+    /// Whether a worker may pick it up now.
+    pub fn is_due(&self, now: Time) -> bool {
+        self.is_waiting() && self.next_at.is_none_or(|at| at <= now)
+    }
+
+    /// Whether the owner has failed it. A 410 fails no delivery by itself, so one that ended with it was given up too.
+    pub fn is_given_up(&self) -> bool {
+        let is_gone = self.attempts.last().is_some_and(|attempt| attempt.outcome.status == Some(410));
+        self.state == State::Failed && (self.given_up || is_gone)
+    }
+
+    /// The id that `destination` deduplicates on.
+    pub fn webhook_id(&self, event: &EventKey, destination: &str) -> String {
+        format!("msg_{}", digest(&[event.as_str().as_bytes(), destination.as_bytes(), &self.generation.to_be_bytes()]))
+    }
+
+    /// Whether its attempt in progress is the one with this lease token.
+    pub fn is_leased_by(&self, token: &str) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.token == token)
+    }
+}

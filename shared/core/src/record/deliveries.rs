@@ -1,0 +1,71 @@
+//! An event's deliveries, which anything may read and only [`step`] changes.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::delivery::{Attempt, Delivery, State};
+use crate::step::{Context, Input, Refused, Transition, step};
+
+/// The most that the logs of all an event's deliveries take of its item's 400 KB.
+const LOG_BYTES: usize = 128 * 1024;
+
+/// An event's deliveries, by destination.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Deliveries(BTreeMap<String, Delivery>);
+
+impl Deliveries {
+    pub(super) fn new(destinations: &[String], sweep_at: Time) -> Self {
+        let delivery = Delivery { sweep_at: Some(sweep_at), ..Delivery::default() };
+        Self(destinations.iter().map(|name| (name.clone(), delivery.clone())).collect())
+    }
+
+    /// What `input` would do to the delivery to `destination`. Where there is none, the event is ignored there.
+    pub fn preview(&self, destination: &str, input: &Input, cx: &Context<'_>) -> Result<Transition, Refused> {
+        let none = Delivery { state: State::Ignored, ..Delivery::default() };
+        step(self.0.get(destination).unwrap_or(&none), input, cx)
+    }
+
+    /// Takes that step. The caller stores the result and carries out its effects.
+    pub fn apply(&mut self, destination: &str, input: &Input, cx: &Context<'_>) -> Result<Transition, Refused> {
+        let transition = self.preview(destination, input, cx)?;
+        self.0.insert(destination.into(), transition.next.clone());
+        self.trim_logs();
+        Ok(transition)
+    }
+
+    /// Drops the oldest attempts of the longest logs, until the rest fit.
+    fn trim_logs(&mut self) {
+        let mut size: usize = self.0.values().flat_map(|delivery| &delivery.attempts).map(stored_size).sum();
+        while size > LOG_BYTES {
+            let logs = self.0.values_mut().map(|delivery| &mut delivery.attempts);
+            let Some(longest) = logs.filter(|log| log.len() > 1).max_by_key(|log| log.len()) else { return };
+            size -= stored_size(&longest.remove(0));
+        }
+    }
+}
+
+/// At least the attempt's length as JSON. Its texts have no control characters.
+fn stored_size(attempt: &Attempt) -> usize {
+    let texts = attempt.outcome.error.iter().chain(&attempt.outcome.response);
+    130 + texts.map(|text| text.len() + text.matches(['"', '\\']).count()).sum::<usize>()
+}
+
+impl Deref for Deliveries {
+    type Target = BTreeMap<String, Delivery>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<'a> IntoIterator for &'a Deliveries {
+    type Item = (&'a String, &'a Delivery);
+    type IntoIter = std::collections::btree_map::Iter<'a, String, Delivery>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}

@@ -1,0 +1,172 @@
+//! What was received.
+
+use std::collections::BTreeMap;
+
+use landfall_providers::{Kept, OUR_HEADERS, Position};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+use crate::serde_default::is_default;
+
+/// The source of the synthetic events that test a destination. No configured source has this name.
+pub const PROBE_SOURCE: &str = "_test";
+
+/// What was received, but for the body. Texts are [labels](crate::label::label).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    /// The source's name.
+    pub source: String,
+    /// The provider's name.
+    pub provider: String,
+    /// The provider's id.
+    pub id: String,
+    /// The provider's type, or `unknown`.
+    #[serde(rename = "type")]
+    pub event_type: String,
+    /// When it was stored.
+    pub received_at: Time,
+    /// When the provider says that it happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occurred_at: Option<String>,
+    /// The provider's sequence number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sequence: Option<String>,
+    /// The headers that are safe to keep.
+    pub headers: BTreeMap<String, String>,
+    /// The query, without its `?` and its credentials, if the provider signs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// A digest of the query, where that tells events apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query_digest: Option<String>,
+    /// Whether the request lacked the source's `id`, so that the body's hash stands for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub id_missing: bool,
+    /// The id of an earlier event that had the same signed bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<String>,
+    /// Its entity and its position, if the source has an order.
+    #[serde(rename = "place", default, skip_serializing_if = "Option::is_none")]
+    pub order_key: Option<OrderKey>,
+    /// Whether it is a connection test.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub test: bool,
+    /// Where it came from, if it is no ordinary webhook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// Who made it a test, if that is its origin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_kind: Option<TestKind>,
+}
+
+/// Where an event came from, other than a webhook about something that happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// It was missed, and then fetched from the provider's feed.
+    Backfill,
+    /// Landfall or the provider made it up.
+    Test,
+}
+
+/// Who made an event a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestKind {
+    /// The provider flags it as one.
+    Flagged,
+    /// Landfall sent it.
+    Sent,
+    /// Landfall asked the provider for it, and it came with no flag.
+    Requested,
+}
+
+impl Origin {
+    /// The name that destinations are told.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Backfill => "backfill",
+            Self::Test => "test",
+        }
+    }
+}
+
+impl Event {
+    /// An event of which nothing else is known.
+    pub fn new(source: &str, provider: &str, id: String, event_type: String, received_at: Time) -> Self {
+        Self {
+            source: source.into(),
+            provider: provider.into(),
+            id,
+            event_type,
+            received_at,
+            occurred_at: None,
+            sequence: None,
+            headers: BTreeMap::new(),
+            query: None,
+            query_digest: None,
+            id_missing: false,
+            repeats: None,
+            order_key: None,
+            test: false,
+            origin: None,
+            test_kind: None,
+        }
+    }
+
+    /// Whether its origin is a test. A connection test is not among those.
+    pub fn is_test(&self) -> bool {
+        self.origin == Some(Origin::Test)
+    }
+
+    /// Whether its request said that it is a test, which a later request with its id may not.
+    pub fn came_as_test(&self) -> bool {
+        matches!(self.test_kind, Some(TestKind::Flagged | TestKind::Sent))
+    }
+
+    /// Tests have histories of their own, so that none makes a real event stale.
+    pub fn mark_as_test(&mut self, kind: TestKind) {
+        (self.origin, self.test_kind) = (Some(Origin::Test), Some(kind));
+        if let Some(key) = self.order_key.as_mut().filter(|key| key.among_real_events().is_none()) {
+            key.entity += TEST_HISTORY;
+        }
+    }
+
+    /// What its provider compares it by.
+    pub fn kept<'a>(&'a self, body: &'a [u8]) -> Kept<'a> {
+        let query_digest = self.query_digest.as_deref();
+        Kept { id: &self.id, headers: &self.headers, event_type: &self.event_type, query_digest, body }
+    }
+
+    /// The provider's headers that destinations get. The others have names that Landfall sets itself.
+    pub fn forwarded_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        let headers = self.headers.iter().map(|(name, value)| (&**name, &**value));
+        headers.filter(|(name, _)| !OUR_HEADERS.contains(name))
+    }
+
+    /// Whether it is a synthetic event that tests a destination.
+    pub fn is_probe(&self) -> bool {
+        self.source == PROBE_SOURCE
+    }
+}
+
+/// What an event is ordered by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct OrderKey {
+    /// A hash of the source, its order and the entity.
+    pub entity: String,
+    /// Greater is newer.
+    pub position: Position,
+}
+
+/// Ends the entity of a test.
+const TEST_HISTORY: &str = "#test";
+
+impl OrderKey {
+    /// If this is a test's, the key that a real event would have.
+    pub fn among_real_events(&self) -> Option<Self> {
+        let entity = self.entity.strip_suffix(TEST_HISTORY)?.into();
+        Some(Self { entity, position: self.position.clone() })
+    }
+}

@@ -1,0 +1,144 @@
+//! One event and the state of its deliveries, as stored.
+
+mod conflicts;
+mod deliveries;
+mod event;
+mod signed;
+mod withheld;
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use conflicts::{Conflicts, MAX_KEPT_CONFLICTS, extended_id, suffix};
+pub use deliveries::Deliveries;
+pub use event::{Event, OrderKey, Origin, PROBE_SOURCE, TestKind};
+pub use signed::Signed;
+pub use withheld::Withheld;
+
+use crate::delivery::State;
+use crate::{EventKey, Time};
+
+/// How long a new event's own message has before the sweeper sends another.
+pub const FIRST_GRACE: Duration = Duration::from_secs(30);
+
+/// Why a provider's ping is ignored.
+pub const CONNECTION_TEST: &str = "it is the provider's connection test, which is never delivered";
+
+/// Where a body is.
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// In the record, deflated.
+    Inline(Vec<u8>),
+    /// In the object with this key.
+    Object(String),
+}
+
+impl Body {
+    /// Whether both are known to be the same bytes, without reading them. An object's key ends in its hash.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Inline(ours), Self::Inline(theirs)) => ours == theirs,
+            (Self::Object(ours), Self::Object(theirs)) => ours.rsplit('/').next() == theirs.rsplit('/').next(),
+            _ => false,
+        }
+    }
+}
+
+/// Everything that is stored about one event.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Its key.
+    pub key: EventKey,
+    /// What was received.
+    pub event: Event,
+    /// Where the body is.
+    pub body: Body,
+    /// The end of its retention. It stays longer if it is not finished.
+    pub keep_until: Time,
+    /// Its deliveries by destination, once they are chosen.
+    pub deliveries: Deliveries,
+    /// The test that each destination failed, if none wanted it.
+    pub reasons: BTreeMap<String, String>,
+    /// The requests that came with its id and other content.
+    pub conflicts: Conflicts,
+    /// Why it goes to no destination, if that is not for their filters to say.
+    pub withheld: Option<Withheld>,
+    /// What must be remembered of its signature, until its destinations are chosen.
+    pub signed: Option<Signed>,
+    /// When the sweeper looks at it, until its destinations are chosen.
+    pub unplanned: Option<Time>,
+    /// Names the request that stored it.
+    pub receipt: String,
+    /// Changes with every write.
+    pub revision: String,
+    /// What a newer build has stored with it, in the store's own form, so that a rewrite keeps that.
+    pub unknown: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// What is decided about an event when it is first processed.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// The destinations that want it.
+    pub destinations: Vec<String>,
+    /// Why each other one does not. It is empty unless `destinations` is.
+    pub reasons: BTreeMap<String, String>,
+}
+
+impl Record {
+    /// A record whose destinations are yet to be chosen.
+    pub fn new(event: Event, body: Body, keep_until: Time, receipt: String) -> Self {
+        Self {
+            key: EventKey::new(&event.source, &event.id),
+            unplanned: Some(event.received_at + FIRST_GRACE),
+            event,
+            body,
+            keep_until,
+            deliveries: Deliveries::default(),
+            reasons: BTreeMap::new(),
+            conflicts: Conflicts::default(),
+            withheld: None,
+            signed: None,
+            revision: receipt.clone(),
+            receipt,
+            unknown: None,
+        }
+    }
+
+    /// Chooses the destinations, unless that has been done. Says whether it did.
+    pub fn plan(&mut self, plan: &Plan) -> bool {
+        let Some(due) = self.unplanned.take() else { return false };
+        self.signed = None;
+        self.reasons.clone_from(&plan.reasons);
+        self.deliveries = Deliveries::new(&plan.destinations, due);
+        true
+    }
+
+    /// Whether it is a conflict that waits for the owner.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.withheld, Some(Withheld::Conflict { .. }))
+    }
+
+    /// Why it is ignored, with a line for each destination that did not want it. Empty if it is not.
+    pub fn why_ignored(&self) -> Vec<String> {
+        match &self.withheld {
+            _ if self.state() != State::Ignored => Vec::new(),
+            Some(withheld) => vec![withheld.to_string()],
+            None if self.event.test => vec![CONNECTION_TEST.into()],
+            None if self.reasons.is_empty() => vec!["no destination wanted it when it came".into()],
+            None => self.reasons.iter().map(|(name, reason)| format!("{name}: {reason}")).collect(),
+        }
+    }
+
+    /// The state of the whole event.
+    pub fn state(&self) -> State {
+        let of_none = if self.unplanned.is_some() { State::Pending } else { State::Ignored };
+        self.deliveries.values().map(|delivery| delivery.state).min().unwrap_or(of_none)
+    }
+
+    /// When the sweeper next looks at it.
+    pub fn due(&self) -> Option<Time> {
+        self.deliveries.values().filter_map(|delivery| delivery.sweep_at).chain(self.unplanned).min()
+    }
+}

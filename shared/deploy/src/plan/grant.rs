@@ -1,0 +1,58 @@
+//! What a function's role may do.
+
+use super::storage::Queue;
+
+/// Allows some actions on some resources.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    /// IAM's names for the actions.
+    pub actions: Vec<&'static str>,
+    /// What they may be done to.
+    pub resources: Vec<Resource>,
+    /// Patterns for the only partition keys that they may touch. With none, any.
+    pub partition_keys: Vec<String>,
+}
+
+/// Something that a grant is on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// The stack's table.
+    Table,
+    /// The index of that table with this name.
+    Index(&'static str),
+    /// The stack's bucket.
+    Bucket,
+    /// The objects in that bucket whose keys fit this pattern.
+    Objects(String),
+    /// One of the stack's queues.
+    Queue(Queue),
+    /// The stack's secret with this id.
+    Secret(String),
+    /// Something of the owner's, in the stack's account and region.
+    Named {
+        /// The service, as in an ARN.
+        service: &'static str,
+        /// The type of resource, as in an ARN.
+        kind: &'static str,
+        /// Its name.
+        name: String,
+    },
+    /// Whatever has this ARN.
+    Arn(String),
+    /// Anything, for actions whose resources have no ARN yet.
+    Any,
+}
+
+impl Grant {
+    /// Allows `actions` on `resources`.
+    pub fn new(actions: &[&'static str], resources: impl IntoIterator<Item = Resource>) -> Self {
+        Self { actions: actions.into(), resources: resources.into_iter().collect(), partition_keys: Vec::new() }
+    }
+}
+
+impl Resource {
+    /// What an owner has given by its name or by its ARN.
+    pub fn named(service: &'static str, kind: &'static str, name: &str) -> Self {
+        if name.starts_with("arn:") { Self::Arn(name.into()) } else { Self::Named { service, kind, name: name.into() } }
+    }
+}

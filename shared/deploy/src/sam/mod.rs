@@ -1,0 +1,114 @@
+//! Renders a [`Plan`] as `template.yaml`.
+//!
+//! Every resource is written out, since `Fn::ForEach` breaks `sam build` and `sam package`.
+
+mod adoption;
+mod alarms;
+mod changes;
+mod conditions;
+mod config_file;
+mod dashboard;
+mod environments;
+mod functions;
+mod policies;
+mod sections;
+mod storage;
+mod urls;
+mod yaml;
+
+use serde_json::{Value, json};
+
+pub use changes::{Loss, losses};
+pub use conditions::resolve;
+pub use config_file::{SamTarget, sam_target};
+pub use storage::table_properties;
+
+use crate::plan::{Plan, Stack, Trigger};
+use sections::{Sections, reference};
+
+const HEADER: &str = "# Written by `landfall template` from landfall.toml. Edit that file, not this one.\n";
+
+/// One of CloudFormation's limits is passed.
+#[derive(Debug, thiserror::Error)]
+#[error("the template would have {count} {what} and CloudFormation allows {most}; split the sources over two projects")]
+pub struct TooLarge {
+    what: &'static str,
+    count: usize,
+    most: usize,
+}
+
+/// The template, as a JSON value. One serves every environment.
+pub fn build(plan: &Plan) -> Result<Value, TooLarge> {
+    let sections: Vec<_> = plan.stacks.iter().map(|(name, stack)| (name.as_str(), sections_of(stack))).collect();
+    let (merged, mut conditions) = environments::merge(&sections);
+    if !merged.ids_of("AWS::Lambda::Url").is_empty() {
+        conditions.insert(urls::CONDITION.into(), urls::condition(plan));
+    }
+    // SAM adds a rule and a permission for a function's schedule.
+    let expanded = |resource: &Value| if resource["Properties"]["Events"].is_object() { 3 } else { 1 };
+    let resources = merged.resources.values().map(expanded).sum();
+    for (what, count, most) in [("resources", resources, 500), ("outputs", merged.outputs.len(), 200)] {
+        if count > most {
+            return Err(TooLarge { what, count, most });
+        }
+    }
+    let mut template = json!({
+        "AWSTemplateFormatVersion": "2010-09-09",
+        "Transform": "AWS::Serverless-2016-10-31",
+        "Description": "Landfall, a webhook inbox",
+        "Parameters": {
+            "Environment": {
+                "Type": "String",
+                "Description": "The environment of landfall.toml to run",
+                "Default": plan.default_environment,
+                "AllowedValues": plan.stacks.keys().collect::<Vec<_>>(),
+            },
+            "Architecture": {
+                "Type": "String",
+                "Description": "Give sam build and sam deploy the same value",
+                "Default": "x86_64",
+                "AllowedValues": ["x86_64", "arm64"],
+            },
+            "LogRetentionDays": {
+                "Type": "Number",
+                "Default": 30,
+                "AllowedValues": [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653],
+            },
+        },
+        "Resources": merged.resources,
+        "Outputs": merged.outputs,
+    });
+    if !conditions.is_empty() {
+        template["Conditions"] = conditions.into();
+    }
+    Ok(template)
+}
+
+/// The text of `template.yaml`.
+pub fn render(plan: &Plan) -> Result<String, TooLarge> {
+    Ok(format!("{HEADER}{}", yaml::write(&build(plan)?)))
+}
+
+/// Whether `saved` is `rendered`, however an editor or Git has saved it.
+pub fn agrees(saved: &str, rendered: &str) -> bool {
+    saved.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).eq(rendered.lines())
+}
+
+fn sections_of(stack: &Stack) -> Sections {
+    let mut sections = Sections::default();
+    storage::add(&mut sections, stack);
+    urls::add_api(&mut sections);
+    for function in &stack.functions {
+        functions::add(&mut sections, function);
+        if let Trigger::Requests(route) = &function.trigger {
+            urls::add(&mut sections, route, stack);
+        }
+    }
+    alarms::add(&mut sections, stack);
+    dashboard::add(&mut sections);
+    if let Some(adopted) = &stack.adopted {
+        adoption::apply(&mut sections, adopted);
+    }
+    sections.output("EnvironmentName", "The environment of landfall.toml that runs here", reference("Environment"));
+    sections
+}

@@ -1,0 +1,228 @@
+//! Storing an event once. The common case is one put, and the rest is for an id that is taken.
+
+use std::io;
+use std::io::ErrorKind::PermissionDenied;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use bytes::Bytes;
+use landfall_config::Source;
+use landfall_core::EventKey;
+use landfall_core::label::digest;
+use landfall_core::metric::Metric;
+use landfall_core::record::{Body, Event, Origin, Plan, Record, Signed, Withheld, extended_id, suffix};
+use landfall_providers::Provider;
+
+use crate::Services;
+use crate::bodies::{BodyLost, load_body, store_body};
+use crate::ports::{BlobStore, Meter};
+use crate::store::{Insert, Store};
+
+/// Past a connection test and a test, under the provider's id and then under the extended one.
+const MOST_PUTS: usize = 6;
+
+/// An event on its way into the table.
+pub(crate) struct Arrival {
+    pub event: Event,
+    pub body: Bytes,
+    pub signed: Option<Signed>,
+    pub withheld: Option<Withheld>,
+    /// Whether Landfall made its body up, which then has a new time whenever it is sent.
+    pub is_sample: bool,
+}
+
+/// The record that stands for an arrival.
+pub(crate) struct Stored {
+    pub key: EventKey,
+    pub id: String,
+    pub outcome: Outcome,
+}
+
+/// What an arrival turned out to be.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    New,
+    Duplicate,
+    Conflict,
+}
+
+/// What an arrival is to the record that has its key.
+enum Relation {
+    /// A retry, or a replay.
+    Duplicate,
+    /// Less of a test than the record, which must therefore not stand for it.
+    Live,
+    /// Another event, with this digest of what the provider tells them apart by.
+    Distinct(String),
+    /// Nothing known tells them apart, and yet its content, which has this digest, differs.
+    Conflict(String),
+}
+
+impl Arrival {
+    pub fn new(event: Event, body: Bytes) -> Self {
+        Self { event, body, signed: None, withheld: None, is_sample: false }
+    }
+
+    /// Its event has a record already, so there is nothing to keep.
+    fn is_alias(&self) -> bool {
+        matches!(self.withheld, Some(Withheld::Alias { .. }))
+    }
+
+    fn content_digest(&self, provider: &Provider) -> String {
+        let (event, content) = (&self.event, provider.content(&self.event.kept(&self.body)).digest());
+        digest(&[content.as_bytes(), &[event.is_test().into()]])
+    }
+}
+
+/// Ingest may not list the bucket, so S3 tells it that a missing object is denied.
+fn is_lost(error: &anyhow::Error) -> bool {
+    error.is::<BodyLost>() || error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == PermissionDenied)
+}
+
+pub(crate) struct Deduplicator {
+    store: Arc<Store>,
+    blobs: Arc<dyn BlobStore>,
+    meter: Arc<dyn Meter>,
+}
+
+impl Deduplicator {
+    pub fn new(services: &Services) -> Self {
+        let Services { store, blobs, meter, .. } = services.clone();
+        Self { store, blobs, meter }
+    }
+
+    /// Returns once the arrival is durable: as a new event, as the one that it repeats, or as a conflict.
+    pub async fn store_once(&self, source: &Source, mut arrival: Arrival) -> Result<Stored> {
+        let mut key = EventKey::new(&source.name, &arrival.event.id);
+        for _ in 0..MOST_PUTS {
+            let record = self.new_record(source, key.clone(), &arrival).await?;
+            let stored = |outcome| Stored { key: record.key.clone(), id: record.event.id.clone(), outcome };
+            let mut first = match self.store.insert(&record).await? {
+                Insert::Stored => return Ok(stored(Outcome::New)),
+                Insert::Taken(first) => *first,
+                Insert::Unreadable if arrival.is_alias() => return Ok(stored(Outcome::Conflict)),
+                Insert::Unreadable => {
+                    // Nothing shows it to be a retry, so it is kept.
+                    let suffix = suffix(&arrival.content_digest(&source.provider)).to_owned();
+                    if self.store_conflict(source, arrival, &suffix).await? {
+                        self.report_conflict(&record, true);
+                    }
+                    return Ok(stored(Outcome::Conflict));
+                }
+            };
+            key = match self.relate(source, &first, &record.body, &arrival).await? {
+                Relation::Duplicate => return Ok(stored(Outcome::Duplicate)),
+                Relation::Conflict(_) if arrival.is_alias() => return Ok(stored(Outcome::Conflict)),
+                Relation::Conflict(content) => {
+                    self.keep_conflict(source, first, arrival, suffix(&content)).await?;
+                    return Ok(stored(Outcome::Conflict));
+                }
+                Relation::Live => key.beside_test(),
+                Relation::Distinct(distinction) => {
+                    arrival.event.id = extended_id(&arrival.event.id, suffix(&distinction));
+                    EventKey::new(&source.name, &arrival.event.id)
+                }
+            };
+            // A retry finds its own record by way of the first, which must last for as long as one may come.
+            let last_retry = self.store.now() + Duration::from_hours(24 * u64::from(source.provider.horizon_days));
+            let until = record.keep_until;
+            let prolong = |first: &mut Record| {
+                (first.keep_until < last_retry.min(until)).then(|| first.keep_until = until).is_some()
+            };
+            self.store.amend(&mut first, prolong).await?;
+        }
+        bail!("cannot store the event: every key for its id is taken")
+    }
+
+    /// The record to insert at `key`. A large body is stored first.
+    async fn new_record(&self, source: &Source, key: EventKey, arrival: &Arrival) -> Result<Record> {
+        let keep_until = arrival.event.received_at + source.retention;
+        let body = store_body(&*self.blobs, &key, &arrival.body, keep_until).await?;
+        let mut record = Record {
+            key,
+            signed: arrival.signed.clone(),
+            withheld: arrival.withheld.clone(),
+            ..Record::new(arrival.event.clone(), body, keep_until, self.store.rng.token())
+        };
+        match record.withheld {
+            Some(Withheld::Conflict { .. }) => record.unplanned = None,
+            Some(_) => _ = record.plan(&Plan::default()),
+            None if record.event.test => _ = record.plan(&Plan::default()),
+            // Due at once, since a command may have no queue.
+            None if record.event.origin == Some(Origin::Backfill) => record.unplanned = Some(record.event.received_at),
+            None => {}
+        }
+        Ok(record)
+    }
+
+    /// Compares `arrival`, whose body is at `stored`, with `first`. It reads only a large body that differs.
+    async fn relate(&self, source: &Source, first: &Record, stored: &Body, arrival: &Arrival) -> Result<Relation> {
+        let (provider, known, event) = (&source.provider, &first.event, &arrival.event);
+        if (known.test, known.came_as_test()) > (event.test, event.is_test()) {
+            return Ok(Relation::Live);
+        }
+        // A provider's feed has an event in another form than its webhook has.
+        let is_fetched = [known.origin, event.origin].contains(&Some(Origin::Backfill));
+        let is_same_type = known.event_type == event.event_type;
+        if event.test || is_fetched || arrival.is_sample && is_same_type && known.is_test() {
+            return Ok(Relation::Duplicate);
+        }
+        let is_same_body = first.body.has_same_bytes(stored);
+        let body =
+            match if is_same_body { Ok(arrival.body.clone()) } else { load_body(&*self.blobs, &first.body).await } {
+                Err(error) if is_lost(&error) => return Ok(Relation::Conflict(arrival.content_digest(provider))),
+                body => body?,
+            };
+        let (old, new) = (known.kept(&body), event.kept(&arrival.body));
+        let distinction = provider.distinction(&new);
+        if distinction.differs_from(&provider.distinction(&old)) {
+            return Ok(Relation::Distinct(distinction.digest()));
+        }
+        let is_identical =
+            is_same_body && is_same_type && known.query_digest == event.query_digest && known.headers == event.headers;
+        Ok(match !is_identical && provider.content(&new).differs_from(&provider.content(&old)) {
+            true => Relation::Conflict(arrival.content_digest(provider)),
+            false => Relation::Duplicate,
+        })
+    }
+
+    /// Takes a place on `first` and then fills it, so that racing requests cannot keep more than there are places.
+    async fn keep_conflict(&self, source: &Source, mut first: Record, arrival: Arrival, suffix: &str) -> Result<()> {
+        let until = arrival.event.received_at + source.retention;
+        let count = |first: &mut Record| {
+            let is_counted = first.conflicts.add(suffix);
+            if is_counted && first.conflicts.has(suffix) {
+                first.keep_until = first.keep_until.max(until);
+            }
+            is_counted
+        };
+        let is_counted = self.store.amend(&mut first, count).await?;
+        let is_kept = first.conflicts.has(suffix);
+        if is_counted {
+            self.report_conflict(&first, is_kept);
+        }
+        // The request that counted it may not have learnt that it did.
+        if is_kept && self.store_conflict(source, arrival, suffix).await? && !is_counted {
+            self.report_conflict(&first, is_kept);
+        }
+        Ok(())
+    }
+
+    /// Stores a conflict as a record that is not due. Says whether it is new.
+    async fn store_conflict(&self, source: &Source, mut arrival: Arrival, suffix: &str) -> Result<bool> {
+        let id = extended_id(&arrival.event.id, suffix);
+        let key = EventKey::new(&source.name, &id);
+        arrival.withheld = Some(Withheld::Conflict { with: std::mem::replace(&mut arrival.event.id, id) });
+        // Its id is known to be taken, which must not hold it back once it is promoted.
+        arrival.signed = arrival.signed.map(|signed| Signed { keeps_id: false, identity: key.hash().into(), ..signed });
+        let record = self.new_record(source, key, &arrival).await?;
+        Ok(matches!(self.store.insert(&record).await?, Insert::Stored))
+    }
+
+    fn report_conflict(&self, first: &Record, kept: bool) {
+        let Event { source, id, .. } = &first.event;
+        tracing::warn!(source, id, key = first.key.as_str(), kept, "conflict");
+        self.meter.record(Some(source), &[(Metric::Conflicts, 1.0)]);
+    }
+}

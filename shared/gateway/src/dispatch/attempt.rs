@@ -1,0 +1,99 @@
+//! One attempt, from its admission to the record of how it went.
+
+use anyhow::{Context, Result};
+use aws_sdk_dynamodb::types::TransactWriteItem;
+use landfall_core::delivery::Delivery;
+use landfall_core::record::Body;
+use landfall_core::report::Report;
+use landfall_core::step::Input;
+use tokio::time::timeout;
+
+use super::admission::{Admission, Halt};
+use super::delivery_task::DeliveryTask;
+use super::permit::Permit;
+use crate::sinks::{NotSent, Outgoing, Receipt, failure};
+use crate::store::TransactionRefused;
+use crate::watermark::Watermark;
+
+/// What a look at a delivery has come to.
+#[derive(Clone, Copy)]
+pub(super) enum Progress {
+    /// It waits, or another worker has it.
+    Unmoved,
+    /// It has left the front of its order queue, and the next may go.
+    Moved,
+}
+
+/// Takes the delivery as far as it can go now.
+pub(super) async fn advance(task: &DeliveryTask<'_>) -> Result<Progress> {
+    let mut admission = Admission::new(task);
+    let mut permit = match admission.pass().await {
+        Ok(permit) => permit,
+        Err(Halt::Step(input @ (Input::LeaseLapsed | Input::Supersede))) => {
+            return task.step(input).await.map(|()| Progress::Moved);
+        }
+        Err(Halt::Step(input)) => return task.step(input).await.map(|()| Progress::Unmoved),
+        Err(Halt::Idle) => return Ok(Progress::Unmoved),
+        Err(Halt::Error(error)) => return Err(error),
+    };
+    let result = attempt(task, &permit).await;
+    result.and(permit.free().await).map(|()| Progress::Moved)
+}
+
+async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>) -> Result<()> {
+    let token = &permit.lease.token;
+    task.step(Input::Claim { lease: permit.lease.clone(), stale: permit.is_stale() }).await?;
+    let Some(delivery) = task.delivery().await.filter(|delivery| delivery.is_leased_by(token)) else { return Ok(()) };
+
+    let started = task.now();
+    let sent = send(task, &delivery, permit).await;
+    let took = task.now().since(started);
+
+    let report = match sent {
+        Ok(Receipt { report, writes }) if writes.is_empty() => report,
+        Ok(Receipt { report, writes }) => match commit(task, permit, report.took(took), writes).await {
+            Ok(()) => return Ok(()),
+            // If the commit landed after all, the lease is gone and this is not recorded.
+            Err(error) => failure(&error),
+        },
+        Err(error) => failure(&error),
+    };
+    let report = report.took(took);
+    task.note_lane(report.lane());
+    task.step(Input::Finish { token: token.clone(), report }).await
+}
+
+async fn send(task: &DeliveryTask<'_>, delivery: &Delivery, permit: &Permit<'_>) -> Result<Receipt> {
+    let (DeliveryTask { worker, parent, destination, name, .. }, lease_end) = (task, permit.lease.until);
+    let sink = worker.sinks.get(*name).context("this build cannot send to a destination of this type")?;
+    let body = timeout(lease_end.since(task.now()), parent.body()).await.context("cannot read the body");
+    let outgoing = Outgoing {
+        event: &parent.event,
+        body: body.flatten().context(NotSent)?,
+        object: if let Body::Object(key) = &parent.stored_body { Some((worker.blobs.location(), key)) } else { None },
+        destination: name,
+        webhook_id: delivery.webhook_id(&parent.key, name),
+        cycle: delivery.cycle,
+        retry_count: delivery.tries - 1,
+        max_retries: if parent.event.is_probe() { 0 } else { destination.retry.len() },
+        stale: permit.is_stale(),
+        timeout: destination.timeout,
+        lease_end,
+        clock: &**worker.store.clock(),
+    };
+    sink.send(&outgoing).await
+}
+
+/// Ends the attempt in one transaction with a sink's `writes`, which fails if another worker has taken the entity.
+async fn commit(
+    task: &DeliveryTask<'_>,
+    permit: &Permit<'_>,
+    report: Report,
+    mut writes: Vec<TransactWriteItem>,
+) -> Result<()> {
+    writes.extend(permit.watermark.as_ref().map(Watermark::freeing).transpose()?);
+    let finish = Input::Finish { token: permit.lease.token.clone(), report };
+    let committed = task.parent.step(task.name, finish, &writes).await;
+    // Only a refusal is the fault of the writes.
+    committed.map_err(|error| if error.is::<TransactionRefused>() { error } else { error.context(NotSent) })
+}

@@ -1,0 +1,69 @@
+//! From a queue message to finished attempts.
+//!
+//! A message becomes an `EventTask`, which has a `DeliveryTask` for each destination. That passes the gates of
+//! `admission` and then makes its `attempt`.
+
+mod admission;
+mod attempt;
+mod capacity;
+mod delivery_task;
+mod event_task;
+mod memory;
+mod order_queue;
+mod permit;
+pub(crate) mod plan;
+mod rate;
+mod screening;
+mod worker;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use tracing::Instrument;
+
+use crate::Services;
+use crate::ports::Message;
+use crate::sinks::Sinks;
+use event_task::EventTask;
+use worker::Worker;
+
+/// Half of Lambda's file descriptors. One batch for the most destinations never waits.
+pub const DEFAULT_ATTEMPTS: u32 = 512;
+
+/// Delivers the events that messages name.
+pub struct Dispatcher {
+    worker: Worker,
+}
+
+impl Dispatcher {
+    /// A dispatcher with at most `attempts` in flight, each of which takes a file descriptor.
+    pub fn new(services: &Services, sinks: Sinks, attempts: u32) -> Self {
+        Self { worker: Worker::new(services, sinks, attempts) }
+    }
+
+    /// Works on all `messages` at once, and gives the result of each.
+    ///
+    /// A failed attempt is no error, since the record holds its retry. An error means that the
+    /// store could not be reached, and the message is worth repeating.
+    pub async fn process(&self, messages: &[Message]) -> Vec<Result<()>> {
+        let tasks = join_all(messages.iter().map(|message| EventTask::load(&self.worker, message))).await;
+        let mut tasks: Vec<_> = tasks.into_iter().enumerate().collect();
+        // An entity's events then join its order queue oldest first, and none goes stale needlessly.
+        tasks.sort_by_key(|(_, task)| task.as_ref().ok().and_then(|task| task.as_ref()?.event.order_key.clone()));
+        let mut results =
+            join_all(tasks.into_iter().map(|(index, task)| async move { (index, run(task).await) })).await;
+        results.sort_by_key(|(index, _)| *index);
+        for (message, (_, result)) in messages.iter().zip(&results) {
+            if let Err(error) = result {
+                tracing::warn!(key = message.event.as_str(), error = format!("{error:#}"), "not processed yet");
+            }
+        }
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+async fn run(task: Result<Option<EventTask<'_>>>) -> Result<()> {
+    let Some(task) = task? else { return Ok(()) };
+    let results = join_all(task.destinations.iter().map(|name| order_queue::advance(&task, name))).await;
+    task.save_plan().instrument(task.span.clone()).await?;
+    results.into_iter().collect()
+}

@@ -1,0 +1,77 @@
+//! Choosing an event's destinations, and saying why each other one does not want it.
+
+use anyhow::Result;
+use bytes::Bytes;
+use landfall_config::{Config, Destination, filter};
+use landfall_core::label::shorten;
+use landfall_core::record::{CONNECTION_TEST, Plan, Record, TestKind};
+use landfall_providers::Stored;
+use tokio::sync::OnceCell;
+
+use crate::bodies::{BodyLost, load_body};
+use crate::ports::BlobStore;
+
+/// In bytes. An ignored event stores a reason for each destination, and is billed by its size.
+const MAX_REASON: usize = 160;
+
+/// The plan for an event that has none. It may be made several times, and the first that is stored counts.
+pub(super) async fn choose(
+    config: &Config,
+    blobs: &dyn BlobStore,
+    record: &Record,
+    body: &OnceCell<Bytes>,
+) -> Result<Plan> {
+    let mut plan = Plan::default();
+    for (name, destination) in &config.destinations {
+        match why_unwanted(blobs, record, destination, body).await? {
+            Some(reason) => _ = plan.reasons.insert(name.clone(), reason),
+            None => plan.destinations.push(name.clone()),
+        }
+    }
+    let disabled = config.disabled.destinations.keys();
+    plan.reasons.extend(disabled.map(|name| (name.clone(), "it is disabled".into())));
+    if !plan.destinations.is_empty() {
+        plan.reasons.clear();
+    }
+    Ok(plan)
+}
+
+/// The first of `destination`'s tests that the event fails. `body` is filled only if a test needs it.
+pub(crate) async fn why_unwanted(
+    blobs: &dyn BlobStore,
+    record: &Record,
+    destination: &Destination,
+    body: &OnceCell<Bytes>,
+) -> Result<Option<String>> {
+    let event = &record.event;
+    if event.test {
+        return Ok(Some(CONNECTION_TEST.into()));
+    }
+    if let Some(withheld) = &record.withheld {
+        return Ok(Some(withheld.to_string()));
+    }
+    if let Some(reason) = destination.mismatch(&event.source, &event.event_type) {
+        return Ok(Some(bounded(reason)));
+    }
+    let query = event.query.as_deref().unwrap_or_default();
+    let mut stored = Stored { provider: &event.provider, headers: &event.headers, query, body: &[] };
+    for term in &destination.values.terms {
+        if term.subject.is_in_body() {
+            stored.body = match body.get_or_try_init(|| load_body(blobs, &record.body)).await {
+                // It may have wanted the event, so it gets a delivery, which fails where its owner sees it.
+                Err(error) if error.is::<BodyLost>() => continue,
+                body => body?,
+            };
+        }
+        if let Some(reason) = filter::mismatch(term, stored) {
+            return Ok(Some(bounded(reason)));
+        }
+    }
+    let is_spared =
+        event.test_kind == Some(TestKind::Flagged) && destination.sink.commits_writes() && !destination.tests;
+    Ok(is_spared.then(|| "the provider flags it as a test, and only tests = true lets one commit writes".into()))
+}
+
+fn bounded(reason: String) -> String {
+    if reason.len() <= MAX_REASON { reason } else { format!("{}…", shorten(&reason, MAX_REASON)) }
+}

@@ -1,0 +1,196 @@
+//! Carries out what [`step`](landfall_core::step) decides. Every change to a delivery goes through here.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use aws_sdk_dynamodb::types::TransactWriteItem;
+use futures_util::future::BoxFuture;
+use landfall_config::Config;
+use landfall_core::delivery::{Attempt, Delivery, Lane, State};
+use landfall_core::metric::Metric;
+use landfall_core::record::{Event, Plan, Record};
+use landfall_core::step::{Context, Effect, Input, Observation, Phase, Policy, Transition, Write};
+use landfall_core::{EventKey, Time};
+
+use crate::Services;
+use crate::health::HealthStore;
+use crate::ports::{Meter, Queue, Wakeup};
+use crate::store::{MAX_ROUNDS, Replaced, Store};
+
+/// Steps to take on one record, and to store in one write.
+#[derive(Default)]
+pub(crate) struct Change<'a> {
+    /// Each with its destination. One that is refused does not stop the others.
+    pub inputs: &'a [(&'a str, Input)],
+    /// Whether an input lapses if another writer changes its delivery first, since it was chosen for what was read.
+    pub is_for_what_was_read: bool,
+    /// The destinations of a new event. They are stored with its first change, which saves a write.
+    pub plan: Option<&'a Plan>,
+    /// What a sink has returned to be committed with the result.
+    pub alongside: &'a [TransactWriteItem],
+}
+
+/// The steps that were stored, each with its destination.
+pub(crate) type Steps<'a> = Vec<(&'a str, Transition)>;
+
+pub(crate) struct Driver {
+    config: Arc<Config>,
+    queue: Arc<dyn Queue>,
+    meter: Arc<dyn Meter>,
+    pub store: Arc<Store>,
+    pub health: HealthStore,
+}
+
+impl Driver {
+    pub fn new(services: &Services) -> Self {
+        let Services { config, store, queue, meter, .. } = services.clone();
+        Self { config, queue, meter, health: HealthStore::new(store.clone()), store }
+    }
+
+    /// Takes one step with all its effects, and says whether it applied.
+    pub async fn apply(&self, record: &mut Record, destination: &str, input: Input) -> Result<bool> {
+        let inputs = &[(destination, input)];
+        Ok(!self.apply_all(record, &Change { inputs, ..Change::default() }).await?.is_empty())
+    }
+
+    /// [Commits](Driver::commit) `change` and [follows it up](Driver::follow_up).
+    pub async fn apply_all<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Steps<'a>> {
+        let steps = self.commit(record, change).await?;
+        self.follow_up(&record.key, &record.event, &steps).await?;
+        Ok(steps)
+    }
+
+    /// Whether `input` would apply.
+    pub fn allows(&self, record: &Record, destination: &str, input: &Input) -> bool {
+        record.deliveries.preview(destination, input, &self.context(&record.event, destination)).is_ok()
+    }
+
+    /// The phase of one of `record`'s deliveries.
+    pub fn phase(&self, record: &Record, destination: &str) -> Option<Phase> {
+        Some(Phase::of(record.deliveries.get(destination)?, &self.context(&record.event, destination)))
+    }
+
+    /// Takes the steps on the latest state of `record` and stores the result. After a lost reply they may meet their
+    /// own earlier result, and be refused.
+    pub async fn commit<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Steps<'a>> {
+        let read = change.is_for_what_was_read.then(|| record.deliveries.clone());
+        for round in 0..MAX_ROUNDS {
+            let mut next = record.clone();
+            if let Some(plan) = change.plan {
+                next.plan(plan);
+            }
+            let mut steps = Steps::new();
+            for (name, input) in change.inputs {
+                if read.as_ref().is_none_or(|read| read.get(*name) == record.deliveries.get(*name))
+                    && let Ok(step) = next.deliveries.apply(name, input, &self.context(&record.event, name))
+                {
+                    steps.push((*name, step));
+                }
+            }
+            for (name, step) in &steps {
+                self.run_before(&record.key, name, step).await?;
+            }
+            if steps.is_empty() || next.deliveries == record.deliveries {
+                return Ok(steps);
+            }
+            let entries: Vec<(&str, Write)> =
+                steps.iter().flat_map(|(name, step)| step.with.iter().map(|write| (*name, *write))).collect();
+            match self.store.replace(record, next, change.alongside, &entries, round).await? {
+                Replaced::Done => return Ok(steps),
+                Replaced::Gone => return Ok(Steps::new()),
+                Replaced::Beaten => {}
+            }
+        }
+        bail!("too many writers are changing {}", record.key.as_str())
+    }
+
+    /// Carries out the effects that come after the write of `steps`.
+    pub async fn follow_up(&self, key: &EventKey, event: &Event, steps: &Steps<'_>) -> Result<()> {
+        for (name, step) in steps {
+            for effect in &step.after {
+                match effect {
+                    Effect::Wake { at, lane } => self.queue.enqueue(&self.wakeup(key, name, *at, *lane)).await,
+                    Effect::WakeNext => self.wake_front(event, name).await?,
+                    Effect::Health(input) => self.health.observe(name, input).await?,
+                    Effect::Observe(Observation::AttemptEnded) => self.observe_attempt(event, &step.next),
+                    Effect::Observe(Observation::Held) => tracing::info!("held"),
+                    Effect::Observe(Observation::Superseded) => tracing::info!("superseded"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Unlike those that come after, these must succeed.
+    async fn run_before(&self, key: &EventKey, destination: &str, step: &Transition) -> Result<()> {
+        for effect in &step.before {
+            match effect {
+                Effect::Wake { at, lane } => self.queue.send(&self.wakeup(key, destination, *at, *lane)).await?,
+                Effect::Health(input) => self.health.observe(destination, input).await?,
+                Effect::WakeNext | Effect::Observe(_) => bail!("{effect:?} is not safe to repeat"),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn policy(&self, destination: &str) -> Policy<'_> {
+        self.config.destinations.get(destination).map_or_else(Policy::default, |destination| Policy {
+            retry: &destination.retry,
+            slot_ms: destination.rate.map_or(0, |rate| rate.interval.as_millis() as u64),
+        })
+    }
+
+    fn context<'a>(&'a self, event: &'a Event, destination: &str) -> Context<'a> {
+        let store = &self.store;
+        Context {
+            now: store.now(),
+            roll: store.rng.roll(),
+            lease_epoch: store.lease_epoch(),
+            event,
+            policy: self.policy(destination),
+        }
+    }
+
+    fn wakeup(&self, key: &EventKey, destination: &str, at: Time, lane: Lane) -> Wakeup {
+        Wakeup { delay: at.since(self.store.now()), ..Wakeup::of_delivery(key, destination, lane) }
+    }
+
+    /// Boxed, since it takes a step of its own.
+    fn wake_front<'a>(&'a self, event: &'a Event, destination: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            if let Some(order_key) = &event.order_key
+                && let Some(mut front) = self.store.front_of_queue(destination, order_key).await?
+            {
+                self.apply(&mut front, destination, Input::ReachFront(Lane::Slow)).await?;
+            }
+            Ok(())
+        })
+    }
+
+    fn observe_attempt(&self, event: &Event, delivery: &Delivery) {
+        let Some(Attempt { stale, spared, outcome, .. }) = delivery.attempts.last() else { return };
+        let what = if delivery.state == State::Pending { "retrying" } else { delivery.state.name() };
+        tracing::info!(
+            attempt = delivery.tries + u32::from(*spared),
+            stale = stale.then_some(true),
+            status = outcome.status,
+            duration_ms = outcome.duration_ms,
+            error = outcome.error,
+            next_at = delivery.next_at.map(tracing::field::display),
+            "{what}"
+        );
+        if event.is_probe() {
+            return;
+        }
+        let mut readings = vec![(Metric::AttemptSucceeded, (delivery.state == State::Delivered).into())];
+        match delivery.state {
+            // A replay's wait was the owner's choice.
+            State::Delivered if delivery.cycle == 0 => {
+                readings.push((Metric::DeliveryLatency, self.store.now().since(event.received_at).as_secs_f64()));
+            }
+            State::Failed => readings.push((Metric::FailedDeliveries, 1.0)),
+            _ => {}
+        }
+        self.meter.record(None, &readings);
+    }
+}

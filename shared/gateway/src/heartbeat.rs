@@ -1,0 +1,80 @@
+//! What the sweeper stores of its latest run, for `landfall doctor` and for the other functions.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use landfall_config::{Fingerprints, Source};
+use landfall_core::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{DocumentKey, Store};
+
+/// The version that a heartbeat from this build has.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The sweeper's latest run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Heartbeat {
+    /// When it was. None if there has been none.
+    pub at: Option<Time>,
+    /// The release that ran.
+    pub version: String,
+    /// The configuration that it ran with.
+    pub fingerprints: Fingerprints,
+    /// How far the migration has come. None if the first release ran last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migration: Option<Migration>,
+    /// Nothing received before this was pending when it was last looked at.
+    pub(crate) settled_until: Option<Time>,
+}
+
+impl Heartbeat {
+    pub(crate) async fn read(store: &Store) -> Result<Self> {
+        Ok(store.document(DocumentKey::Heartbeat).await?.value)
+    }
+}
+
+/// The time of receipt from which each unfinished shard goes on.
+pub(crate) type Positions = BTreeMap<u8, Time>;
+
+/// How far the migration has come. It is part of the [`Heartbeat`], which the first release writes without it, so it
+/// starts anew after a rollback.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Migration {
+    /// When it began.
+    pub began_at: Time,
+    pub(crate) ids: Positions,
+    pub(crate) signatures: Positions,
+    pub(crate) deploy: Positions,
+}
+
+/// What a migration is doing, in the order that it does it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Writing aliases for the events that a provider may still retry, newest first.
+    Ids,
+    /// Remembering what every stored event signs, newest first.
+    Signatures,
+    /// Doing both for the events that come while the first release's functions may still run.
+    Deploy,
+}
+
+impl Migration {
+    /// The first stage that has not ended.
+    pub fn stage(&self) -> Option<Stage> {
+        let stages = [(Stage::Ids, &self.ids), (Stage::Signatures, &self.signatures), (Stage::Deploy, &self.deploy)];
+        stages.into_iter().find(|(_, positions)| !positions.is_empty()).map(|(stage, _)| stage)
+    }
+}
+
+impl Stage {
+    pub(crate) fn concerns(self, source: &Source) -> bool {
+        let (ids, signatures) = (source.provider.has_changed_ids(), source.provider.signs_without_time());
+        match self {
+            Self::Ids => ids,
+            Self::Signatures => signatures,
+            Self::Deploy => ids || signatures,
+        }
+    }
+}

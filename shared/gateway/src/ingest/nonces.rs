@@ -1,0 +1,58 @@
+//! Where the body is not signed, a captured one-time token must not vouch for a made-up event.
+
+use std::collections::BTreeMap;
+
+use http::header::CONTENT_TYPE;
+use landfall_config::{Config, Source};
+use landfall_core::Time;
+use landfall_core::label::{digest, header_text};
+use landfall_providers::{Identity, Kept, Request, Scheme, Verified};
+
+use super::Problem;
+use crate::store::{Claim, Store};
+
+/// Refuses a token that has come to this source with other events.
+pub(super) async fn claim(
+    store: &Store,
+    source: &Source,
+    request: &Request,
+    nonce: &[u8],
+    events: &[Identity],
+) -> Result<(), Problem> {
+    let ids = digest(&events.iter().map(|event| &event.id[..]).collect::<Vec<_>>());
+    let claim = Claim::Nonce { source: &source.name, digest: &digest(&[nonce]) };
+    let first = store.claim(claim, &ids, last_use(source, request)).await;
+    let first =
+        first.map_err(|error| Problem::StoreUnavailable(error.context("cannot record the signature's token")))?;
+    (first == ids).then_some(()).ok_or(Problem::SignatureReused)
+}
+
+/// Refuses a token that came to another source with other content. With no such source it costs nothing.
+pub(super) async fn claim_among_sources(
+    store: &Store,
+    config: &Config,
+    source: &Source,
+    request: &Request,
+    verified: &Verified,
+) -> Result<(), Problem> {
+    let has_tokens = |other: &Source| other.name != source.name && other.provider.schemes.iter().any(Scheme::has_nonce);
+    let Some(token) = verified.nonce.as_ref().filter(|_| config.sources.values().any(has_tokens)) else {
+        return Ok(());
+    };
+    let content_type = request.headers.get(CONTENT_TYPE).map(|value| header_text(value.as_bytes()));
+    let headers: BTreeMap<_, _> = content_type.map(|value| (CONTENT_TYPE.to_string(), value)).into_iter().collect();
+    let kept = Kept { id: "", headers: &headers, event_type: "", query_digest: None, body: &request.body };
+    let content = source.provider.content(&kept).digest();
+
+    let claim = Claim::SharedNonce { digest: &digest(&[verified.secret.expose().as_bytes(), token]) };
+    let first = store.claim(claim, &format!("{} {content}", source.name), last_use(source, request)).await;
+    let first = first.map_err(|error| Problem::StoreUnavailable(error.context("cannot record the token")))?;
+    // The provider may send one event to both. At the first source, that source's own record decides.
+    let is_theirs = first.split_once(' ').is_some_and(|(name, own)| name == source.name || own == content);
+    is_theirs.then_some(()).ok_or(Problem::SignatureReused)
+}
+
+/// Its signed time may be ahead of ours by the tolerance, and holds for as long again.
+fn last_use(source: &Source, request: &Request) -> Time {
+    Time::from(request.received) + 2 * source.provider.tolerance()
+}

@@ -1,0 +1,96 @@
+//! Events that come because Landfall has asked their provider: those of a backfill, and tests.
+
+use anyhow::Result;
+use landfall_config::Source;
+use landfall_core::Time;
+use landfall_core::delivery::Lane;
+use landfall_core::record::{Event, Origin};
+use landfall_providers::{EventKind, Request};
+
+use super::{Direction, Filter, Operations};
+use crate::dedup::{Arrival, Outcome};
+use crate::ingest::SETTLED;
+use crate::ingest::describe::{admit, describe};
+use crate::ingest::twins::{self, SKEW};
+use crate::ports::Wakeup;
+use crate::store::pass_over;
+use crate::{BodyLost, requested_tests};
+
+/// What became of a fetched event.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Backfilled {
+    /// It is new, and has this id.
+    New(String),
+    /// The source has it, or it is a connection test.
+    Known,
+    /// The source's contract or schema refuses it, for this reason.
+    Refused(String),
+}
+
+impl Operations {
+    /// Stores the event of `request`, which needs no signature. A dry run only says what would become of it.
+    pub async fn backfill(&self, source: &Source, request: &Request, dry_run: bool) -> Result<Backfilled> {
+        let body = &request.body;
+        match admit(source, request, body) {
+            Ok(EventKind::Live) => {}
+            Ok(EventKind::Test) => return Ok(Backfilled::Known),
+            Err(reason) => return Ok(Backfilled::Refused(reason)),
+        }
+        let event =
+            describe(source, request, body, &source.provider.identify(request, body), EventKind::Live, self.now());
+        let (event, id) = (Event { origin: Some(Origin::Backfill), ..event.clone() }, event.id);
+        // The put alone decides, but this spares a large duplicate its upload.
+        if self.find(&source.name, &id).await?.is_some_and(|found| !found.event.came_as_test()) {
+            return Ok(Backfilled::Known);
+        }
+        if dry_run {
+            return Ok(Backfilled::New(id));
+        }
+        let stored = self.dedup.store_once(source, Arrival::new(event, body.clone())).await?;
+        if stored.outcome != Outcome::New {
+            return Ok(Backfilled::Known);
+        }
+        // It may be one of a great many, so it stays out of live events' way.
+        let mut wakeup = Wakeup::now(stored.key);
+        wakeup.message.lane = Lane::Slow;
+        self.queue.enqueue(&wakeup).await;
+        Ok(Backfilled::New(id))
+    }
+
+    /// Claims a fetched event for its id. If its webhook has claimed it first, gives `request` under that one's id.
+    pub async fn under_first_id(&self, source: &Source, request: &Request) -> Result<Option<Request>> {
+        twins::under_first_id(&self.store, source, request).await
+    }
+
+    /// The ids of the prompt webhooks that have the content of a fetched event, which must be [`SETTLED`].
+    pub async fn prompt_webhooks(&self, source: &Source, fetched: &[u8]) -> Result<Vec<String>> {
+        let Some((feed, (at, content))) = source.provider.feed().and_then(|feed| Some((feed, feed.identify(fetched)?)))
+        else {
+            return Ok(Vec::new());
+        };
+        let (since, until) = (Some(Time::from(at) - SKEW), Some(Time::from(at) + SETTLED));
+        let filter = Filter { source: Some(source.name.clone()), since, until, ..Filter::default() };
+        let (mut listing, mut ids) = (self.list(filter, Direction::NewestFirst), Vec::new());
+        while let Some(record) = listing.next().await? {
+            if record.event.id.starts_with(&feed.id_prefix) {
+                continue;
+            }
+            match self.body(&record.body).await {
+                Err(error) if error.is::<BodyLost>() => pass_over(&error),
+                body => ids.extend(feed.identify(&body?).filter(|(_, own)| *own == content).map(|_| record.event.id)),
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Runs `call`, which has `source`'s provider send a test of `event_type` and gives the id of that delivery.
+    pub async fn request_test(
+        &self,
+        source: &Source,
+        event_type: &str,
+        deliver: bool,
+        call: impl Future<Output = Result<String>>,
+    ) -> Result<String> {
+        requested_tests::request(&self.store, source, event_type, deliver, call).await
+    }
+}

@@ -1,0 +1,68 @@
+//! What an owner does to stored events and to destinations. `landfall-admin` builds the commands on these.
+
+mod backfill;
+mod conflicts;
+mod destinations;
+mod giving_up;
+mod listing;
+mod paging;
+mod replay;
+mod resume;
+mod signing;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use bytes::Bytes;
+use landfall_config::Config;
+use landfall_core::Time;
+use landfall_core::record::Body;
+
+pub use backfill::Backfilled;
+pub use destinations::ROTATION_OVERLAP;
+pub use listing::{Direction, Filter, Listing};
+pub use paging::Page;
+pub use replay::{Choice, LeftOut, Replay};
+pub use resume::Resumed;
+
+use crate::Services;
+use crate::bodies::load_body;
+use crate::dedup::Deduplicator;
+use crate::driver::Driver;
+use crate::heartbeat::Heartbeat;
+use crate::ports::{BlobStore, Queue};
+use crate::secrets::Secrets;
+use crate::store::Store;
+
+/// Reads and changes what is stored. It sends to no destination, and leaves that to the dispatcher.
+pub struct Operations {
+    config: Arc<Config>,
+    store: Arc<Store>,
+    blobs: Arc<dyn BlobStore>,
+    queue: Arc<dyn Queue>,
+    secrets: Arc<Secrets>,
+    driver: Driver,
+    dedup: Deduplicator,
+}
+
+impl Operations {
+    /// Operations over `services`.
+    pub fn new(services: &Services) -> Self {
+        let Services { config, store, blobs, queue, secrets, .. } = services.clone();
+        Self { config, store, blobs, queue, secrets, driver: Driver::new(services), dedup: Deduplicator::new(services) }
+    }
+
+    /// The bytes that the provider sent. An error that is [`BodyLost`](crate::BodyLost) will not pass.
+    pub async fn body(&self, stored: &Body) -> Result<Bytes> {
+        load_body(&*self.blobs, stored).await
+    }
+
+    /// The sweeper's latest run.
+    pub async fn heartbeat(&self) -> Result<Heartbeat> {
+        Heartbeat::read(&self.store).await
+    }
+
+    fn now(&self) -> Time {
+        self.store.now()
+    }
+}

@@ -1,0 +1,79 @@
+//! Listings for somebody who is waiting: a page, or as much as can be found in a given time.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use landfall_core::Time;
+use landfall_core::record::Record;
+use tokio::time::timeout;
+
+use super::{Direction, Filter, Operations};
+
+const MILLISECOND: Duration = Duration::from_millis(1);
+/// More events than this for one entity are for the list to show.
+const MOST_NEIGHBOURS: usize = 100;
+
+/// Some of a listing.
+pub struct Page {
+    /// Its events.
+    pub records: Vec<Record>,
+    /// If there may be more, the time that the rest starts at.
+    pub next: Option<Time>,
+    /// What is wrong with each event that had to be passed over.
+    pub unreadable: Vec<String>,
+}
+
+impl Operations {
+    /// The newest `size` events that match, or those that are found within `time_limit`.
+    ///
+    /// A page ends between two milliseconds, so the next one neither repeats nor skips an event.
+    pub async fn page(&self, filter: Filter, size: usize, time_limit: Duration) -> Result<Page> {
+        self.page_toward(Direction::NewestFirst, filter, size, time_limit).await
+    }
+
+    async fn page_toward(
+        &self,
+        direction: Direction,
+        filter: Filter,
+        size: usize,
+        time_limit: Duration,
+    ) -> Result<Page> {
+        let start = filter.until.unwrap_or(self.now() + MILLISECOND);
+        let (mut listing, mut records) = (self.list(filter, direction), Vec::<Record>::new());
+        let fill = async {
+            while let Some(record) = listing.next().await? {
+                let at = record.event.received_at;
+                if records.len() >= size && records.last().is_some_and(|last| last.event.received_at != at) {
+                    return Ok(Some(at));
+                }
+                records.push(record);
+            }
+            anyhow::Ok(None)
+        };
+        let next = match timeout(time_limit, fill).await {
+            Ok(next) => next?,
+            Err(_) => Some(listing.reached().unwrap_or(start)),
+        };
+        records.retain(|record| Some(record.event.received_at) != next);
+        Ok(Page { records, next, unreadable: listing.unreadable().into() })
+    }
+
+    /// The events of `record`'s entity in their order, as far as they are found within `time_limit`, and whether that
+    /// is all. No index has the entity, so the search goes outward in time from `record`.
+    pub async fn history(&self, record: &Record, time_limit: Duration) -> Result<(Vec<Record>, bool)> {
+        let (event, at) = (&record.event, record.event.received_at);
+        let Some(order_key) = &event.order_key else { return Ok((Vec::new(), true)) };
+        let of_entity =
+            Filter { source: Some(event.source.clone()), entity: Some(order_key.entity.clone()), ..Filter::default() };
+        let side = |direction, filter| self.page_toward(direction, filter, MOST_NEIGHBOURS, time_limit);
+        let (before, after) = tokio::try_join!(
+            side(Direction::NewestFirst, Filter { until: Some(at), ..of_entity.clone() }),
+            side(Direction::OldestFirst, Filter { since: Some(at + MILLISECOND), ..of_entity.clone() })
+        )?;
+        let mut records = [before.records, after.records].concat();
+        records.retain(|other| other.key != record.key);
+        records.push(record.clone());
+        records.sort_by_key(|record| (record.event.order_key.clone(), record.event.received_at));
+        Ok((records, before.next.is_none() && after.next.is_none()))
+    }
+}

@@ -1,0 +1,26 @@
+//! What the parts of a gateway are built from.
+
+use std::sync::Arc;
+
+use landfall_config::Config;
+
+use crate::ports::{BlobStore, Meter, Queue};
+use crate::secrets::Secrets;
+use crate::store::Store;
+
+/// One environment's configuration, and the adapters that reach its data.
+#[derive(Clone)]
+pub struct Services {
+    /// The sources and destinations.
+    pub config: Arc<Config>,
+    /// The table.
+    pub store: Arc<Store>,
+    /// Bodies too large for the table.
+    pub blobs: Arc<dyn BlobStore>,
+    /// Wakes the processor.
+    pub queue: Arc<dyn Queue>,
+    /// The sources' and destinations' secrets.
+    pub secrets: Arc<Secrets>,
+    /// Takes what the alarms watch.
+    pub meter: Arc<dyn Meter>,
+}

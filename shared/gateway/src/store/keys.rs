@@ -1,0 +1,110 @@
+//! The key of every item that is no record. `docs/reference/storage.md` describes them.
+
+use anyhow::{Context, Result};
+use landfall_core::EventKey;
+use landfall_core::record::{OrderKey, Record};
+use landfall_providers::Position;
+
+use super::items::key;
+use super::unknown::Item;
+
+/// A hold entry takes two write units, and a partition 1,000 a second.
+pub(crate) const HOLD_SHARDS: u8 = 32;
+
+/// Names a [`Document`](super::Document).
+#[derive(Clone, Copy)]
+pub enum DocumentKey<'a> {
+    /// A destination's health.
+    Health(&'a str),
+    /// The newest position of an entity that a destination has been sent.
+    Watermark(&'a str, &'a OrderKey),
+    /// The sweeper's latest run.
+    Heartbeat,
+    /// How far the sweeper has come in deleting bodies.
+    BodyWalk,
+    /// Which signing secret each destination had.
+    SigningSecrets,
+    /// The tests that a source's provider has been asked for.
+    RequestedTests(&'a str),
+    /// A source's subscription at its provider.
+    Subscription(&'a str),
+    /// A source's unfinished backfill.
+    Backfill(&'a str),
+}
+
+impl DocumentKey<'_> {
+    pub(super) fn partition(self) -> String {
+        match self {
+            Self::Health(destination) => format!("health#{destination}"),
+            Self::Watermark(destination, order_key) => order_partition(destination, order_key),
+            Self::Heartbeat => "sweeper#pulse".into(),
+            Self::BodyWalk => "sweeper#bodies".into(),
+            Self::SigningSecrets => "signing#secrets".into(),
+            Self::RequestedTests(source) => format!("tests#{source}"),
+            Self::Subscription(source) => format!("subscription#{source}"),
+            Self::Backfill(source) => format!("backfill#{source}"),
+        }
+    }
+}
+
+/// Names a value that goes to whoever claims it first.
+#[derive(Clone, Copy)]
+pub(crate) enum Claim<'a> {
+    /// A one-time token at one source.
+    Nonce { source: &'a str, digest: &'a str },
+    /// The same, among all the sources that have one secret.
+    SharedNonce { digest: &'a str },
+    /// The content of an event that can come both as a webhook and from a feed.
+    Twin { source: &'a str, digest: &'a str },
+}
+
+impl Claim<'_> {
+    pub(super) fn partition(self) -> String {
+        match self {
+            Self::Nonce { source, digest } => format!("nonce#{source}#{digest}"),
+            Self::SharedNonce { digest } => format!("nonce##{digest}"),
+            Self::Twin { source, digest } => format!("twin#{source}#{digest}"),
+        }
+    }
+}
+
+pub(super) fn hold_partition(shard: u8) -> String {
+    format!("held#{shard}")
+}
+
+pub(super) fn hold_sort_key(destination: &str, event: &EventKey) -> String {
+    format!("{destination}#{}", event.as_str())
+}
+
+pub(super) fn hold_entry(destination: &str, event: &EventKey) -> Item {
+    key(&hold_partition(event.shard() % HOLD_SHARDS), &hold_sort_key(destination, event))
+}
+
+/// Holds an entity's watermark, and after it the entries of its order queue.
+pub(super) fn order_partition(destination: &str, order_key: &OrderKey) -> String {
+    format!("order#{destination}#{}", order_key.entity)
+}
+
+/// Sorts just before the order entries at `position`, and after those before it.
+pub(super) fn order_bound(position: &Position) -> String {
+    format!("at#{}", position.sort_text())
+}
+
+pub(super) fn order_entry(destination: &str, record: &Record) -> Result<Item> {
+    let order_key = record.event.order_key.as_ref().context("an event with no order has no order entry")?;
+    let sort = format!("{}{}", order_bound(&order_key.position), record.key.as_str());
+    Ok(key(&order_partition(destination, order_key), &sort))
+}
+
+pub(super) fn rate_schedule(destination: &str) -> String {
+    format!("pace#{destination}")
+}
+
+pub(super) fn flight_slot(destination: &str, slot: u32) -> String {
+    format!("flight#{destination}#{slot}")
+}
+
+/// Tests have sightings of their own.
+pub(super) fn sighting(source: &str, is_test: bool, digest: &str) -> String {
+    format!("signed#{source}#{}{digest}", if is_test { "test#" } else { "" })
+}

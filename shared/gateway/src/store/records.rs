@@ -1,0 +1,161 @@
+//! Reading and changing records.
+
+use anyhow::{Context, Result, bail};
+use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, TransactWriteItem};
+use futures_util::FutureExt;
+use landfall_core::EventKey;
+use landfall_core::record::Record;
+use landfall_core::step::Write;
+
+use super::items::{self, key, number, text};
+use super::table::Swap;
+use super::unknown::Item;
+use super::{MAX_ROUNDS, Store, keys};
+
+/// In an error, says that one record is damaged or in a later format. The table works, and so do other records.
+#[derive(Debug, thiserror::Error)]
+#[error("the stored event {} cannot be read", .0.as_str())]
+pub struct Unreadable(EventKey);
+
+/// Tells the owner of a damaged item that is left out, so that the rest can go on.
+pub fn pass_over(error: &anyhow::Error) {
+    tracing::warn!(error = format!("{error:#}"), "passed over");
+}
+
+/// What became of a write over a record.
+#[derive(PartialEq)]
+pub(crate) enum Replaced {
+    Done,
+    /// Another writer came first, and the record has been read again.
+    Beaten,
+    /// The record has expired.
+    Gone,
+}
+
+impl Store {
+    /// Opens a connection, with a put that stores nothing, since that is the only call that ingest may make.
+    pub(crate) async fn connect(&self, source: &str) {
+        let nothing = key(&format!("event#{source}#"), items::ONLY);
+        let put = self.client.put_item().table_name(&self.table).set_item(Some(nothing));
+        _ = put.condition_expression("attribute_exists(pk)").send().boxed().await;
+    }
+
+    /// The record at `event`, unless there is none or it has expired.
+    pub async fn load(&self, event: &EventKey) -> Result<Option<Record>> {
+        let item = self.get(event.as_str()).await?.filter(|item| !items::has_expired(item, self.now()));
+        item.as_ref().map(items::decode).transpose().with_context(|| Unreadable(event.clone()))
+    }
+
+    /// Like [`Store::load`], but one that cannot be read is [passed over](pass_over).
+    pub(crate) async fn load_readable(&self, event: &EventKey) -> Result<Option<Record>> {
+        match self.load(event).await {
+            Err(error) if error.is::<Unreadable>() => {
+                pass_over(&error);
+                Ok(None)
+            }
+            found => found,
+        }
+    }
+
+    /// Like [`Store::load`], but an expired record is deleted, so that nothing can revive it.
+    pub(crate) async fn load_or_purge(&self, event: &EventKey) -> Result<Option<Record>> {
+        let Some(item) = self.get(event.as_str()).await? else { return Ok(None) };
+        let record = items::decode(&item).with_context(|| Unreadable(event.clone()))?;
+        let is_gone = items::has_expired(&item, self.now())
+            && self.delete_if(key(event.as_str(), items::ONLY), &record.revision).await?;
+        Ok((!is_gone).then_some(record))
+    }
+
+    /// Applies `edit` to the latest state of `record` and stores the result. Says whether it did: `edit` declines by
+    /// returning false. After a lost reply it may meet its own earlier result.
+    ///
+    /// A delivery is changed through the [driver](crate::driver::Driver), which also keeps its entries true.
+    pub(crate) async fn change(&self, record: &mut Record, mut edit: impl FnMut(&mut Record) -> bool) -> Result<bool> {
+        for round in 0..MAX_ROUNDS {
+            let mut next = record.clone();
+            if !edit(&mut next) {
+                return Ok(false);
+            }
+            match self.replace(record, next, &[], &[], round).await? {
+                Replaced::Beaten => {}
+                other => return Ok(other == Replaced::Done),
+            }
+        }
+        bail!("too many writers are changing {}", record.key.as_str())
+    }
+
+    /// Stores `next` if the table still has `record`, in one transaction with `alongside` and with the `entries` of
+    /// its deliveries. `record` is afterwards what the table has.
+    pub(crate) async fn replace(
+        &self,
+        record: &mut Record,
+        mut next: Record,
+        alongside: &[TransactWriteItem],
+        entries: &[(&str, Write)],
+        round: u32,
+    ) -> Result<Replaced> {
+        next.revision = self.rng.token();
+        let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
+        let swap = if alongside.is_empty() && entries.is_empty() {
+            self.swap(put).await?
+        } else {
+            let mut writes = vec![TransactWriteItem::builder().put(put).build()];
+            writes.extend_from_slice(alongside);
+            for (destination, write) in entries {
+                writes.push(self.write_entry(&next, destination, *write)?);
+            }
+            self.transact(writes, 1).await?
+        };
+        if swap == Swap::Done {
+            *record = next;
+            return Ok(Replaced::Done);
+        }
+        self.back_off(round).await;
+        let Some(latest) = self.load(&record.key).await? else { return Ok(Replaced::Gone) };
+        *record = latest;
+        Ok(if record.revision == next.revision { Replaced::Done } else { Replaced::Beaten })
+    }
+
+    fn write_entry(&self, record: &Record, destination: &str, write: Write) -> Result<TransactWriteItem> {
+        let mut item = match write {
+            Write::PutHold | Write::DeleteHold => keys::hold_entry(destination, &record.key),
+            Write::PutOrderEntry | Write::DeleteOrderEntry => keys::order_entry(destination, record)?,
+        };
+        let builder = TransactWriteItem::builder();
+        if matches!(write, Write::DeleteHold | Write::DeleteOrderEntry) {
+            return Ok(builder.delete(Delete::builder().table_name(&self.table).set_key(Some(item)).build()?).build());
+        }
+        item.extend(items::version(&record.revision));
+        item.extend((write == Write::PutOrderEntry).then(|| ("event".into(), text(record.key.as_str()))));
+        Ok(builder.put(Put::builder().table_name(&self.table).set_item(Some(item)).build()?).build())
+    }
+
+    /// Deletes an order entry or a hold entry at `revision`, for which the record of `event`, as it was `seen`, has no use.
+    ///
+    /// A transaction's items appear one by one to plain reads, so `seen` may be from before the item was written.
+    /// The record's revision is therefore checked too. If either has changed, this waits a moment and does nothing.
+    pub(super) async fn delete_unused(
+        &self,
+        (item, revision): (Item, &str),
+        (event, seen): (&EventKey, Option<&Record>),
+        round: u32,
+    ) -> Result<Swap> {
+        let delete = Delete::builder().table_name(&self.table).set_key(Some(item));
+        let delete = delete.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision));
+        let check = ConditionCheck::builder().table_name(&self.table).set_key(Some(key(event.as_str(), items::ONLY)));
+        let check = match seen {
+            Some(record) => {
+                check.condition_expression("rev = :rev").expression_attribute_values(":rev", text(&record.revision))
+            }
+            None => (check.condition_expression("attribute_not_exists(pk) OR expires <= :now"))
+                .expression_attribute_values(":now", number(self.now().0 / 1000)),
+        };
+        let write = TransactWriteItem::builder;
+        let writes = vec![write().delete(delete.build()?).build(), write().condition_check(check.build()?).build()];
+        let swap = self.transact(writes, 2).await?;
+        if swap == Swap::Beaten {
+            self.back_off(round).await;
+        }
+        Ok(swap)
+    }
+}

@@ -1,0 +1,126 @@
+//! The newest position sent for each entity and destination, and who is sending for it now.
+
+use anyhow::Result;
+use aws_sdk_dynamodb::types::TransactWriteItem;
+use landfall_config::Config;
+use landfall_core::EventKey;
+use landfall_core::delivery::Lease;
+use landfall_core::record::{OrderKey, Record};
+use landfall_providers::Position;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Document, DocumentKey, Store};
+
+/// It never expires, since an old event can be replayed at any time.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Contents {
+    position: Position,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lease: Option<Lease>,
+    /// The event that the lease is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    holder: Option<EventKey>,
+}
+
+/// An entity's watermark, seen from one of its events.
+pub(crate) struct Watermark<'a> {
+    config: &'a Config,
+    store: &'a Store,
+    destination: &'a str,
+    event: &'a EventKey,
+    order_key: &'a OrderKey,
+    document: Document<Contents>,
+    /// For a test, the watermark of the entity's real events, which it must not pass for newer than.
+    real: Option<Position>,
+}
+
+impl<'a> Watermark<'a> {
+    pub async fn read(
+        config: &'a Config,
+        store: &'a Store,
+        destination: &'a str,
+        event: &'a EventKey,
+        order_key: &'a OrderKey,
+    ) -> Result<Self> {
+        let document = store.document(DocumentKey::Watermark(destination, order_key)).await?;
+        let real = match order_key.among_real_events() {
+            Some(real) => Some(store.document::<Contents>(DocumentKey::Watermark(destination, &real)).await?),
+            None => None,
+        };
+        Ok(Self { config, store, destination, event, order_key, document, real: real.map(|real| real.value.position) })
+    }
+
+    /// None for a time far ahead, which an event from before those were refused a position may have left in the watermark.
+    fn comparable(&self, position: &Position) -> Option<Position> {
+        match self.config.sources.get(self.event.source()) {
+            Some(source) => source.provider.comparable(position, self.store.now().timestamp()),
+            None => Some(position.clone()),
+        }
+    }
+
+    /// The highest position that has been claimed.
+    fn newest(&self) -> Option<Position> {
+        self.real.iter().chain([&self.document.value.position]).filter_map(|position| self.comparable(position)).max()
+    }
+
+    /// Whether a newer event has been claimed.
+    pub fn is_stale(&self) -> bool {
+        self.comparable(&self.order_key.position).is_some_and(|own| Some(own) < self.newest())
+    }
+
+    /// Whether a delivery for the entity may be in flight, or an older one is queued or was cut off.
+    pub async fn is_behind(&self) -> Result<bool> {
+        let is_taken = self.document.value.lease.as_ref().is_some_and(|lease| self.store.is_live(lease));
+        let older = self.store.first_in_queue(self.destination, self.order_key, None..Some(&self.order_key.position));
+        Ok(is_taken || older.await?.is_some() || self.follows_a_crash().await?)
+    }
+
+    /// An older event whose worker died goes again first. Only once, since it may be what kills them.
+    async fn follows_a_crash(&self) -> Result<bool> {
+        let Some(holder) = &self.document.value.holder else { return Ok(false) };
+        let Some(Record { event, deliveries, unplanned, .. }) = self.store.load_readable(holder).await? else {
+            return Ok(false);
+        };
+        let is_ahead = event.order_key.is_some_and(|its| {
+            its.position < self.order_key.position && self.comparable(&its.position) >= self.newest()
+        });
+        let delivery = deliveries.get(self.destination).filter(|one| one.tries + u32::from(one.interruptions) <= 1);
+        // With its destinations not yet stored, it died before its claim.
+        let is_ready =
+            unplanned.is_some() || delivery.is_some_and(|one| one.lease.is_some() || one.is_due(self.store.now()));
+        Ok(is_ahead && is_ready)
+    }
+
+    /// Takes the entity for `lease` and advances the watermark, unless another has it.
+    pub async fn take(&mut self, lease: &Lease) -> Result<bool> {
+        let mut document = self.document.clone();
+        let take = |watermark: &mut Contents| {
+            if watermark.lease.as_ref().is_none_or(|other| !self.store.is_live(other)) {
+                let both = [&self.order_key.position, &watermark.position];
+                let newer = both.into_iter().filter_map(|one| Some((self.comparable(one)?, one))).max();
+                let position = newer.map(|(_, one)| one.clone()).unwrap_or_default();
+                *watermark = Contents { position, lease: Some(lease.clone()), holder: Some(self.event.clone()) };
+            }
+        };
+        self.store.revise(&mut document, take).await?;
+        self.document = document;
+        Ok(self.document.value.lease.as_ref() == Some(lease))
+    }
+
+    pub async fn free(&mut self, lease: &Lease) -> Result<()> {
+        let free = |watermark: &mut Contents| {
+            if watermark.lease.as_ref() == Some(lease) {
+                (watermark.lease, watermark.holder) = (None, None);
+            }
+        };
+        self.store.revise(&mut self.document, free).await
+    }
+
+    /// Frees the entity within a transaction, which then fails if another worker has taken it since.
+    pub fn freeing(&self) -> Result<TransactWriteItem> {
+        self.store.replacement(
+            &self.document,
+            &Contents { position: self.document.value.position.clone(), ..Contents::default() },
+        )
+    }
+}

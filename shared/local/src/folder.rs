@@ -1,0 +1,114 @@
+//! A data folder, and the adapters over it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use landfall_config::Config;
+use landfall_gateway::http_client::{HttpClient, SystemResolver};
+use landfall_gateway::ports::{Queue, SystemClock, Unmetered, Wakeup};
+use landfall_gateway::secrets::{self, Secrets};
+use landfall_gateway::sinks::{self, Handlers, Sinks};
+use landfall_gateway::store::Store;
+use landfall_gateway::{Rng, Services};
+
+use crate::{BodyFolder, Outbox, SecretFolder, TABLE_NAME, Table, client, private};
+
+const TABLE_FILE: &str = "table.sqlite";
+/// Local secrets are files, so a change can be noticed at once.
+const SECRET_LIFE: Duration = Duration::from_secs(1);
+
+/// A data folder. Several processes may have one open.
+#[derive(Clone)]
+pub struct Folder {
+    /// Where it is.
+    pub path: PathBuf,
+    /// The embedded DynamoDB.
+    pub table: Table,
+    /// Large bodies.
+    pub bodies: Arc<BodyFolder>,
+    /// Secrets, one file each.
+    pub secrets: Arc<SecretFolder>,
+    /// What the destinations on AWS would have been sent.
+    pub outbox: Arc<Outbox>,
+}
+
+impl Folder {
+    /// Opens the folder at `path` for `config`, creating what is missing.
+    pub fn open(path: &Path, config: &Config) -> Result<Self> {
+        Self::try_open(path, config).with_context(|| format!("cannot use {} as the data folder", path.display()))
+    }
+
+    /// Makes the folder itself, and all of Landfall's in it private and ignored by Git. Gives its absolute path.
+    pub fn create(path: &Path) -> Result<PathBuf> {
+        let path = std::path::absolute(path)?;
+        private::protect(&path)?;
+        Ok(path)
+    }
+
+    /// Whether the folder at `path` has ever been opened.
+    pub fn exists(path: &Path) -> bool {
+        path.join(TABLE_FILE).exists()
+    }
+
+    /// The adapters of a command. It has no way to reach `dev`, whose sweeper finds what is due within a second.
+    pub fn services(&self, config: Config) -> Result<Services> {
+        Ok(Services {
+            config: config.into(),
+            store: self.store()?.into(),
+            blobs: self.bodies.clone(),
+            queue: Arc::new(NoQueue),
+            secrets: Secrets::new(self.secrets.clone(), secrets::variables(), SECRET_LIFE).into(),
+            meter: Arc::new(Unmetered),
+        })
+    }
+
+    /// The adapters of `dev`, which is the only process that works on the table.
+    pub fn services_alone(&self, config: Config, queue: Arc<dyn Queue>) -> Result<Services> {
+        Ok(Services { store: self.store()?.alone().into(), queue, ..self.services(config)? })
+    }
+
+    /// Creates the handlers' tables, and gives each destination's sink.
+    pub async fn sinks(&self, services: &Services, handlers: &Handlers) -> Result<Sinks> {
+        for (name, handler) in handlers {
+            let created = handler.create_local_tables(services.store.client()).await;
+            created.with_context(|| format!("the handler {name} cannot create its tables"))?;
+        }
+        let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
+        Ok(sinks::build(services, http, handlers, |_| Some(self.outbox.clone())))
+    }
+
+    fn store(&self) -> Result<Store> {
+        Ok(Store::new(client(Arc::new(self.table.clone())), TABLE_NAME.into(), Arc::new(SystemClock), Rng::new()?))
+    }
+
+    fn try_open(path: &Path, config: &Config) -> Result<Self> {
+        let path = Self::create(path)?;
+        let create = |name| private::options().create(true).append(true).open(path.join(name));
+        // Two processes that both found no table would both create it.
+        let setup = create("setup.lock")?;
+        setup.lock()?;
+        if !Self::exists(&path) {
+            // SQLite would let others read it, and gives its own files the mode of this one.
+            create(TABLE_FILE)?;
+        }
+        Ok(Self {
+            table: Table::open(&path.join(TABLE_FILE))?,
+            bodies: Arc::new(BodyFolder::new(path.clone())),
+            secrets: Arc::new(SecretFolder { path: path.join("secrets"), sources: config.sources.clone() }),
+            outbox: Arc::new(Outbox(path.join("outbox"))),
+            path,
+        })
+    }
+}
+
+struct NoQueue;
+
+#[async_trait]
+impl Queue for NoQueue {
+    async fn send(&self, _: &Wakeup) -> Result<()> {
+        Ok(())
+    }
+}

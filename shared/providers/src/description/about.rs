@@ -1,0 +1,42 @@
+//! What a description has for people, and for samples.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Verb;
+
+/// What only a provider's documents can say.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct About {
+    pub(crate) secret: String,
+    pub(crate) retries: String,
+    #[serde(default)]
+    pub(crate) published_vector: bool,
+    /// The provider's own Python package, if the tests use it.
+    pub(crate) sdk: Option<String>,
+    pub(crate) note: Option<String>,
+}
+
+impl About {
+    pub fn custom() -> Self {
+        Self {
+            secret: "the secret, token, user:password or public key that its signature names".into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Its texts are templates, whose placeholders `Draft::value` lists.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Sample {
+    pub(crate) types: Vec<String>,
+    pub(crate) method: Verb,
+    pub(crate) query: String,
+    pub(crate) is_form: bool,
+    pub(crate) headers: BTreeMap<String, String>,
+    /// Its line breaks and indentation are not sent.
+    pub(crate) body: String,
+}

@@ -1,0 +1,134 @@
+//! The cards that several pages show.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use landfall_admin::views::{DestinationRow, DestinationState};
+use landfall_admin::{Session, destinations};
+use landfall_config::{Config, Destination};
+use landfall_core::delivery;
+use landfall_core::record::Record;
+use landfall_gateway::ops::Filter;
+use maud::{Markup, html};
+
+use super::app::Console;
+use crate::html::{action, badge, copyable, empty, number, text, when};
+
+/// Past this, the number changes nothing about what to do.
+const MOST_COUNTED: usize = 500;
+
+const TIME_LIMIT: Duration = Duration::from_secs(3);
+
+/// The newest unfinished events.
+pub struct Backlog {
+    pub records: Vec<Record>,
+    has_all_failed: bool,
+    has_all_pending: bool,
+}
+
+impl Backlog {
+    pub async fn read(session: &Session) -> Result<Self> {
+        let page =
+            |state| session.ops.page(Filter { state: Some(state), ..Filter::default() }, MOST_COUNTED, TIME_LIMIT);
+        let (failed, pending) = tokio::try_join!(page(delivery::State::Failed), page(delivery::State::Pending))?;
+        let (has_all_failed, has_all_pending) = (failed.next.is_none(), pending.next.is_none());
+        Ok(Self { records: [failed.records, pending.records].concat(), has_all_failed, has_all_pending })
+    }
+
+    /// How many events pass `counts`, which looks for `state`, and that number as it is shown.
+    pub fn count(&self, state: delivery::State, counts: impl Fn(&Record) -> bool) -> (usize, String) {
+        let count = self.records.iter().filter(|record| counts(record)).count();
+        // An event that has failed at one destination may be pending at another.
+        let is_whole = self.has_all_failed && (self.has_all_pending || state == delivery::State::Failed);
+        (count, number(count) + if is_whole { "" } else { "+" })
+    }
+
+    pub fn is_large(&self) -> bool {
+        !self.has_all_pending
+    }
+}
+
+/// The destinations, with those that need something first.
+pub async fn read_destinations(session: &Session) -> Result<Vec<DestinationRow>> {
+    let mut all = destinations::list(session).await?;
+    all.sort_by_key(|row| row.state == DestinationState::Active);
+    Ok(all)
+}
+
+pub fn state_label(row: &DestinationRow) -> String {
+    row.state.name().replace('_', " ")
+}
+
+pub fn destination_card(config: &Config, row: &DestinationRow, backlog: &Backlog, has_actions: bool) -> Markup {
+    let (name, destination) = (&row.name, config.destinations.get(&row.name));
+    let in_state = |state| {
+        backlog.count(state, |record| record.deliveries.get(name).is_some_and(|it| it.state == state && !it.held))
+    };
+    let ((_, pending), (failures, failed)) = (in_state(delivery::State::Pending), in_state(delivery::State::Failed));
+    html! {
+        div.card.destination {
+            div.about {
+                div.top { h3 { (name) } (badge(&state_label(row))) }
+                @match destination {
+                    Some(found) => {
+                        p.muted { (found.sink.kind()) " " code { (found.sink.target()) } }
+                        @if has_actions { (routes(config, found)) }
+                    },
+                    None if row.state == DestinationState::Disabled => p { "It has enabled = false. Enable it to release what is held." },
+                    None => p { "It is no longer in landfall.toml. Put it back to release what is held." },
+                }
+                @if let Some(until) = row.slowed_until { p { "It answered 429, and is left alone until " (when(until.0)) " UTC." } }
+                @if let Some(since) = row.since.filter(|_| destination.is_some()) {
+                    p { "Since " (when(since.0)) " UTC" @if let Some(reason) = &row.reason { ": " (text(reason)) } }
+                }
+            }
+            dl.figures {
+                div { dt { "Pending" } dd { a href={"/events?state=pending&destination=" (name)} { (pending) } } }
+                div { dt { "Held" } dd { (number(row.held)) } }
+                div { dt { "Failed" } dd { a.warn[failures > 0] href={"/events?state=failed&destination=" (name)} { (failed) } } }
+            }
+            @if has_actions && destination.is_some() {
+                div.buttons {
+                    (action(&format!("/destinations/{name}/test"), "Test", false))
+                    @if row.state == DestinationState::Active { (action(&format!("/destinations/{name}/pause"), "Pause", false)) }
+                    @else { (action(&format!("/destinations/{name}/resume"), "Resume", true)) }
+                }
+            }
+        }
+    }
+}
+
+/// What routes to `destination`.
+fn routes(config: &Config, destination: &Destination) -> Markup {
+    let sources: Vec<_> = config.sources_of(destination).map(|source| &*source.name).collect();
+    html! { p {
+        @if sources.is_empty() { "No source routes to it." }
+        @else { "From " (sources.join(", ")) ": " (text(&destination.describe_filters())) }
+    } }
+}
+
+pub fn none_yet(session: &Session) -> Markup {
+    let advice = html! { p {
+        "Events are stored, and go nowhere. Add a " code { "[destinations.app]" } " table to " code { (session.home.config_path().display()) }
+        @if !session.is_stack() { ", or run " code { (session.command("dev --forward-to URL")) } }
+        "."
+    } };
+    empty("No destination yet", advice)
+}
+
+pub fn first_steps(console: &Console) -> Markup {
+    let session = &console.session;
+    let Some(source) = session.config.sources.keys().next() else {
+        return empty(
+            "No source yet",
+            html! { p { "Add one, and start the gateway anew." } (copyable(&session.home.file_command("add stripe"))) },
+        );
+    };
+    let is_stack = session.is_stack();
+    let steps = html! {
+        p { @if is_stack { "Give a provider the source's URL:" } @else { "Send a signed sample from another terminal:" } }
+        (copyable(&session.command(&format!("{} {source}", if is_stack { "register" } else { "send" }))))
+        @if console.gateway.is_some() { p { a.button.primary href="/send" { "Or send one from here" } } }
+    };
+    empty("No events yet", steps)
+}

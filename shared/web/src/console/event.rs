@@ -1,0 +1,193 @@
+//! One event.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use http::HeaderMap;
+use landfall_admin::views::{ID_MISSING, status_label};
+use landfall_core::EventKey;
+use landfall_core::delivery::{self, Attempt, Delivery};
+use landfall_core::record::Record;
+use maud::{Markup, html};
+
+use super::address::{Address, event_url};
+use super::app::{App, Console};
+use super::layout::{Tab, is_refresh};
+use super::query::Query;
+use super::{body, conflicts};
+use crate::html::{badge, counted, text, when};
+
+/// No index has the entity, so its events are looked for among their neighbours in time.
+const HISTORY_TIME_LIMIT: Duration = Duration::from_secs(3);
+
+pub async fn page(State(console): App, headers: HeaderMap, address: Address) -> Response {
+    let record = console.record(&address).await;
+    let title = record.as_ref().map_or("Event".into(), |record| text(&record.event.id));
+    let content = async { Ok(content(&console, &record?, is_refresh(&headers)).await) };
+    console.page(&headers, Tab::Events, &title, content.await)
+}
+
+async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup {
+    let (event, url) = (&record.event, event_url(&record.key));
+    let body = if is_refresh { None } else { Some(console.session.ops.body(&record.body).await) };
+    let conflicts = conflicts::section(console, record).await;
+    let of_source = Query { source: event.source.clone(), ..Query::default() }.url("/events");
+    html! {
+        nav.crumbs aria-label="Breadcrumbs" { a href="/events" { "Events" } " / " a href=(of_source) { (event.source) } }
+        div.heading {
+            h1 { (text(&event.event_type)) }
+            span #state data-live { (badge(record.state().name())) }
+            div.buttons.push {
+                a.button href={(url) "/curl"} data-copy-from { "Copy as curl" }
+                a.button href={(url) "/lambda.json"} title="An API Gateway event for sam local invoke" { "Download for SAM" }
+            }
+        }
+        dl.card.facts {
+            div.wide { dt { "Id" } dd { code { (text(&event.id)) } } }
+            div { dt { "Provider" } dd { (event.provider) } }
+            div { dt { "Received (UTC)" } dd { (when(event.received_at)) } }
+            @if let Some(at) = &event.occurred_at { div { dt { "Occurred" } dd { (text(at)) } } }
+            @if let Some(sequence) = &event.sequence { div { dt { "Sequence" } dd { (text(sequence)) } } }
+            @if let Some(origin) = event.origin { div { dt { "Origin" } dd { (origin.name()) } } }
+            @if let Some(first) = &event.repeats {
+                div { dt { "Repeats the signed bytes of" } dd { a href=(event_url(&EventKey::new(&event.source, first))) { (text(first)) } } }
+            }
+            @if let Some(query) = &event.query { div.wide { dt { "Query" } dd { code { (text(query)) } } } }
+            @if event.id_missing { div.wide { dt { "Warning" } dd { (ID_MISSING) } } }
+        }
+        div.columns {
+            div {
+                section #deliveries data-live { h2 { "Deliveries" } (deliveries(console, record)) }
+                section #conflicts data-live { (conflicts) }
+                @if event.order_key.is_some() {
+                    section {
+                        h2 { "This entity's events, in order" }
+                        div.card data-load={(url) "/history"} { p.aside { a href=(all_of_entity(record)) { "Looking for them…" } } }
+                    }
+                }
+            }
+            div {
+                section { @match &body {
+                    Some(Ok(bytes)) => (body::viewer(event, bytes, &format!("{url}/body"))),
+                    Some(Err(error)) => { h2 { "Body" } p.notice.bad { (text(&format!("{error:#}"))) } },
+                    None => {},
+                } }
+                section {
+                    h2 { "Headers" }
+                    div.card {
+                        table.pairs { @for (name, value) in &event.headers { tr { th { (name) } td { code { (text(value)) } } } } }
+                        p.aside { "Signatures, tokens and unlisted headers are never stored." }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn deliveries(console: &Console, record: &Record) -> Markup {
+    html! {
+        @if let Some(why) = &record.withheld {
+            (conflicts::withheld(record, why))
+        } @else if record.state() == delivery::State::Ignored {
+            div.card {
+                p.aside { "It was ignored." }
+                @for reason in record.why_ignored() { p.aside { (text(&reason)) } }
+            }
+        } @else if record.deliveries.is_empty() {
+            p.card.aside { "It is stored, and its destinations are about to be chosen." }
+        }
+        @for (name, delivery) in &record.deliveries { (timeline(console, record, name, delivery)) }
+    }
+}
+
+fn timeline(console: &Console, record: &Record, name: &str, delivery: &Delivery) -> Markup {
+    let (url, has_failed) = (event_url(&record.key), delivery.state == delivery::State::Failed);
+    let commits = console.session.config.destinations.get(name).is_some_and(|it| it.sink.commits_writes());
+    let again =
+        format!("Send this event to {name} again?{}", if commits { " It commits its writes again." } else { "" });
+    let button = match delivery.state {
+        delivery::State::Failed | delivery::State::Dismissed => Some(("failed", "Replay", None)),
+        delivery::State::Pending => delivery.next_at.map(|_| ("waiting", "Retry now", None)),
+        _ => Some(("finished", "Send again", Some(again))),
+    };
+    let can_dismiss = has_failed || delivery.state == delivery::State::Pending && delivery.lease.is_none();
+    html! {
+        div.card.delivery {
+            div.top {
+                h3 { (name) } (badge(status_label(delivery)))
+                @if let Some((kind, label, question)) = button {
+                    form.push method="post" action={(url) "/replay"} data-confirm=[question] {
+                        input type="hidden" name="destination" value=(name);
+                        button.primary[has_failed] name="kind" value=(kind) data-key=(name) { (label) }
+                    }
+                }
+                @if can_dismiss {
+                    form method="post" action={(url) "/dismiss"} data-confirm={"Dismiss this delivery? " (name) " does not get the event."} {
+                        button name="destination" value=(name) data-key={"dismiss " (name)} { "Dismiss" }
+                    }
+                }
+            }
+            ol.timeline {
+                @for attempt in &delivery.attempts { (entry(attempt)) }
+                @if let Some(next) = delivery.next_at { li.next { div.line { span { "Next attempt" } (when(next)) } } }
+                @if delivery.held { li.next { span { "Held until " a href="/destinations" { "the destination" } " is resumed" } } }
+            }
+            p.aside { "webhook-id " code { (delivery.webhook_id(&record.key, name)) } }
+        }
+    }
+}
+
+fn entry(attempt: &Attempt) -> Markup {
+    let outcome = &attempt.outcome;
+    let (colour, result) = match (&outcome.error, outcome.status, outcome.duration_ms) {
+        (Some(error), ..) => ("failed", text(error)),
+        (None, Some(status), _) => ("delivered", format!("HTTP {status}")),
+        (None, None, Some(_)) => ("delivered", "Taken".into()),
+        (None, None, None) => ("pending", "In progress".into()),
+    };
+    html! {
+        li class=(colour) {
+            div.line {
+                strong { (result) }
+                @if let Some(ms) = outcome.duration_ms { span.muted { (ms) " ms" } }
+                @if attempt.spared { span.muted { "not counted" } }
+                @if attempt.stale { span.muted { "marked stale" } }
+                (when(attempt.at))
+            }
+            @if let Some(response) = &outcome.response { pre.response { (text(response)) } }
+        }
+    }
+}
+
+fn all_of_entity(record: &Record) -> String {
+    let entity = record.event.order_key.as_ref().map(|key| key.entity.clone()).unwrap_or_default();
+    Query { source: record.event.source.clone(), entity, ..Query::default() }.url("/events")
+}
+
+/// A part of the event's page, which comes later since it can be slow.
+pub async fn history(State(console): App, address: Address) -> Response {
+    let found = async {
+        let record = console.record(&address).await?;
+        anyhow::Ok((console.session.ops.history(&record, HISTORY_TIME_LIMIT).await?, record))
+    };
+    let ((records, is_whole), own) = match found.await {
+        Ok(found) => found,
+        Err(error) => return html! { p.aside { (text(&format!("They cannot be read: {error:#}"))) } }.into_response(),
+    };
+    let part = html! {
+        ol.history { @for record in &records {
+            @let is_own = record.key == own.key;
+            li aria-current=[is_own.then_some("true")] {
+                (badge(record.state().name()))
+                @if is_own { strong { (text(&record.event.event_type)) } }
+                @else { a href=(event_url(&record.key)) { (text(&record.event.event_type)) } }
+                span.muted.push { (record.event.occurred_at.as_deref().map(text).unwrap_or_default()) }
+            }
+        } }
+        @if !is_whole {
+            p.aside { (counted(records.len(), "event", "events")) " near this one in time. " a href=(all_of_entity(&own)) { "Search the rest" } }
+        }
+    };
+    part.into_response()
+}

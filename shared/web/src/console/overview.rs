@@ -1,0 +1,175 @@
+//! The first page: what needs attention, then the sources and the destinations.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::extract::{Query as InUrl, State};
+use axum::response::Response;
+use http::HeaderMap;
+use landfall_admin::ignored;
+use landfall_admin::views::{DestinationRow, DestinationState};
+use landfall_config::Source;
+use landfall_core::delivery;
+use landfall_core::record::Record;
+use landfall_gateway::ops::{Direction, Filter};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::app::{App, Console};
+use super::cards::{Backlog, destination_card, first_steps, none_yet, read_destinations, state_label};
+use super::chart::Series;
+use super::layout::Tab;
+use super::query::Query;
+use crate::html::{badge, copyable, counted, number, text, when};
+
+const RANGES: [(&str, u64); 3] = [("1h", 1), ("24h", 24), ("7d", 7 * 24)];
+
+#[derive(Deserialize)]
+pub struct Range {
+    range: Option<String>,
+}
+
+pub async fn page(State(console): App, headers: HeaderMap, InUrl(Range { range }): InUrl<Range>) -> Response {
+    // Local work is minutes old, and a stack's is days.
+    let usual = RANGES[usize::from(console.session.is_stack())];
+    let range = RANGES.into_iter().find(|(name, _)| Some(*name) == range.as_deref()).unwrap_or(usual);
+    console.page(&headers, Tab::Overview, "Overview", content(&console, range).await)
+}
+
+async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Markup> {
+    let (session, span) = (&console.session, Duration::from_hours(hours));
+    let mut all = session.ops.list(Filter::default(), Direction::NewestFirst);
+    let (rows, backlog, newest) = tokio::try_join!(read_destinations(session), Backlog::read(session), all.next())?;
+    let mut activity = console.activity.lock().await;
+    let floor = activity.update(session, session.now() - span, &backlog.records).await?;
+    let series = |source: &Source| Series::new(activity.of(&source.name), session.now(), span);
+    let mut sources: Vec<_> = session.config.sources.values().map(|source| (source, series(source))).collect();
+    sources.sort_by_key(|(_, series)| delivery::State::ALL.map(|state| series.total(state) == 0));
+    let mut attention = attention(console, &rows, &backlog)?;
+    for (source, series) in &sources {
+        attention.extend(routing(console, source, series).await?);
+    }
+    attention.extend(super::conflicts::attention(console).await?);
+    Ok(html! {
+        div #overview data-live {
+            div.heading { h1 { "Overview" } @if attention.is_empty() && newest.is_some() { span.well { "Nothing needs attention" } } }
+            @if !attention.is_empty() { ul.card.attention aria-label="Needs attention" { @for item in attention { li { (item) } } } }
+            @if newest.is_none() { (first_steps(console)) }
+            section {
+                div.heading {
+                    h2 { "Sources" }
+                    @if let Some(floor) = floor { span.muted { "The charts go back only to " (when(floor)) " UTC" } }
+                    nav.switch.push aria-label="Time range" { @for (name, _) in RANGES {
+                        a href={"/?range=" (name)} aria-current=[(name == range).then_some("true")] { (name) }
+                    } }
+                }
+                div.sources { @for (source, series) in &sources { (source_card(console, source, series, range, floor.is_none())) } }
+            }
+            section {
+                div.heading { h2 { "Destinations" } a.push href="/destinations" { "Pause, resume or test" } }
+                div.list {
+                    @if rows.is_empty() { (none_yet(&console.session)) }
+                    @for row in &rows { (destination_card(&session.config, row, &backlog, false)) }
+                }
+            }
+        }
+    })
+}
+
+fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> Result<Vec<Markup>> {
+    let item =
+        |word: &str, what: String, url, label| html! { (badge(word)) span { (what) } a.push href=(url) { (label) } };
+    let events = |(count, shown): (usize, String), one, many| {
+        (count > 0).then(|| format!("{shown} {}", if count == 1 { one } else { many }))
+    };
+    let mut items = Vec::new();
+    if console.session.home.is_idle()? {
+        items.push(html! { (badge("stopped")) span { "Nothing is received or delivered until you run " code { (console.session.command("dev")) } } });
+    }
+    let home = &console.session.home;
+    if home.is_edited_since(&console.session.project) {
+        let file = home.config_path().display();
+        items.push(html! { (badge("changed")) span { (file) " has changed since this started. Restart it to use the change" } });
+    }
+    let failed = backlog.count(delivery::State::Failed, |record| record.state() == delivery::State::Failed);
+    let failed = events(failed, "event has used up its retries", "events have used up their retries");
+    items.extend(failed.map(|what| item("failed", what, "/events?state=failed", "See and replay")));
+    for row in rows.iter().filter(|row| row.state != DestinationState::Active) {
+        let held = counted(row.held, "delivery is", "deliveries are");
+        items.push(item(
+            &state_label(row),
+            format!("{held} held for {}", row.name),
+            "/destinations",
+            "See the destination",
+        ));
+    }
+    let is_retrying = |record: &Record| {
+        record.state() == delivery::State::Pending
+            && record.deliveries.values().any(|it| it.tries > 0 && it.next_at.is_some())
+    };
+    let retrying = events(
+        backlog.count(delivery::State::Pending, is_retrying),
+        "event waits for a retry",
+        "events wait for a retry",
+    );
+    items.extend(retrying.map(|what| item("retrying", what, "/events?state=pending", "See why")));
+    if backlog.is_large() {
+        items.push(item(
+            "pending",
+            "More events are pending than are counted here".into(),
+            "/events?state=pending",
+            "See them",
+        ));
+    }
+    let refused = console.gateway.as_ref().map(|gateway| gateway.refusals.recent(console.session.now()));
+    let refused = refused.filter(|count| *count > 0).map(|count| counted(count, "request was", "requests were"));
+    items.extend(
+        refused
+            .map(|what| item("refused", format!("{what} refused in the last 15 minutes"), "/send#refused", "See why")),
+    );
+    Ok(items)
+}
+
+/// What is amiss with a source's routes, if anything.
+async fn routing(console: &Console, source: &Source, series: &Series) -> Result<Option<Markup>> {
+    let (session, name) = (&console.session, &source.name);
+    // The chart spares the other sources a look at their events.
+    let is_all_ignored =
+        delivery::State::ALL.iter().all(|it| (series.total(*it) > 0) == (*it == delivery::State::Ignored));
+    let what = match session.config.destinations_of(source).next() {
+        None => Some(format!("{name} routes nowhere, so its events are stored and ignored")),
+        Some(_) if is_all_ignored => ignored::all_recent(session, name).await?.map(|why| format!("{name}: {why}")),
+        Some(_) => None,
+    };
+    Ok(what.map(
+        |what| html! { (badge("ignored")) span { (text(&what)) } a.push href="/destinations" { "See the routes" } },
+    ))
+}
+
+fn source_card(console: &Console, source: &Source, series: &Series, range: &str, is_whole: bool) -> Markup {
+    let query = |state: &str| Query {
+        source: source.name.clone(),
+        state: state.into(),
+        since: range.into(),
+        ..Query::default()
+    };
+    let totals: Vec<_> =
+        delivery::State::ALL.into_iter().map(|state| (state, series.total(state))).filter(|(_, n)| *n > 0).collect();
+    html! {
+        article.card.source {
+            div.top {
+                h3 { a href=(Query { since: String::new(), ..query("") }.url("/events")) { (source.name) } }
+                @if source.name != source.provider.name { span.muted { (source.provider.name) } }
+                div.legend.push {
+                    @if totals.is_empty() && is_whole { span.muted { "No events in " (range) } }
+                    @for (state, total) in &totals { a class={"dot " (state)} href=(query(state.name()).url("/events")) { (number(*total)) " " (state) } }
+                }
+            }
+            (series.chart())
+            @match console.session.urls(source) {
+                Ok(urls) => (copyable(&urls[0])),
+                Err(_) => p.muted { "It is not deployed yet." },
+            }
+        }
+    }
+}

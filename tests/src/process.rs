@@ -1,0 +1,87 @@
+//! A gateway's process in the world.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use landfall_config::Project;
+use landfall_core::Time;
+use landfall_gateway::dispatch::Dispatcher;
+use landfall_gateway::ingest::Ingest;
+use landfall_gateway::ops::Operations;
+use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
+use landfall_gateway::store::Store;
+use landfall_gateway::sweep::Sweeper;
+use landfall_gateway::{Rng, Services, sinks};
+use landfall_local::TABLE_NAME;
+
+use crate::destinations::Destinations;
+use crate::ledger::Ledger;
+use crate::services::Network;
+use crate::world::World;
+
+/// Every part but the dispatcher. It dereferences to what they are built from.
+pub struct Process {
+    pub ingest: Ingest,
+    pub sweeper: Sweeper,
+    pub ops: Operations,
+    services: Services,
+}
+
+impl Deref for Process {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        &self.services
+    }
+}
+
+impl Process {
+    pub fn now(&self) -> Time {
+        self.store.now()
+    }
+}
+
+impl World {
+    /// A new process.
+    pub fn gateway(self: &Arc<Self>, config: &str) -> Arc<Process> {
+        self.process(config, false)
+    }
+
+    /// One that meets no faults, for looking at what is stored.
+    pub fn inspector(self: &Arc<Self>, config: &str) -> Arc<Process> {
+        self.process(config, true)
+    }
+
+    /// A new process's dispatcher, with the shipped handlers and the [`Ledger`].
+    pub fn dispatcher(self: &Arc<Self>, config: &str, attempts: u32) -> Arc<Dispatcher> {
+        let (services, destinations) = (self.services(config, false), Arc::new(Destinations(self.clone())));
+        let mut handlers = landfall_handlers::all();
+        handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
+        let sinks = sinks::build(&services, destinations.clone(), &handlers, |_| Some(destinations.clone()));
+        Arc::new(Dispatcher::new(&services, sinks, attempts))
+    }
+
+    fn process(self: &Arc<Self>, config: &str, is_reliable: bool) -> Arc<Process> {
+        let services = self.services(config, is_reliable);
+        Arc::new(Process {
+            ingest: Ingest::new(&services),
+            sweeper: Sweeper::new(&services),
+            ops: Operations::new(&services),
+            services,
+        })
+    }
+
+    fn services(self: &Arc<Self>, config: &str, is_reliable: bool) -> Services {
+        let (network, rng) =
+            (Arc::new(Network { world: self.clone(), is_reliable }), Rng::seeded(self.state().rng.u64(..)));
+        Services {
+            config: Project::parse(config).unwrap().environment(None).unwrap().into(),
+            store: Store::new(landfall_local::client(network.clone()), TABLE_NAME.into(), self.clone(), rng).into(),
+            blobs: network.clone(),
+            queue: network.clone(),
+            secrets: Secrets::new(network, BTreeMap::new(), CACHE_LIFE).into(),
+            meter: self.clone(),
+        }
+    }
+}
