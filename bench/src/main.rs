@@ -37,7 +37,7 @@ enum Part {
     /// `landfall dev` under load up to 100,000 events, and the commands that read them all
     Load,
     /// One entity's 200 held events, and its 2,000
-    Line,
+    Order,
     /// Ordered events through kills and pauses
     Kills,
 }
@@ -55,7 +55,7 @@ fn main() -> Result<ExitCode> {
             Part::Cost => parts::cost::measure,
             Part::Dev => parts::dev::measure,
             Part::Load => parts::load::measure,
-            Part::Line => parts::order::line,
+            Part::Order => parts::order::order_queue,
             Part::Kills => parts::order::kills,
         };
         measure(&programs, report)?;

@@ -1,4 +1,4 @@
-//! Ordered events in `landfall dev`: how a long line drains, and what is left of the order after many kills.
+//! Ordered events in `landfall dev`: how a long order queue drains, and what is left of the order after many kills.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
@@ -20,7 +20,7 @@ use crate::rig::programs::Programs;
 const KILLS: usize = 50;
 const ENTITIES: usize = 15;
 const MOMENT: Duration = Duration::from_millis(100);
-/// Less than the sweeper takes to look at a line again, so one that has stopped does not pass for drained.
+/// Less than the sweeper takes to look at an order queue again, so one that has stopped does not pass for drained.
 const TIME_LIMIT: Duration = Duration::from_secs(45);
 
 fn run(project: &Project, command: &str) -> Result<Vec<Value>> {
@@ -38,7 +38,7 @@ fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()>
     Ok(())
 }
 
-pub fn line(programs: &Programs, report: &mut Report) -> Result<()> {
+pub fn order_queue(programs: &Programs, report: &mut Report) -> Result<()> {
     report.heading("One entity's held events, from the start of a resume");
     let [short, long] = [200, 2000].map(|length| drain(programs, report, length));
     report.figure("2,000 ÷ 200", long?.as_secs_f64() / short?.as_secs_f64(), "×", AtMost(12.0, None));

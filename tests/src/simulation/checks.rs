@@ -45,7 +45,7 @@ impl Run {
             failed.extend(record.filter(|record| record.state() == State::Failed).map(|record| record.event.id));
         }
         self.check_failures_are_listed(failed).await?;
-        self.check_lines_are_empty().await?;
+        self.check_order_queues_are_empty().await?;
         check_webhook_ids(&evidence)?;
         self.check_order(&evidence)
     }
@@ -119,7 +119,7 @@ impl Run {
     }
 
     /// An order entry that outlived its wait would hold up its entity for ever.
-    async fn check_lines_are_empty(&self) -> Result<()> {
+    async fn check_order_queues_are_empty(&self) -> Result<()> {
         let store = &self.inspector.store;
         let scan = store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event)");
         let order_entries = scan.send().await?.items.unwrap_or_default();

@@ -177,7 +177,7 @@ impl Run {
         ensure!(failed.is_none(), "promise 2: a replay to a working destination failed: {failed:?}");
         // It takes as many calls as the rest of a run.
         if self.rng().u8(..4) == 0 {
-            self.check_a_line_moves().await?;
+            self.check_an_order_queue_moves().await?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! An entity's line: nobody in it loses their place, and it moves.
+//! An entity's order queue: no delivery loses its place, and it moves.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use crate::sender::{SECRET, noise, payout_event, signed};
 use crate::{MINUTE, SECOND};
 use landfall_core::delivery::State;
 
-const LINE_LENGTH: u8 = 12;
-/// Calls to AWS for each event of a line, from its release to its end, behind any of the scenarios' limits.
+const QUEUE_LENGTH: u8 = 12;
+/// Calls to AWS for each event of an order queue, from its release to its end, behind any of the scenarios' limits.
 const CALLS_EACH: usize = 40;
 
 impl Run {
@@ -67,13 +67,13 @@ impl Run {
 
     /// In the calm, and with no sweeper: a held order queue's front goes at once, and the rest in order at a fixed cost each.
     /// One of them has lost its body, and fails without stopping the others.
-    pub(super) async fn check_a_line_moves(&self) -> Result<()> {
+    pub(super) async fn check_an_order_queue_moves(&self) -> Result<()> {
         let (gateway, name) = (self.deployed(), self.rng().choice(LASTING).unwrap());
         self.world.on_send(|_| Reaction::status(200));
         gateway.ops.pause(name).await?;
-        let ids: Vec<_> = (0..LINE_LENGTH).map(|number| format!("line_{number}")).collect();
+        let ids: Vec<_> = (0..QUEUE_LENGTH).map(|number| format!("queued_{number}")).collect();
         let lost = self.rng().choice(&ids[1..]).unwrap().clone();
-        let mut arrivals: Vec<_> = (0..LINE_LENGTH).zip(&ids).collect();
+        let mut arrivals: Vec<_> = (0..QUEUE_LENGTH).zip(&ids).collect();
         self.rng().shuffle(&mut arrivals);
         for (second, id) in arrivals {
             let mut event = payout_event(id, "po_line", (second, 0));
@@ -88,7 +88,7 @@ impl Run {
         gateway.ops.resume(name).await?;
         let (resumed, calls) = (self.world.now(), self.world.state().calls.len());
         let spacing = gateway.config.destinations[name].rate.map_or(Duration::ZERO, |rate| rate.interval);
-        sleep((spacing + 2 * SECOND) * LINE_LENGTH.into()).await;
+        sleep((spacing + 2 * SECOND) * QUEUE_LENGTH.into()).await;
         let ending = self.inspector.ops.find("cleff", &lost).await?.map(|record| record.deliveries[name].state);
         ensure!(ending == Some(State::Failed), "promise 2: with its body lost, a delivery is {ending:?}");
         let state = self.world.state();
@@ -97,13 +97,16 @@ impl Run {
         let went: Vec<_> = sent.iter().map(|sent| sent.event_id.clone()).collect();
         ensure!(
             went.iter().eq(ids.iter().filter(|id| **id != lost)),
-            "promise 2: of a line at {name}, {went:?} went out"
+            "promise 2: of an order queue at {name}, {went:?} went out"
         );
-        ensure!(sent[0].at <= Some(resumed + 2 * SECOND), "promise 2: the front of a line at {name} was kept waiting");
+        ensure!(
+            sent[0].at <= Some(resumed + 2 * SECOND),
+            "promise 2: the front of an order queue at {name} was kept waiting"
+        );
         let each = (state.calls.len() - calls) / ids.len();
-        ensure!(each <= CALLS_EACH, "promise 2: a line at {name} took {each} calls for each event");
+        ensure!(each <= CALLS_EACH, "promise 2: an order queue at {name} took {each} calls for each event");
         drop(state);
-        self.count("lines drained");
+        self.count("order queues drained");
         Ok(())
     }
 }

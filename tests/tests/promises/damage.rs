@@ -69,7 +69,7 @@ async fn a_body_that_is_cut_short_is_never_sent() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_record_that_cannot_be_read_is_reported_and_holds_up_no_listing_line_or_resume() {
+async fn a_record_that_cannot_be_read_is_reported_and_holds_up_no_listing_order_queue_or_resume() {
     let rig = Rig::new(&http("app", ""));
     rig.gateway.ops.pause("app").await.unwrap();
     for (second, id) in (0..).zip(["damaged", "later format", "whole"]) {

@@ -122,12 +122,12 @@ async fn a_released_backlog_keeps_off_the_queue_of_new_events() {
     while lanes.len() < 15 {
         lanes.extend(rig.world.next_batch().await.iter().map(|message| message.lane));
     }
-    // All but the fronts of the first ten lines.
+    // All but the fronts of the first ten order queues.
     assert_eq!(lanes.iter().filter(|lane| **lane == Lane::Slow).count(), 5);
 }
 
 #[tokio::test(start_paused = true)]
-async fn giving_up_makes_the_next_in_line_due_even_with_no_queue() {
+async fn giving_up_makes_the_next_of_its_entity_due_even_with_no_message() {
     let rig = Rig::new(&http("app", ""));
     rig.world.on_send(|_| Reaction::status(410).after(SECOND));
     for (step, id) in (0..).zip(["old", "new"]) {

@@ -131,7 +131,7 @@ async fn a_resume_releases_each_entitys_events_oldest_first() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_line_moves_on_when_the_first_fails_and_when_a_call_is_lost() {
+async fn the_order_queue_moves_on_when_the_first_fails_and_when_a_call_is_lost() {
     let rig = Rig::new(&http("app", "retry = ['5h']"));
     rig.world.on_send(|sent| Reaction::status(if sent.event_id == "a" { 500 } else { 200 }).after(SECOND));
     for (step, id) in (0..).zip(["a", "b", "c"]) {

@@ -1,4 +1,4 @@
-//! A busy entity's line moves at once and at a fixed cost for each event, and many destinations share one record.
+//! A busy entity's order queue moves at once and at a fixed cost for each event, and many destinations share one record.
 
 use std::time::Duration;
 
@@ -92,7 +92,7 @@ async fn after_a_restart_or_a_lost_message_only_the_front_is_queued() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_line_does_not_wait_for_the_slow_lane() {
+async fn an_order_queue_does_not_wait_for_the_slow_lane() {
     let rig = Rig::new(&http("app", ""));
     rig.world.on_send(|_| Reaction::status(200).after(SECOND / 10));
     rig.gateway.ops.pause("app").await.unwrap();
@@ -118,12 +118,12 @@ async fn a_burst_drains_at_its_destinations_own_pace() {
     accept_in_order(&rig, 60).await;
     rig.process_for(7 * SECOND).await;
     assert_eq!(rig.sent().len(), 60);
-    // Beside each event's own, one for each second that the line has run.
+    // Beside each event's own, one for each second that the order queue has run.
     assert!(messages(&rig) <= 60 + 7, "{}", messages(&rig));
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_sweeper_holds_those_in_line_once_their_destination_is_paused() {
+async fn the_sweeper_holds_an_order_queue_once_its_destination_is_paused() {
     let rig = Rig::new(&http("app", ""));
     rig.world.on_send(|_| Reaction::status(200).after(5 * SECOND));
     accept_in_order(&rig, 5).await;
@@ -134,7 +134,7 @@ async fn the_sweeper_holds_those_in_line_once_their_destination_is_paused() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_ticket_that_is_seen_before_its_record_is_kept() {
+async fn an_order_entry_that_is_seen_before_its_record_is_kept() {
     let rig = Rig::new(&http("app", ""));
     rig.world.on_send(|sent| Reaction::status(200).after(SECOND * u32::from(sent.event_id == "first")));
     let accept = async |id, second| {
@@ -152,7 +152,7 @@ async fn a_ticket_that_is_seen_before_its_record_is_kept() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_marker_that_is_seen_before_its_record_is_kept() {
+async fn a_hold_entry_that_is_seen_before_its_record_is_kept() {
     let rig = Rig::new(&http("app", ""));
     rig.gateway.ops.pause("app").await.unwrap();
     rig.accept("evt_1").await;
@@ -184,7 +184,7 @@ fn twenty_destinations(retries: usize) -> Rig {
 }
 
 #[tokio::test(start_paused = true)]
-async fn twenty_destinations_lose_no_turn_to_each_other_in_one_process_or_in_twenty() {
+async fn twenty_destinations_lose_no_write_to_each_other_in_one_process_or_in_twenty() {
     for processes in [1, 20] {
         let rig = twenty_destinations(2);
         rig.accept("evt_1").await;

@@ -109,9 +109,9 @@ async fn a_resume_releases_what_a_worker_holds_before_it_learns_of_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_batch_books_its_turns_together_and_each_has_its_own() {
+async fn a_batch_reserves_its_rate_slots_together_and_each_has_its_own() {
     let rig = Rig::new(&http("app", "rate = '1/m'"));
-    // The first finds no line to join, and starts one.
+    // The first finds no schedule to join, and starts one.
     for (name, writes) in [("first", 2), ("second", 1)] {
         process_a_batch(&rig, &rig.dispatcher(), name).await;
         assert_eq!(calls_to(&rig, "pace#app"), writes);
@@ -123,10 +123,10 @@ async fn a_batch_books_its_turns_together_and_each_has_its_own() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_long_line_is_left_to_the_slow_lane_whose_processors_book_500_times_a_second_at_most() {
+async fn a_long_schedule_is_left_to_the_slow_lane_whose_processors_reserve_500_times_a_second_at_most() {
     let rig = Rig::new(&(http("app", "rate = '1/m'") + "[stack]\nprocessor_concurrency = 1000"));
     let processor = rig.dispatcher();
-    // The 102nd batch is the first after one that found a thousand turns ahead of it.
+    // The 102nd batch is the first after one that found a thousand slots ahead of it.
     for number in 1..=102 {
         process_a_batch(&rig, &processor, &number.to_string()).await;
         assert_eq!(calls_to(&rig, "pace#app") > 0, number < 102, "batch {number}");

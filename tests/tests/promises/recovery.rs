@@ -93,7 +93,7 @@ async fn what_was_given_up_comes_back_only_by_name() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_dismissed_delivery_is_finished_lets_its_line_go_on_and_expires() {
+async fn a_dismissed_delivery_is_finished_lets_its_order_queue_go_on_and_expires() {
     let rig = Rig::new(&http("app", "retry = []"));
     deliver(&rig, "failed", "po_0", 0, 500).await;
     deliver(&rig, "held", "po_1", 1, 410).await;

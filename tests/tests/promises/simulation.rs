@@ -26,7 +26,7 @@ fn the_promises_hold_through_every_kind_of_fault() {
         "deliveries given up",
         "endings dismissed",
         "attempts spared",
-        "lines drained",
+        "order queues drained",
         "configuration changes",
         "records expired",
         "endings after an expired lease",
