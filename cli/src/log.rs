@@ -25,7 +25,7 @@ fn line(Fields(fields): Fields) -> String {
     let text = |value: Value| inline(&value.as_str().map_or_else(|| value.to_string(), Into::into));
     let mut fields: BTreeMap<_, _> = fields.into_iter().map(|(name, value)| (name, text(value))).collect();
     fields.remove("request_id");
-    if fields.contains_key("id") {
+    if fields.contains_key("id") && fields.get("key").is_some_and(|key| key.starts_with("event#")) {
         fields.remove("key");
     }
     if fields.get("error").is_some_and(|error| error.starts_with("HTTP ")) {

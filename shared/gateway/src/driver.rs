@@ -1,5 +1,6 @@
 //! Carries out what [`step`](landfall_core::step) decides. Every change to a delivery goes through here.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -33,6 +34,13 @@ pub(crate) struct Change<'a> {
 /// The steps that were stored, each with its destination.
 pub(crate) type Steps<'a> = Vec<(&'a str, Transition)>;
 
+/// What a [`Change`] has come to.
+pub(crate) struct Committed<'a> {
+    pub steps: Steps<'a>,
+    /// How many messages went ahead of the write, also for steps that then lapsed.
+    pub messages: usize,
+}
+
 pub(crate) struct Driver {
     config: Arc<Config>,
     queue: Arc<dyn Queue>,
@@ -50,14 +58,14 @@ impl Driver {
     /// Takes one step with all its effects, and says whether it applied.
     pub async fn apply(&self, record: &mut Record, destination: &str, input: Input) -> Result<bool> {
         let inputs = &[(destination, input)];
-        Ok(!self.apply_all(record, &Change { inputs, ..Change::default() }).await?.is_empty())
+        Ok(!self.apply_all(record, &Change { inputs, ..Change::default() }).await?.steps.is_empty())
     }
 
     /// [Commits](Driver::commit) `change` and [follows it up](Driver::follow_up).
-    pub async fn apply_all<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Steps<'a>> {
-        let steps = self.commit(record, change).await?;
-        self.follow_up(&record.key, &record.event, &steps).await?;
-        Ok(steps)
+    pub async fn apply_all<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Committed<'a>> {
+        let committed = self.commit(record, change).await?;
+        self.follow_up(&record.key, &record.event, &committed.steps).await?;
+        Ok(committed)
     }
 
     /// Whether `input` would apply.
@@ -72,8 +80,9 @@ impl Driver {
 
     /// Takes the steps on the latest state of `record` and stores the result. After a lost reply they may meet their
     /// own earlier result, and be refused.
-    pub async fn commit<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Steps<'a>> {
+    pub async fn commit<'a>(&self, record: &mut Record, change: &Change<'a>) -> Result<Committed<'a>> {
         let read = change.is_for_what_was_read.then(|| record.deliveries.clone());
+        let (mut prepared, mut messages) = (BTreeSet::new(), 0);
         for round in 0..MAX_ROUNDS {
             let mut next = record.clone();
             if let Some(plan) = change.plan {
@@ -87,17 +96,21 @@ impl Driver {
                     steps.push((*name, step));
                 }
             }
+            // Once for each destination, or every lost race would add to a backlog.
             for (name, step) in &steps {
-                self.run_before(&record.key, name, step).await?;
+                if !step.before.is_empty() && prepared.insert(*name) {
+                    self.run_before(&record.key, name, step).await?;
+                    messages += step.before.iter().filter(|effect| matches!(effect, Effect::Wake { .. })).count();
+                }
             }
             if steps.is_empty() || next.deliveries == record.deliveries {
-                return Ok(steps);
+                return Ok(Committed { steps, messages });
             }
             let entries: Vec<(&str, Write)> =
                 steps.iter().flat_map(|(name, step)| step.with.iter().map(|write| (*name, *write))).collect();
             match self.store.replace(record, next, change.alongside, &entries, round).await? {
-                Replaced::Done => return Ok(steps),
-                Replaced::Gone => return Ok(Steps::new()),
+                Replaced::Done => return Ok(Committed { steps, messages }),
+                Replaced::Gone => return Ok(Committed { steps: Steps::new(), messages }),
                 Replaced::Beaten => {}
             }
         }

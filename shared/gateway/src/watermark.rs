@@ -9,7 +9,7 @@ use landfall_core::record::{OrderKey, Record};
 use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Document, DocumentKey, Store};
+use crate::store::{Document, DocumentKey, Store, Unreadable};
 
 /// It never expires, since an old event can be replayed at any time.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -78,8 +78,11 @@ impl<'a> Watermark<'a> {
     /// An older event whose worker died goes again first. Only once, since it may be what kills them.
     async fn follows_a_crash(&self) -> Result<bool> {
         let Some(holder) = &self.document.value.holder else { return Ok(false) };
-        let Some(Record { event, deliveries, unplanned, .. }) = self.store.load_readable(holder).await? else {
-            return Ok(false);
+        let Record { event, deliveries, unplanned, .. } = match self.store.load(holder).await {
+            Ok(Some(record)) => record,
+            Err(error) if !error.is::<Unreadable>() => return Err(error),
+            // One that cannot be read is reported by its own worker.
+            _ => return Ok(false),
         };
         let is_ahead = event.order_key.is_some_and(|its| {
             its.position < self.order_key.position && self.comparable(&its.position) >= self.newest()

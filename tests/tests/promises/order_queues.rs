@@ -213,6 +213,19 @@ async fn twenty_destinations_lose_no_write_to_each_other_in_one_process_or_in_tw
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_sweeper_sends_one_message_for_each_overdue_delivery_however_often_its_write_is_beaten() {
+    let rig = twenty_destinations(1);
+    rig.accept("evt_1").await;
+    rig.fail(20, Fault::Refused, |call| call.service == Service::Queue);
+    rig.process_for(5 * MINUTE).await;
+    let messages = || rig.count_calls(|call| call.service == Service::Queue);
+    let before = messages();
+    rig.fail(3, Fault::Conflict, |call| call.operation == "PutItem" && call.request.contains("\"receipt\""));
+    let sweep = rig.gateway.sweeper.sweep().await;
+    assert_eq!((sweep.queued, messages() - before, sweep.errors.len()), (20, 20, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn twenty_full_logs_fit_the_item_beside_the_longest_labels() {
     let rig = twenty_destinations(11);
     let (mut event, long) = (payout_event("evt_1", "po_1", (0, 0)), Value::from("\u{1}".repeat(4000)));

@@ -106,13 +106,14 @@ impl<'a> EventTask<'a> {
         let Worker { config, store, driver, .. } = self.worker;
         let change = Change { inputs: &[(name, input)], plan: Some(&self.plan), alongside, ..Change::default() };
         // The event's other deliveries wait for the write, and not for its effects.
-        let steps = driver.commit(&mut *self.record.lock().await, &change).await?;
+        let steps = driver.commit(&mut *self.record.lock().await, &change).await?.steps;
         driver.follow_up(&self.key, &self.event, &steps).await?;
         // A resume may have walked past the hold entry before it was written.
         if steps.iter().any(|(_, step)| step.next.held)
             && config.destinations.contains_key(name)
             && driver.health.recent(name).await?.is_active()
             && let Some(record) = store.load(&self.key).await?
+            && record.deliveries.get(name).is_some_and(|delivery| delivery.held)
         {
             holds::release(driver, record, name, &Fronts::default()).await?;
         }

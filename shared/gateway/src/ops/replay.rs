@@ -121,7 +121,7 @@ impl Replay {
         let last = delivery.attempts.last();
         let ended = last.map(|last| last.at + Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)));
         // Under the same rate, a new slot would only be a later one.
-        let has_slot = delivery.reservations > 0 && slot_ms == delivery.slot_ms;
+        let has_slot = delivery.reservations > 0 && destination.is_some() && slot_ms == delivery.slot_ms;
         let refusal = match delivery.state {
             _ if self.missing => Some(LeftOut::NotMissing),
             State::Pending if delivery.held => Some(LeftOut::Held),
@@ -253,7 +253,7 @@ impl Operations {
         let inputs: Vec<_> = destinations.iter().map(|name| (name.as_str(), input.clone())).collect();
         // One that has moved on was restarted already, perhaps by this write before its reply was lost.
         let change = Change { inputs: &inputs, is_for_what_was_read: true, ..Change::default() };
-        let started = self.driver.apply_all(record, &change).await?;
+        let started = self.driver.apply_all(record, &change).await?.steps;
         *destinations = started.into_iter().map(|(name, _)| name.to_owned()).collect();
         Ok(())
     }

@@ -19,7 +19,9 @@ use super::unknown::{Item, Unknown};
 
 /// What the first release reads. An item is in it wherever it can be, so that a rollback still reads that item.
 const FIRST_FORMAT: i64 = 1;
-const LATEST_FORMAT: i64 = 2;
+const SECOND_FORMAT: i64 = 2;
+/// This build refuses an item of any later one.
+const LATEST_FORMAT: i64 = SECOND_FORMAT;
 /// Those that this build writes beside a `doc`. Any other is kept as it is.
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
@@ -122,7 +124,7 @@ fn format(record: &Record) -> i64 {
     let is_marked = event.query.is_some() || event.repeats.is_some() || event.is_test();
     let is_dismissed = record.deliveries.values().any(|delivery| delivery.state == State::Dismissed);
     if is_marked || is_dismissed || record.withheld.is_some() || record.conflicts.count > 0 {
-        LATEST_FORMAT
+        SECOND_FORMAT
     } else {
         FIRST_FORMAT
     }

@@ -76,8 +76,7 @@ impl<'a> Pass<'a> {
         }
         // If a worker has changed a delivery since, its times stand.
         let change = Change { inputs: &inputs, is_for_what_was_read: true, ..Change::default() };
-        let steps = self.driver.apply_all(&mut record, &change).await?;
-        Ok(sent + steps.iter().map(|(_, step)| step.before.len()).sum::<usize>())
+        Ok(sent + self.driver.apply_all(&mut record, &change).await?.messages)
     }
 
     /// The message goes first, so that a crash before the write only repeats it.

@@ -8,6 +8,8 @@ use axum::response::{IntoResponse, Response};
 use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderValue, Method, StatusCode};
+use landfall_gateway::log::local_request_span;
+use tracing::Instrument;
 
 use super::{Token, login};
 
@@ -74,7 +76,7 @@ pub async fn admit(State(token): State<Token>, request: Request, next: Next) -> 
         }
     }
     // In its own task, so that a closed tab does not stop an action halfway.
-    let running = next.run(request);
+    let running = next.run(request).instrument(local_request_span());
     match only_reads {
         true => running.await,
         false => tokio::spawn(running).await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
