@@ -81,3 +81,17 @@ fn a_delivery_that_waits_can_be_hurried_or_given_up() {
     wait_for("the retry", || project.json("events list --state delivered").pop());
     assert_eq!(ids(&project.json("events list --state failed")), ["a"]);
 }
+
+#[test]
+fn a_paused_destination_still_shows_its_429_and_doctor_does_not_take_that_for_a_new_secret() {
+    let receiver = Receiver::answering(Some(429));
+    let project = Project::delivering_to(&receiver.url, "");
+    let _dev = project.dev("");
+    project.run("send cleff", "");
+    wait_for("a 429", || project.json("destinations list")[0]["reason"].as_str().map(drop));
+    project.ok("destinations pause app");
+    let row = project.json("destinations list").remove(0);
+    // The next attempt is 5 seconds on, and a slow machine may get here later.
+    assert_eq!(row["reason"].as_str().is_some_and(|reason| reason.contains("429")), row["slowed_until"].is_string());
+    assert!(String::from_utf8_lossy(&project.run("doctor", "").stdout).contains("it is paused, and"));
+}

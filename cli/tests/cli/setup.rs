@@ -21,15 +21,19 @@ fn add_keeps_the_file_and_the_template_in_step() {
 }
 
 #[test]
-fn add_leaves_comments_where_they_are_and_takes_sources_in_any_form() {
+fn add_leaves_comments_where_they_are_and_every_other_byte() {
     let project = Project::empty();
-    let start = "[sources.jobs] # ours\nprovider = 'properly'\n\n[stack]\n# alarm_email = 'a@example.com'\n";
+    let start = "[ 'sources'.jobs ] # ours\norder.by = ['at']\nprovider = 'properly'\norder.entity = 'id'\n\n[stack]\n# alarm_email = 'a@example.com'\n";
     project.write("landfall.toml", start);
     project.ok("add stripe");
     assert_eq!(project.read("landfall.toml"), format!("{start}\n[sources.stripe]\nprovider = \"stripe\"\n"));
 
-    for start in ["sources = { jobs = { provider = 'properly' } }", "sources.jobs.provider = 'properly'", "# None yet"]
-    {
+    let inline = "sources = { jobs = { provider = 'properly' } }\n# More to come\n";
+    project.write("landfall.toml", inline);
+    assert!(project.error("add stripe").contains("use [headers]"));
+    assert_eq!(project.read("landfall.toml"), inline);
+
+    for start in ["sources.jobs.provider = 'properly'", "# None yet"] {
         project.write("landfall.toml", start);
         project.ok("add cleff");
         project.ok("add custom --name acme");

@@ -40,10 +40,8 @@ pub(crate) async fn read(session: &Session, name: &str, has_holds: bool) -> Resu
     let reason = match state {
         DestinationState::Disabled => Some("it has enabled = false; enable it to release them".into()),
         DestinationState::Removed => Some("it is not in the configuration; add it back to release them".into()),
-        DestinationState::Active => {
-            slowed_until.map(|until| format!("it answered 429, and is left alone until {until}"))
-        }
-        DestinationState::Paused | DestinationState::NeedsAttention => health.reason,
+        _ => (health.reason.clone())
+            .or(slowed_until.map(|until| format!("it answered 429, and is left alone until {until}"))),
     };
     Ok(DestinationRow {
         name: name.into(),
@@ -55,6 +53,7 @@ pub(crate) async fn read(session: &Session, name: &str, has_holds: bool) -> Resu
         since: health.since.map(Rfc3339),
         slowed_until: slowed_until.map(Rfc3339),
         reason,
+        stopped_for: health.reason,
     })
 }
 

@@ -136,7 +136,8 @@ pub(crate) fn check_adopted(
 /// The key by which both name one target, if they do.
 fn shared_target(one: &Destination, other: &Destination) -> Option<&'static str> {
     // A bare name may be the same resource as any ARN that ends in it.
-    let is_same = |a: &String, b: &String| a == b || a.ends_with(&format!("/{b}")) || b.ends_with(&format!("/{a}"));
+    let is_arn_of = |arn: &String, name: &String| arn.starts_with("arn:") && arn.ends_with(&format!("/{name}"));
+    let is_same = |a: &String, b: &String| a == b || is_arn_of(a, b) || is_arn_of(b, a);
     let ((key, ours), (other_key, theirs)) = (one.sink.places(), other.sink.places());
     (key == other_key && ours.iter().any(|a| theirs.iter().any(|b| is_same(a, b)))).then_some(key)
 }

@@ -62,12 +62,20 @@ impl From<toml::de::Error> for Mistake {
     }
 }
 
+/// Whether `name` is probably `meant`, mistyped.
+pub(crate) fn is_near(name: &str, meant: &str) -> bool {
+    distance(name, meant) <= 2
+}
+
+fn distance(name: &str, meant: &str) -> usize {
+    strsim::damerau_levenshtein(&name.to_lowercase(), meant)
+}
+
 /// Says that `name` is none of `known`, and which of them was probably meant.
 pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.collect();
-    let distance = |candidate: &str| strsim::damerau_levenshtein(&name.to_lowercase(), candidate);
-    match known.iter().min_by_key(|candidate| distance(candidate)) {
-        Some(nearest) if distance(nearest) <= 2 => format!("unknown {what} {name:?}; did you mean {nearest:?}?"),
+    match known.iter().min_by_key(|candidate| distance(name, candidate)) {
+        Some(nearest) if is_near(name, nearest) => format!("unknown {what} {name:?}; did you mean {nearest:?}?"),
         Some(_) => format!("unknown {what} {name:?}; use one of: {}", known.join(", ")),
         None => format!("unknown {what} {name:?}; none is defined"),
     }

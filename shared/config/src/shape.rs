@@ -2,7 +2,7 @@
 
 use toml::de::{DeTable, DeValue};
 
-use crate::error::Mistake;
+use crate::error::{Mistake, is_near, unknown};
 
 /// The keys that take a list, each with an example.
 const LISTS: [(&str, &str, &str); 4] = [
@@ -24,6 +24,12 @@ pub(crate) fn check(config: &DeTable<'_>) -> Result<(), Mistake> {
                 return Err(Mistake::at(value, format!("write {name}.enabled = {flag}")));
             }
             let Some(settings) = value.get_ref().as_table() else { continue };
+            if kind == "destinations"
+                && !settings.contains_key("type")
+                && let Some(key) = settings.keys().find(|key| is_near(key.get_ref(), "type"))
+            {
+                return Err(Mistake::at(key, unknown("key", key.get_ref(), ["type"].into_iter())));
+            }
             for (_, key, example) in LISTS.iter().filter(|(owner, ..)| *owner == kind) {
                 check_list(settings, key, example)?;
             }

@@ -94,7 +94,7 @@ impl Endpoint {
             Method::PUT => bodies.put(key, body).await?.into_response(),
             Method::DELETE => bodies.delete(key).await?.into_response(),
             Method::GET if !key.is_empty() => bodies.get(key).await?.into_response(),
-            _ => {
+            Method::GET => {
                 let query: BTreeMap<_, _> =
                     url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).collect();
                 let [prefix, after] = ["prefix", "start-after"].map(|name| query.get(name).map_or("", |value| value));
@@ -102,6 +102,7 @@ impl Endpoint {
                 let entries: String = bodies.list(prefix, after).await?.iter().map(entry).collect();
                 format!("<ListBucketResult>{entries}</ListBucketResult>").into_response()
             }
+            _ => bail!("the local store has no such operation"),
         })
     }
 }

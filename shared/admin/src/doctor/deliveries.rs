@@ -61,7 +61,8 @@ async fn destination(session: &Session, name: &str, has_holds: bool) -> Result<F
             };
         }
     }
-    let DestinationRow { state, held, failures, reason, .. } = destinations::read(session, name, has_holds).await?;
+    let DestinationRow { state, held, failures, reason, stopped_for, .. } =
+        destinations::read(session, name, has_holds).await?;
     let held = count(held, "delivery is held", "deliveries are held");
     let [test, resume, secret] =
         ["test", "resume", "secret"].map(|verb| session.command(&format!("destinations {verb} {name}")));
@@ -69,7 +70,7 @@ async fn destination(session: &Session, name: &str, has_holds: bool) -> Result<F
         let give_up = session.command(&format!("events dismiss --destination {name}"));
         problem(format!("it {state}, and {held}"), format!("{undo} in landfall.toml, or be done with them: {give_up}"))
     };
-    match (state, reason) {
+    match (state, if state == DestinationState::Active { reason } else { stopped_for }) {
         (DestinationState::Disabled, _) => gone("is disabled", "enable it"),
         (DestinationState::Removed, _) => gone("was removed", "put it back"),
         (DestinationState::Active, _) if failures > 0 => problem(

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use anyhow::{Context, Result, anyhow};
+use toml_edit::{DocumentMut, Item, Table};
 
 /// A file that does not exist yet is empty.
 pub(super) fn read(path: &Path) -> Result<String> {
@@ -18,28 +18,29 @@ pub(super) fn write(path: &Path, text: &str) -> Result<()> {
     fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// `text` with each of `tables` added at its end, under its path.
+/// `text` with each of `tables` added at its end, under its path. No byte of `text` changes.
 pub(super) fn with_tables(text: &str, tables: Vec<(Vec<&str>, Table)>) -> Result<String> {
-    let mut document: DocumentMut = text.parse()?;
-    // A comment at the end is about what it follows.
-    let mut comments = document.trailing().as_str().unwrap_or_default().to_owned();
-    document.set_trailing("");
-    for (index, (path, mut table)) in tables.into_iter().enumerate() {
-        let gap = if document.is_empty() && comments.is_empty() { "" } else { "\n" };
-        table.decor_mut().set_prefix(std::mem::take(&mut comments) + gap);
-        table.set_position(Some(i32::MAX as isize + index as isize));
+    let mut added = DocumentMut::new();
+    for (path, table) in tables {
         let (name, parents) = path.split_last().context("a table needs a name")?;
-        let mut parent: &mut dyn TableLike = document.as_table_mut();
+        let mut parent = added.as_table_mut();
         for key in parents {
-            let mut implicit = Table::new();
-            implicit.set_implicit(true);
-            let child = parent.entry(key).or_insert(Item::Table(implicit));
-            parent = child.as_table_like_mut().with_context(|| format!("{key} is no table"))?;
+            parent = parent.entry(key).or_insert_with(toml_edit::table).as_table_mut().context("it is no table")?;
+            parent.set_implicit(true);
         }
         parent.insert(name, Item::Table(table));
     }
-    // The editor writes neither of these back.
-    let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let gap = match text {
+        "" => "",
+        _ if text.ends_with('\n') => "\n",
+        _ => "\n\n",
+    };
     let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(document.to_string().lines().fold(mark.into(), |text: String, line| text + line + ending))
+    let whole = text.to_owned() + &format!("{gap}{added}").replace('\n', ending);
+    whole.parse::<DocumentMut>().map(|_| whole).map_err(|error| {
+        anyhow!(
+            "a new table would break the file, so it is unchanged: {}; use [headers] in place of {{ }}",
+            error.message()
+        )
+    })
 }

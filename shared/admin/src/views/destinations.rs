@@ -27,6 +27,9 @@ pub struct DestinationRow {
     pub slowed_until: Option<Rfc3339>,
     /// Why it is not sent to.
     pub reason: Option<String>,
+    /// Why Landfall itself has stopped or paused it.
+    #[serde(skip)]
+    pub stopped_for: Option<String>,
 }
 
 /// Whether a destination is sent to.

@@ -71,10 +71,12 @@ impl SinkConfig {
             return read(&Keys { kind, table });
         };
         let key = &**stray.get_ref();
-        match TYPES.iter().find(|(_, keys, _)| keys.contains(&key)) {
-            Some((owner, ..)) => Err(Mistake::at(stray, format!("{key} is only for type = {owner:?}; remove it"))),
-            None => Err(Mistake::at(stray, unknown("key", key, known()))),
-        }
+        let Some((owner, ..)) = TYPES.iter().find(|(_, keys, _)| keys.contains(&key)) else {
+            return Err(Mistake::at(stray, unknown("key", key, known())));
+        };
+        // Another type's key may stand in for one that is missing.
+        read(&Keys { kind, table })?;
+        Err(Mistake::at(stray, format!("{key} is only for type = {owner:?}; remove it")))
     }
 
     /// Its settings, if it is an HTTP destination.

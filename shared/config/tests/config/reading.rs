@@ -48,6 +48,8 @@ fn a_mistake_names_its_line_and_the_fix() {
         ("[sources.\"a b\"]".into(), "cannot be a name"),
         ("[sources]\nPay-outs.provider = \"cleff\"".into(), "rename one"),
         ("[destinations.a]\ntype = \"http\"".into(), "needs url"),
+        ("[destinations.a]\nType = 'http'".into(), "did you mean \"type\""),
+        ("[destinations.a]\nurl = 'https://example.com'\ntype = 'sqs'".into(), "needs queue_url"),
         ("[destinations.a]\ntype = \"http\"\nurl = \"http://localhost/token\"".into(), "allow_private = true"),
         ("[destinations.a]\ntype = \"eventbridge\"\nbus = \"*\"".into(), "no AWS name"),
         ("[destinations.a]\ntype = 'handler'\nhandler = 'a'\nkms_key = 'alias/a'".into(), "own id or ARN"),

@@ -146,6 +146,8 @@ fn an_environment_shares_no_target_unless_it_says_so() {
     }
     let respelled = format!("{APP}[env.staging.destinations.app]\nurl = 'https://APP.example.com:443/hooks/'");
     assert!(Project::parse(&respelled).unwrap().environment(Some("staging")).is_err());
+    let relayed = respelled.replace("APP.example.com:443/hooks/", "relay.example.com/https://app.example.com/hooks");
+    assert!(Project::parse(&relayed).unwrap().environment(Some("staging")).is_ok());
 }
 
 #[test]

@@ -78,8 +78,8 @@ pub fn destination_card(config: &Config, row: &DestinationRow, backlog: &Backlog
                     None => p { "It is no longer in landfall.toml. Put it back to release what is held." },
                 }
                 @if let Some(until) = row.slowed_until { p { "It answered 429, and is left alone until " (when(until.0)) " UTC." } }
-                @if let Some(since) = row.since.filter(|_| destination.is_some()) {
-                    p { "Since " (when(since.0)) " UTC" @if let Some(reason) = &row.reason { ": " (text(reason)) } }
+                @if let Some(since) = row.since {
+                    p { "Since " (when(since.0)) " UTC" @if let Some(reason) = &row.stopped_for { ": " (text(reason)) } }
                 }
             }
             dl.figures {
