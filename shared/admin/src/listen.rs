@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
-use landfall_core::record::{Event, Record};
+use landfall_core::event::Event;
+use landfall_core::record::Record;
 use landfall_core::{EventKey, Time, address};
 use landfall_gateway::http_client::client_builder;
 use landfall_gateway::ops::{Direction, Filter};

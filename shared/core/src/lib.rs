@@ -5,6 +5,7 @@
 
 pub mod address;
 pub mod delivery;
+pub mod event;
 pub mod health;
 mod key;
 pub mod label;

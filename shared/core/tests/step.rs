@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use landfall_core::Time;
 use landfall_core::delivery::{Attempt, Delivery, Lane, Lease, Outcome, State};
+use landfall_core::event::{Event, OrderKey, PROBE_SOURCE};
 use landfall_core::health::HealthInput;
-use landfall_core::record::{Event, OrderKey, PROBE_SOURCE};
 use landfall_core::report::{Cause, Report};
 use landfall_core::step::{Context, Effect, Input, Phase, Policy, Refused, Transition, Wait, Write, step};
 

@@ -9,9 +9,10 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 use landfall_config::Source;
 use landfall_core::EventKey;
+use landfall_core::event::{Event, Origin};
 use landfall_core::label::digest;
 use landfall_core::metric::Metric;
-use landfall_core::record::{Body, Event, Origin, Plan, Record, Signed, Withheld, extended_id, suffix};
+use landfall_core::record::{Body, Plan, Record, Signed, Withheld, extended_id, suffix};
 use landfall_providers::Provider;
 
 use crate::Services;

@@ -8,8 +8,9 @@ use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures_util::future::BoxFuture;
 use landfall_config::Config;
 use landfall_core::delivery::{Attempt, Delivery, Lane, State};
+use landfall_core::event::Event;
 use landfall_core::metric::Metric;
-use landfall_core::record::{Event, Plan, Record};
+use landfall_core::record::{Plan, Record};
 use landfall_core::step::{Context, Effect, Input, Observation, Phase, Policy, Transition, Write};
 use landfall_core::{EventKey, Time};
 

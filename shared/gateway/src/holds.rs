@@ -7,7 +7,8 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use landfall_core::Time;
 use landfall_core::delivery::Lane;
-use landfall_core::record::{OrderKey, Record};
+use landfall_core::event::OrderKey;
+use landfall_core::record::Record;
 use landfall_core::step::Input;
 
 use crate::driver::Driver;

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use jiff::Timestamp;
 use landfall_core::EventKey;
+use landfall_core::event::Event;
 use landfall_core::printable::escape_json;
-use landfall_core::record::Event;
 use serde::Serialize;
 use serde_json::Value;
 use tracing::field::{Field, Visit};

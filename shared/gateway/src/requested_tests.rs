@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use landfall_config::Source;
 use landfall_core::Time;
-use landfall_core::record::Event;
+use landfall_core::event::Event;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{DocumentKey, Store};

@@ -5,7 +5,8 @@ use aws_sdk_dynamodb::types::TransactWriteItem;
 use landfall_config::Config;
 use landfall_core::EventKey;
 use landfall_core::delivery::Lease;
-use landfall_core::record::{OrderKey, Record};
+use landfall_core::event::OrderKey;
+use landfall_core::record::Record;
 use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 

@@ -109,11 +109,11 @@ fn the_rules_are_built_with_no_runtime_and_no_sdk() {
 
 #[test]
 fn no_modules_form_a_circle() {
-    for (folder, _) in LAYERS {
+    let circles = LAYERS.iter().filter_map(|(folder, _)| {
         let roots = ["lib.rs", "main.rs"].map(|file| root().join(folder).join("src").join(file));
-        let crate_root = roots.iter().find(|file| file.exists()).unwrap();
-        assert_eq!(first_circle(crate_root), None, "in {folder}");
-    }
+        Some((folder, first_circle(roots.iter().find(|file| file.exists()).unwrap())?))
+    });
+    assert_eq!(Vec::from_iter(circles), []);
 }
 
 #[test]
@@ -129,4 +129,20 @@ fn a_circle_is_found_however_its_modules_name_each_other() {
     for b in ["use crate::A;", "use super::a::*;", "fn f() { vec![crate::a::A::new()]; }", "fn f() { use crate::A; }"] {
         assert_eq!(with(b).as_deref(), Some("crate::a -> crate::b -> crate::a"), "{b}");
     }
+}
+
+#[test]
+fn a_circle_is_found_between_modules_whose_files_form_none() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("a")).unwrap();
+    for (name, text) in [
+        ("lib", "mod a; mod b;"),
+        ("a", "pub mod high; pub mod low;"),
+        ("a/high", "use crate::b::B;"),
+        ("a/low", "pub struct Low;"),
+        ("b", "pub struct B(crate::a::low::Low);"),
+    ] {
+        fs::write(folder.path().join(format!("{name}.rs")), text).unwrap();
+    }
+    assert_eq!(first_circle(&folder.path().join("lib.rs")).as_deref(), Some("crate::a -> crate::b -> crate::a"));
 }

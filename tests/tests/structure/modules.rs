@@ -76,14 +76,20 @@ impl Modules {
         Some(at)
     }
 
-    /// The other modules that each one uses.
+    /// The other modules that each one uses. A module also uses each sibling that anything inside it reaches into.
     pub fn uses(&self) -> BTreeMap<String, BTreeSet<String>> {
-        let shown = |name: &Names| name.iter().fold("crate".to_owned(), |path, step| format!("{path}::{step}"));
-        let of = |(name, module): (&Names, &Module)| {
-            let used = module.paths.iter().filter_map(|path| self.resolve(name, path)).filter(|used| used != name);
-            (shown(name), used.map(|used| shown(&used)).collect())
-        };
-        self.0.iter().map(of).collect()
+        let shown = |name: &[String]| name.iter().fold("crate".to_owned(), |path, step| format!("{path}::{step}"));
+        let mut uses: BTreeMap<_, _> = self.0.keys().map(|name| (shown(name), BTreeSet::new())).collect();
+        let mut add = |user: &[String], used: &[String]| uses.get_mut(&shown(user)).unwrap().insert(shown(used));
+        for (name, module) in &self.0 {
+            for used in module.paths.iter().filter_map(|path| self.resolve(name, path)).filter(|used| used != name) {
+                add(name, &used);
+                if let Some(fork) = name.iter().zip(&used).position(|(own, other)| own != other) {
+                    add(&name[..=fork], &used[..=fork]);
+                }
+            }
+        }
+        uses
     }
 }
 

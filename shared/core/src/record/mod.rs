@@ -2,7 +2,6 @@
 
 mod conflicts;
 mod deliveries;
-mod event;
 mod signed;
 mod withheld;
 
@@ -13,11 +12,11 @@ use std::time::Duration;
 
 pub use conflicts::{Conflicts, MAX_KEPT_CONFLICTS, extended_id, suffix};
 pub use deliveries::Deliveries;
-pub use event::{Event, OrderKey, Origin, PROBE_SOURCE, TestKind};
 pub use signed::Signed;
 pub use withheld::Withheld;
 
 use crate::delivery::State;
+use crate::event::Event;
 use crate::{EventKey, Time};
 
 /// How long a new event's own message has before the sweeper sends another.

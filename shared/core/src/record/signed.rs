@@ -3,7 +3,7 @@
 use landfall_providers::{Provider, Vouching};
 use serde::{Deserialize, Serialize};
 
-use super::Event;
+use crate::event::Event;
 use crate::label::digest;
 use crate::serde_default::is_default;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::Time;
 use crate::delivery::{Lane, Lease, State};
-use crate::record::Event;
+use crate::event::Event;
 use crate::report::Report;
 
 /// Something that happens to a delivery.

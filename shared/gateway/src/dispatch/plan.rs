@@ -3,8 +3,9 @@
 use anyhow::Result;
 use bytes::Bytes;
 use landfall_config::{Config, Destination, filter};
+use landfall_core::event::TestKind;
 use landfall_core::label::shorten;
-use landfall_core::record::{CONNECTION_TEST, Plan, Record, TestKind};
+use landfall_core::record::{CONNECTION_TEST, Plan, Record};
 use landfall_providers::Stored;
 use tokio::sync::OnceCell;
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use landfall_config::Config;
-use landfall_core::record::{Event, Plan, Record, TestKind, Withheld};
+use landfall_core::event::{Event, TestKind};
+use landfall_core::record::{Plan, Record, Withheld};
 
 use crate::Services;
 use crate::heartbeat::{Heartbeat, Stage};

@@ -4,8 +4,8 @@ use http::HeaderValue;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use landfall_config::Source;
 use landfall_core::Time;
+use landfall_core::event::{Event, OrderKey};
 use landfall_core::label::{digest, kept_headers, label};
-use landfall_core::record::{Event, OrderKey};
 use landfall_providers::{EventKind, Identity, NoPosition, Request};
 
 /// Fails with the reason why the provider's contract or the source's schema refuses the event.

@@ -7,8 +7,9 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use landfall_config::Source;
 use landfall_core::EventKey;
+use landfall_core::event::TestKind;
 use landfall_core::label::{kept_headers, label, query_text};
-use landfall_core::record::{Signed, TestKind, Withheld};
+use landfall_core::record::{Signed, Withheld};
 use landfall_providers::{EventKind, Identity, Request, Verified};
 use tracing::Instrument;
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use landfall_config::Source;
 use landfall_core::Time;
 use landfall_core::delivery::Lane;
-use landfall_core::record::{Event, Origin};
+use landfall_core::event::{Event, Origin};
 use landfall_providers::{EventKind, Request};
 
 use super::{Direction, Filter, Operations};

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use landfall_config::SecretName;
 use landfall_core::EventKey;
+use landfall_core::event::{Event, PROBE_SOURCE};
 use landfall_core::health::{Health, HealthInput};
-use landfall_core::record::{Event, PROBE_SOURCE, Plan, Record};
+use landfall_core::record::{Plan, Record};
 use landfall_providers::Secret;
 use serde_json::json;
 

@@ -35,7 +35,7 @@ pub struct Filter {
     pub since: Option<Time>,
     /// Only those received at or before this.
     pub until: Option<Time>,
-    /// Only those of the entity with this [hash](landfall_core::record::OrderKey::entity).
+    /// Only those of the entity with this [hash](landfall_core::event::OrderKey::entity).
     pub entity: Option<String>,
     /// Only those whose body has this text, in either case. Every body in the range is read.
     pub text: Option<String>,

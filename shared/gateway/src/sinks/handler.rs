@@ -10,7 +10,7 @@ use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures_util::FutureExt;
 use landfall_config::sink::HandlerConfig;
-use landfall_core::record::Event;
+use landfall_core::event::Event;
 
 use super::{Outgoing, Receipt, Sink};
 use crate::Services;

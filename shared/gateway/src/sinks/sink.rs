@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use bytes::Bytes;
 use landfall_core::Time;
-use landfall_core::record::Event;
+use landfall_core::event::Event;
 use landfall_core::report::{Cause, Report};
 
 use crate::BodyLost;

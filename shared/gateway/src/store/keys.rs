@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 use landfall_core::EventKey;
-use landfall_core::record::{OrderKey, Record};
+use landfall_core::event::OrderKey;
+use landfall_core::record::Record;
 use landfall_providers::Position;
 
 use super::items::key;

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
-use landfall_core::record::{OrderKey, Record};
+use landfall_core::event::OrderKey;
+use landfall_core::record::Record;
 use landfall_providers::Position;
 
 use super::items::{key, read_event_key, read_text, text};

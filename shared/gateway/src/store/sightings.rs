@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 use landfall_core::Time;
-use landfall_core::record::{Record, Signed, TestKind};
+use landfall_core::event::TestKind;
+use landfall_core::record::{Record, Signed};
 use serde::{Deserialize, Serialize};
 
 use super::arrivals::Conditional;

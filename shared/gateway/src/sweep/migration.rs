@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::{join, join_all};
 use landfall_config::{Config, Source};
+use landfall_core::event::Event;
 use landfall_core::label::label;
-use landfall_core::record::{Body, Event, Plan, Record, Signed, Withheld};
+use landfall_core::record::{Body, Plan, Record, Signed, Withheld};
 use landfall_core::{EventKey, SHARDS, Time};
 use tokio::sync::Semaphore;
 

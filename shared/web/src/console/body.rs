@@ -1,7 +1,7 @@
 //! Showing a body. JSON is only re-spaced, never parsed into values, so each number and key stays as it was sent.
 
+use landfall_core::event::Event;
 use landfall_core::printable::safe;
-use landfall_core::record::Event;
 use landfall_providers::json;
 use maud::{Markup, html};
 
