@@ -6,18 +6,18 @@ use axum::extract::{Query as InUrl, State};
 use axum::response::Response;
 use futures_util::{TryStreamExt, future};
 use http::HeaderMap;
-use landfall_admin::{Error, dismiss, replay};
 use landfall_admin::events::parse_time;
+use landfall_admin::{Error, dismiss, replay};
 use landfall_core::EventKey;
 use landfall_gateway::ops::{Filter, Replay};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::html::{counted, number, text};
 use super::address::{Address, event_url};
 use super::app::{App, Console};
 use super::layout::Tab;
 use super::query::Query;
+use crate::html::{counted, number, text};
 
 #[derive(Deserialize)]
 pub struct Choice {
