@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Folder, private};
 use anyhow::{Context, Result, bail};
 use landfall_config::{Config, DEFAULT_ENVIRONMENT, Fingerprints, Project};
 use landfall_core::printable::quoted;
 use landfall_gateway::ops::Operations;
+
+use crate::{Folder, private};
 
 const DEFAULT_FOLDER: &str = ".landfall";
 const OWNER_FILE: &str = "landfall-environment";

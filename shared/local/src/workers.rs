@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Table;
 use anyhow::Result;
 use async_trait::async_trait;
 use landfall_core::delivery::Lane;
@@ -16,6 +15,8 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::sleep;
 use tracing::Instrument;
+
+use crate::Table;
 
 const BATCH: usize = 10;
 /// On each lane.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 use landfall_config::Stale;
 use landfall_core::delivery::Attempt;
+use landfall_core::delivery::State;
 use landfall_core::record::Record;
 use landfall_gateway::ops::{Direction, Filter};
 
@@ -12,7 +13,6 @@ use super::scenario::{Event, LASTING};
 use super::{History, Run};
 use crate::attempts::Sent;
 use crate::ledger::{Ledger, Line};
-use landfall_core::delivery::State;
 
 struct Evidence {
     histories: BTreeMap<String, History>,

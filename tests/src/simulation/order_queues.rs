@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use landfall_core::EventKey;
+use landfall_core::delivery::State;
 use landfall_gateway::ports::Clock;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -15,7 +16,6 @@ use super::scenario::LASTING;
 use crate::attempts::Reaction;
 use crate::sender::{SECRET, noise, payout_event, signed};
 use crate::{MINUTE, SECOND};
-use landfall_core::delivery::State;
 
 const QUEUE_LENGTH: u8 = 12;
 /// Calls to AWS for each event of an order queue, from its release to its end, behind any of the scenarios' limits.

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use landfall_core::Time;
+use landfall_core::printable::count;
 use landfall_core::printable::inline;
 use landfall_gateway::heartbeat::Stage;
 
 use super::finding::{Check, Finding, ok, warning};
 use crate::conflicts::{command, shared_id};
 use crate::session::Session;
-use landfall_core::printable::count;
 
 /// Past this, the number changes nothing about what to do.
 const MOST_COUNTED: usize = 100;

@@ -1,8 +1,9 @@
 //! A source's description of its provider.
 
-use crate::template::sam_template;
 use landfall_config::Project;
 use serde_json::json;
+
+use crate::template::sam_template;
 
 const CUSTOM: &str = "[sources.a]\nprovider = 'custom'\n";
 const SIGNED: &str = "[sources.a]\nprovider = 'custom'\nsignature = { header = 'X-Sig', encoding = 'hex' }\n";

@@ -1,8 +1,9 @@
 //! Filters that can never match, settings with no effect, `enabled`, and what an environment inherits.
 
-use crate::template::sam_template;
 use landfall_config::{Config, Project};
 use landfall_providers::{EventKind, Request, Stored};
+
+use crate::template::sam_template;
 
 const APP: &str = "[destinations.app]\ntype = 'http'\nurl = 'https://app.example.com/hooks'\n";
 
