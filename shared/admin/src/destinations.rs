@@ -13,7 +13,7 @@ use landfall_core::record::Record;
 use landfall_gateway::ops::{ROTATION_OVERLAP, Resumed};
 use landfall_providers::Secret;
 
-use crate::error::require;
+use crate::secrets::check_rotatable;
 use crate::views::{DestinationRow, DestinationState, Rfc3339};
 use crate::{Result, Session, events};
 
@@ -124,8 +124,7 @@ pub async fn signing_secret<'a>(session: &'a Session, name: Option<&str>) -> Res
 /// Gives that destination a new secret. Gives its name, and the time until which the old secret signs too.
 pub async fn rotate<'a>(session: &'a Session, name: Option<&str>) -> Result<(&'a str, Time)> {
     let name = &session.destination(name, is_http)?.name;
-    let secret = SecretName::Signing(name.clone());
-    require!(!session.secrets.is_overridden(&secret), "{} sets this secret; change that instead", secret.variable());
+    check_rotatable(session, &SecretName::Signing(name.clone()))?;
     session.ops.rotate_signing_secret(name).await?;
     Ok((name, session.now() + ROTATION_OVERLAP))
 }

@@ -61,7 +61,7 @@ impl<'a> Rotation<'a> {
     /// Fails if no secret could be stored, which the owner should know before the provider swaps.
     pub async fn begin(session: &'a Session, source: &'a Source) -> Result<Self> {
         let name = SecretName::Source(source.name.clone());
-        require!(!session.secrets.is_overridden(&name), "{} sets this secret; change that instead", name.variable());
+        check_rotatable(session, &name)?;
         let old = session.secrets.store().read(&name).await.context("cannot read the old secret")?;
         Ok(Self { session, source, old })
     }
@@ -75,6 +75,12 @@ impl<'a> Rotation<'a> {
         write(session, &SecretName::Source(source.name.clone()), &rotated(new, &old, now, until)).await?;
         Ok(until)
     }
+}
+
+/// A variable wins over the stored secret, so a rotation would have no effect.
+pub(crate) fn check_rotatable(session: &Session, name: &SecretName) -> Result<()> {
+    require!(!session.secrets.is_overridden(name), "{} sets this secret; change that instead", name.variable());
+    Ok(())
 }
 
 fn check_for_source(session: &Session, Source { provider, .. }: &Source, text: &Secret) -> Result<()> {

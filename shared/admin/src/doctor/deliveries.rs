@@ -70,15 +70,17 @@ async fn destination(session: &Session, name: &str, has_holds: bool) -> Result<F
         let give_up = session.command(&format!("events dismiss --destination {name}"));
         problem(format!("it {state}, and {held}"), format!("{undo} in landfall.toml, or be done with them: {give_up}"))
     };
-    match (state, if state == DestinationState::Active { reason } else { stopped_for }) {
+    match (state, stopped_for) {
         (DestinationState::Disabled, _) => gone("is disabled", "enable it"),
         (DestinationState::Removed, _) => gone("was removed", "put it back"),
         (DestinationState::Active, _) if failures > 0 => problem(
             format!("the last {} for good", count(failures as usize, "delivery failed", "deliveries failed")),
             test,
         ),
-        (DestinationState::Active, Some(slowed)) => warning(slowed, "give it a rate that it can take"),
-        (DestinationState::Active, None) => ok("it is active"),
+        (DestinationState::Active, _) => match reason {
+            Some(slowed) => warning(slowed, "give it a rate that it can take"),
+            None => ok("it is active"),
+        },
         // Landfall pauses a destination only for a new secret, and an owner gives no reason.
         (DestinationState::Paused, Some(reason)) => problem(
             format!("it is paused: {reason}; {held}"),
