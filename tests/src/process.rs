@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use anyhow::Result;
 use landfall_config::Project;
 use landfall_core::Time;
+use landfall_core::record::Record;
 use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::ingest::Ingest;
-use landfall_gateway::ops::Operations;
+use landfall_gateway::ops::{Operations, Replay};
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
 use landfall_gateway::store::Store;
 use landfall_gateway::sweep::Sweeper;
@@ -39,6 +41,11 @@ impl Deref for Process {
 impl Process {
     pub fn now(&self) -> Time {
         self.store.now()
+    }
+
+    /// Replays what it can of `record`, as the command does, and names the destinations.
+    pub async fn replay(&self, record: Record, replay: &Replay) -> Result<Vec<String>> {
+        self.ops.replay(self.ops.replayable(record, replay).await?, replay).await
     }
 }
 

@@ -48,8 +48,7 @@ pub async fn one(session: &Session, record: Record, replay: &Replay, dry_run: bo
     let (choice, mut tally) = (session.ops.replayable(record, replay).await?, Tally::default());
     tally.add(&choice);
     let event = choice.record.event.clone();
-    let has_no_work = dry_run || choice.destinations.is_empty();
-    let started = if has_no_work { choice.destinations } else { session.ops.replay(choice.record, replay).await? };
+    let started = if dry_run { choice.destinations } else { session.ops.replay(choice, replay).await? };
     Ok((Affected::new(event, started, dry_run), tally))
 }
 

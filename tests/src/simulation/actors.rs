@@ -170,7 +170,7 @@ impl Run {
                     self.mortal(gateway.ops.dismiss(&mut record, &filter)).await;
                 } else if rng.bool() {
                     self.count("waits cut short");
-                    self.mortal(gateway.ops.replay(record, &Replay { waiting: true, ..Replay::default() })).await;
+                    self.mortal(gateway.replay(record, &Replay { waiting: true, ..Replay::default() })).await;
                 } else {
                     self.count("deliveries given up");
                     self.notes().histories.entry(event.id.clone()).or_default().given_up.push(name);
@@ -188,7 +188,7 @@ impl Run {
                         usize::from(replay.force && replay.destination.as_deref() == Some(Ledger::NAME));
                     history.new_ids += usize::from(replay.new_id);
                 }
-                self.mortal(gateway.ops.replay(record, &replay)).await;
+                self.mortal(gateway.replay(record, &replay)).await;
             }
         }
     }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use futures_util::future::join_all;
 use landfall_core::Time;
+use landfall_core::delivery::State;
 use landfall_core::record::{MAX_KEPT_CONFLICTS, Record};
 use landfall_gateway::ops::{Direction, Filter, Replay};
 use landfall_gateway::ports::Clock;
@@ -20,7 +21,6 @@ use super::{Deployment, LULL, MOST_CALM_SWEEPS, Run};
 use crate::MINUTE;
 use crate::ledger::Ledger;
 use crate::sender::{SECRET, noise, signed};
-use landfall_core::delivery::State;
 
 /// It signs no time, so its ids are also remembered apart from its records.
 const SOURCE: &str = "cleversearch";
@@ -173,7 +173,7 @@ impl Run {
             }
             self.inspector.ops.resume(Ledger::NAME).await?;
             for record in records {
-                self.inspector.ops.replay(record, &Replay::default()).await?;
+                self.inspector.replay(record, &Replay::default()).await?;
             }
             self.inspector.sweeper.recover().await;
             sleep(5 * MINUTE).await;

@@ -169,7 +169,7 @@ impl Run {
 
         self.cure_poison();
         for record in self.records().await? {
-            self.inspector.ops.replay(record, &Replay::default()).await?;
+            self.inspector.replay(record, &Replay::default()).await?;
         }
         self.drain().await?;
         self.check_promises().await?;

@@ -179,7 +179,7 @@ async fn a_rewrite_keeps_what_a_newer_build_added() {
     tamper(&rig, "health#app", add).await;
 
     rig.world.on_send(|_| Reaction::status(200));
-    rig.gateway.ops.replay(rig.record("evt_1").await, &Replay::default()).await.unwrap();
+    rig.gateway.replay(rig.record("evt_1").await, &Replay::default()).await.unwrap();
     rig.process_for(SECOND).await;
     let ((item, record), (health_item, health)) = (read(&rig, key.as_str()).await, read(&rig, "health#app").await);
     assert_eq!((&record["deliveries"]["app"]["state"], &health["failures"]), (&json!("delivered"), &json!(0)));

@@ -80,7 +80,6 @@ async fn a_replay_commits_again_only_if_forced() {
     rig.process_for(SECOND).await;
     for (force, times) in [(false, 1), (true, 2)] {
         rig.gateway
-            .ops
             .replay(
                 rig.record("evt_1").await,
                 &Replay { force, destination: Some(Ledger::NAME.into()), ..Replay::default() },

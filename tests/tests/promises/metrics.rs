@@ -86,7 +86,7 @@ async fn attempts_and_failures_are_counted_and_a_replay_has_no_latency() {
     rig.run_for(5 * MINUTE).await;
     assert_eq!(of_deliveries(), [vec![0.0, 0.0], vec![1.0], vec![]]);
     rig.world.on_send(|_| Reaction::status(200));
-    rig.gateway.ops.replay(rig.record("lost").await, &Replay::default()).await.unwrap();
+    rig.gateway.replay(rig.record("lost").await, &Replay::default()).await.unwrap();
     rig.run_for(MINUTE).await;
     assert_eq!(of_deliveries(), [vec![1.0], vec![], vec![]]);
 }

@@ -54,7 +54,7 @@ async fn one_that_waits_for_a_retry_blocks_nothing_and_comes_back_stale() {
     rig.process_for(10 * MINUTE).await;
 
     let force = Replay { force: true, ..Replay::default() };
-    rig.gateway.ops.replay(rig.record("old").await, &force).await.unwrap();
+    rig.gateway.replay(rig.record("old").await, &force).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("app"), ["old", "new", "old*", "old*"]);
 }

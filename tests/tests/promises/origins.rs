@@ -46,7 +46,7 @@ async fn our_own_test_is_only_recorded_unless_it_is_to_be_delivered() {
     let kept = rig.record("kept").await;
     assert_eq!((kept.state(), &kept.withheld), (State::Ignored, &Some(Withheld::Test)));
     let catch_up = Replay { destination: Some("app".into()), force: true, ..Replay::default() };
-    rig.gateway.ops.replay(kept, &catch_up).await.unwrap();
+    rig.gateway.replay(kept, &catch_up).await.unwrap();
     rig.run_for(5 * MINUTE).await;
     assert_eq!((origins(&rig), rig.sent_to("ledger")), (vec!["sent test".to_owned()], vec!["sent".to_owned()]));
 }

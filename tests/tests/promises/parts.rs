@@ -45,7 +45,7 @@ async fn a_signed_query_goes_out_whole_and_again_in_a_replay_without_its_credent
     assert_eq!(rig.receive("twilio", &rig.sign("twilio", request)).await, "200 accepted");
     rig.process_for(SECOND).await;
     let record = rig.inspector.ops.find("twilio", &rig.sent()[0].event_id).await.unwrap().unwrap();
-    rig.gateway.ops.replay(record, &Replay { force: true, ..Replay::default() }).await.unwrap();
+    rig.gateway.replay(record, &Replay { force: true, ..Replay::default() }).await.unwrap();
     rig.process_for(SECOND).await;
 
     let kept = format!("city=K%C3%B6ln&note={note}&who=%C3%A9");

@@ -89,7 +89,7 @@ async fn what_was_given_up_comes_back_only_by_name() {
     rig.process_for(SECOND).await;
     assert_eq!(replay_all(&rig, to("app")).await, ["early"]);
     assert_eq!(replay_all(&rig, Replay { force: true, ..to("app") }).await, ["early", "behind"]);
-    assert_eq!(rig.gateway.ops.replay(rig.record("poison").await, &to("app")).await.unwrap(), ["app"]);
+    assert_eq!(rig.gateway.replay(rig.record("poison").await, &to("app")).await.unwrap(), ["app"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -105,7 +105,7 @@ async fn a_dismissed_delivery_is_finished_lets_its_order_queue_go_on_and_expires
     rig.gateway.ops.resume("app").await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(replay_all(&rig, Replay { force: true, ..to("app") }).await, ["behind"]);
-    assert_eq!(rig.gateway.ops.replay(rig.record("failed").await, &Replay::default()).await.unwrap(), ["app"]);
+    assert_eq!(rig.gateway.replay(rig.record("failed").await, &Replay::default()).await.unwrap(), ["app"]);
     rig.process_for(SECOND).await;
     assert_eq!(rig.state("failed").await, State::Delivered);
     tokio::time::sleep(400 * DAY).await;
@@ -143,7 +143,7 @@ async fn a_skipped_event_is_found_by_its_destination_and_sent_only_on_request() 
     let force = Replay { force: true, ..to("skips") };
     let choice = rig.gateway.ops.replayable(rig.record("old").await, &force).await.unwrap();
     assert_eq!((choice.destinations.len(), choice.left_out), (0, vec![("skips".to_owned(), LeftOut::Stale)]));
-    rig.gateway.ops.replay(rig.record("old").await, &Replay { send_stale: true, ..force }).await.unwrap();
+    rig.gateway.replay(rig.record("old").await, &Replay { send_stale: true, ..force }).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("skips"), ["new", "old*"]);
 }

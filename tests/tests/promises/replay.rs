@@ -8,7 +8,7 @@ use landfall_tests::attempts::Reaction;
 use crate::rig::{Rig, http};
 
 async fn replay(rig: &Rig, replay: Replay) -> Vec<String> {
-    let started = rig.gateway.ops.replay(rig.record("evt_1").await, &replay).await.unwrap();
+    let started = rig.gateway.replay(rig.record("evt_1").await, &replay).await.unwrap();
     rig.process_for(MINUTE).await;
     started
 }

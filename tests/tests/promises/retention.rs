@@ -39,7 +39,7 @@ async fn pending_and_failed_events_outlive_the_retention_with_their_bodies() {
 
     rig.world.on_send(|_| Reaction::status(200));
     rig.gateway.ops.resume("app").await.unwrap();
-    rig.gateway.ops.replay(rig.record("failed").await, &Replay::default()).await.unwrap();
+    rig.gateway.replay(rig.record("failed").await, &Replay::default()).await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent().len(), 5);
     assert!(rig.sent().iter().all(|sent| sent.body == large(&sent.event_id)));

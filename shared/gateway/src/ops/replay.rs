@@ -198,9 +198,9 @@ impl Operations {
         chunks.then(move |records| join_all(records.into_iter().map(choose))).flat_map(stream::iter)
     }
 
-    /// Starts `record`'s [replayable](Operations::replayable) deliveries, and names those that it started.
-    pub async fn replay(&self, record: Record, replay: &Replay) -> Result<Vec<String>> {
-        let started = self.replay_all(stream::once(self.replayable(record, replay)), replay);
+    /// Starts one [choice](Operations::replayable), and names the destinations that it started.
+    pub async fn replay(&self, choice: Choice, replay: &Replay) -> Result<Vec<String>> {
+        let started = self.replay_all(stream::iter([Ok(choice)]), replay);
         started.map_ok(|choice| choice.destinations).try_concat().await
     }
 
