@@ -37,6 +37,8 @@ Conditions:
               - Fn::Equals: [{Ref: "AWS::Region"}, mx-central-1]
               - Fn::Equals: [{Ref: "AWS::Region"}, us-gov-east-1]
               - Fn::Equals: [{Ref: "AWS::Region"}, us-gov-west-1]
+  InDefault:
+    Fn::Equals: [{Ref: "Environment"}, default]
   InEmulator:
     Fn::Equals: [{Ref: "Environment"}, emulator]
 Resources:
@@ -558,6 +560,17 @@ Resources:
               Bool:
                 aws:SecureTransport: "false"
             Principal: "*"
+  Configuration:
+    Type: AWS::Serverless::LayerVersion
+    Metadata:
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
+    Properties:
+      Description: "The deployed landfall.toml, for commands with --stack"
+      ContentUri: sam
+      LayerName: {Fn::Sub: "landfall-${AWS::StackName}"}
+      RetentionPolicy: Delete
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -579,20 +592,97 @@ Resources:
         ExcludeCharacters: "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
         ExcludePunctuation: true
         PasswordLength: 48
+  Manifest1:
+    Type: AWS::SSM::Parameter
+    DependsOn: [ProcessorFunction, SweeperFunction]
+    Properties:
+      Type: String
+      Name: {Fn::Sub: "/landfall/${AWS::StackName}/1"}
+      Value:
+        Fn::Sub:
+          - "{\"ApiEndpoint\":\"${ApiEndpoint}\",\"BucketName\":\"${BucketName}\",\"ConfigurationArn\":\"${ConfigurationArn}\",\"DeadLetterQueueUrl\":\"${DeadLetterQueueUrl}\",\"EnvironmentName\":\"${EnvironmentName}\",\"QueueUrl\":\"${QueueUrl}\",\"SlowQueueUrl\":\"${SlowQueueUrl}\",\"StackId\":\"${StackId}\",\"StackName\":\"${StackName}\",\"TableName\":\"${TableName}\",\"Tool\":\"${Tool}\"}"
+          - ApiEndpoint: {Fn::GetAtt: ["Api", "ApiEndpoint"]}
+            BucketName: {Ref: "Bucket"}
+            ConfigurationArn: {Ref: "Configuration"}
+            DeadLetterQueueUrl: {Ref: "DeadLetterQueue"}
+            EnvironmentName: {Ref: "Environment"}
+            QueueUrl: {Ref: "Queue"}
+            SlowQueueUrl: {Ref: "SlowQueue"}
+            StackId: {Ref: "AWS::StackId"}
+            StackName: {Ref: "AWS::StackName"}
+            TableName: {Ref: "Table"}
+            Tool: sam
+  Manifest2:
+    Type: AWS::SSM::Parameter
+    DependsOn: [ProcessorFunction, SweeperFunction]
+    Properties:
+      Type: String
+      Name: {Fn::Sub: "/landfall/${AWS::StackName}/2"}
+      Value:
+        Fn::If:
+          - InDefault
+          - Fn::Sub:
+              - "{\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
+              - SourceCleanedwebSecretArn: {Ref: "SourceCleanedwebSecret"}
+                SourceCleanedwebUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleanedwebFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleanedweb"}
+                SourceCleffSecretArn: {Ref: "SourceCleffSecret"}
+                SourceCleffUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleffFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleff"}
+                SourceCleversearchSecretArn: {Ref: "SourceCleversearchSecret"}
+                SourceCleversearchUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleversearchFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleversearch"}
+                SourceProperlySecretArn: {Ref: "SourceProperlySecret"}
+                SourceProperlyUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceProperlyFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/properly"}
+          - Fn::Sub:
+              - "{\"DestinationReceiverSecretArn\":\"${DestinationReceiverSecretArn}\",\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
+              - DestinationReceiverSecretArn: {Ref: "DestinationReceiverSecret"}
+                SourceCleanedwebSecretArn: {Ref: "SourceCleanedwebSecret"}
+                SourceCleanedwebUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleanedwebFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleanedweb"}
+                SourceCleffSecretArn: {Ref: "SourceCleffSecret"}
+                SourceCleffUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleffFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleff"}
+                SourceCleversearchSecretArn: {Ref: "SourceCleversearchSecret"}
+                SourceCleversearchUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceCleversearchFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleversearch"}
+                SourceProperlySecretArn: {Ref: "SourceProperlySecret"}
+                SourceProperlyUrl:
+                  Fn::If:
+                    - HasFunctionUrls
+                    - {Fn::GetAtt: ["SourceProperlyFunctionUrl", "FunctionUrl"]}
+                    - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/properly"}
   ProcessorFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-processor
-      Handlers:
-        cleanedweb-activity: cleanedweb-activity
-        cleff-payouts: cleff-payouts
-        cleversearch-analyses: cleversearch-analyses
-        properly-accounts: properly-accounts
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SIGNING_SECRET_RECEIVER:
@@ -721,12 +811,12 @@ Resources:
   SourceCleanedwebFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-ingest
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SECRET_CLEANEDWEB: {Ref: "SourceCleanedwebSecret"}
@@ -837,12 +927,12 @@ Resources:
   SourceCleffFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-ingest
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SECRET_CLEFF: {Ref: "SourceCleffSecret"}
@@ -953,12 +1043,12 @@ Resources:
   SourceCleversearchFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-ingest
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SECRET_CLEVERSEARCH: {Ref: "SourceCleversearchSecret"}
@@ -1069,12 +1159,12 @@ Resources:
   SourceProperlyFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-ingest
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SECRET_PROPERLY: {Ref: "SourceProperlySecret"}
@@ -1178,12 +1268,12 @@ Resources:
   SweeperFunction:
     Type: AWS::Serverless::Function
     Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties:
-        Binary: landfall-sweeper
+      BuildMethod: makefile
+      ProjectRootDirectory: {Fn::Sub: "sam/${Architecture}"}
+      WorkingDirectory: "."
     Properties:
       Architectures: [{Ref: "Architecture"}]
-      CodeUri: functions
+      CodeUri: run-sam-build-first
       Environment:
         Variables:
           LANDFALL_ARN_SIGNING_SECRET_RECEIVER:

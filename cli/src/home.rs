@@ -5,29 +5,27 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use landfall_admin::{DeployedStack, Home, Session};
-use landfall_aws::stack::Stack;
-use landfall_config::{Config, Project, SecretName, Source};
+use landfall_admin::{DeployedStack, Home, LocalFile, Session};
+use landfall_config::{Config, Project, Source};
 use landfall_core::Time;
 use landfall_gateway::Services;
 use landfall_gateway::dispatch::Dispatcher;
-use landfall_gateway::ports::{DeadLetterQueue, Wakeup};
+use landfall_gateway::ports::Wakeup;
 use landfall_local::{Folder, RunFile, environments};
 use landfall_web::server::raise_file_limit;
 use tempfile::TempDir;
-use url::Url;
 
 use crate::options::Options;
 use crate::output::{note, notice};
+use crate::stack_home::StackHome;
 
 /// In flight at once, in one process.
 const MOST_ATTEMPTS: u64 = 1024;
 
 pub async fn open(options: &Options) -> Result<Session> {
-    let project = options.project()?;
     let session = match &options.stack {
-        Some(name) => open_stack(options, project, name).await?,
-        None => open_local(options, project).await?,
+        Some(name) => open_stack(options, name).await?,
+        None => open_local(options, options.project()?).await?,
     };
     if session.project.environments().len() > 1 {
         note(&format!("note: working on the {}", session.home.name()));
@@ -35,12 +33,12 @@ pub async fn open(options: &Options) -> Result<Session> {
     Ok(session)
 }
 
-async fn open_stack(options: &Options, project: Project, name: &str) -> Result<Session> {
-    let prepare = Vec::from_iter([options.file_command("template")].into_iter().chain(options.change_to_project()));
-    let (samconfig, environment) = (options.config_path().with_file_name("samconfig.toml"), options.env.as_deref());
-    let stack = Stack::find(name, &samconfig, environment, prepare.join(" && ")).await?;
-    let services = stack.services(&project, environment)?;
-    Ok(session(options, project, services, Location::Stack(StackHome(stack.into()))))
+async fn open_stack(options: &Options, name: &str) -> Result<Session> {
+    let (home, services) = StackHome::open(options, name).await?;
+    if let LocalFile::Differs(how) = home.local_file() {
+        note(&format!("note: this uses the deployed configuration, and {how}"));
+    }
+    Ok(session(options, home.stack.project.clone(), services, Location::Stack(home.into())))
 }
 
 async fn open_local(options: &Options, project: Project) -> Result<Session> {
@@ -64,7 +62,7 @@ pub async fn open_folder(options: &Options, project: &Project, config: &Config) 
 /// This machine's own secrets, with the configuration of `session`.
 pub fn beside(options: &Options, session: &Session) -> Result<Session> {
     let folder = Folder::open(&options.data_path(), &session.config)?;
-    over(&options.on_this_machine(), options.project()?, folder, Config::clone(&session.config), None)
+    over(&options.on_this_machine(), session.project.clone(), folder, Config::clone(&session.config), None)
 }
 
 fn over(
@@ -88,15 +86,10 @@ fn session(options: &Options, project: Project, services: Services, location: Lo
     Session::new(&services, project, home, Arc::new(notice))
 }
 
-/// The names of this build's handlers must include each that a destination names.
-pub fn check_handlers(project: &Project) -> Result<()> {
-    Ok(project.check_handlers(&landfall_handlers::all().into_keys().collect::<Vec<_>>())?)
-}
-
-pub async fn local_dispatcher(services: &Services, folder: &Folder) -> Result<Dispatcher> {
+pub async fn local_dispatcher(options: &Options, services: &Services, folder: &Folder) -> Result<Dispatcher> {
     // The rest are for senders' connections, idle connections to destinations, and files.
     let attempts = (raise_file_limit() / 4).min(MOST_ATTEMPTS) as u32;
-    Ok(Dispatcher::new(services, folder.sinks(services, &landfall_handlers::all()).await?, attempts))
+    Ok(Dispatcher::new(services, folder.sinks(services, options.app.handlers()).await?, attempts))
 }
 
 struct Opened {
@@ -111,26 +104,24 @@ enum Location {
         /// Stands in for a data folder that is not there, and that the command has no reason to make.
         _scratch: Option<TempDir>,
     },
-    Stack(StackHome),
+    Stack(Box<StackHome>),
 }
-
-struct StackHome(Box<Stack>);
 
 #[async_trait]
 impl Home for Opened {
     fn id(&self) -> String {
         match &self.location {
-            Location::Stack(StackHome(stack)) => stack.id.clone(),
+            Location::Stack(home) => home.stack.id.clone(),
             Location::Local { folder, .. } => folder.path.display().to_string(),
         }
     }
 
     fn name(&self) -> String {
         let home = match &self.location {
-            Location::Stack(StackHome(stack)) => format!("stack {}", stack.name),
+            Location::Stack(home) => format!("stack {}", home.stack.name),
             Location::Local { .. } => "local data".into(),
         };
-        match self.options.is_demo() {
+        match self.options.is_demo() && self.stack().is_none() {
             true => format!("{home}, demo configuration"),
             false => format!("{home}, environment {}", self.environment()),
         }
@@ -138,13 +129,13 @@ impl Home for Opened {
 
     fn environment(&self) -> &str {
         match &self.location {
-            Location::Stack(StackHome(stack)) => stack.environment(),
+            Location::Stack(home) => &home.stack.environment,
             Location::Local { .. } => self.options.environment(),
         }
     }
 
     fn stack(&self) -> Option<&dyn DeployedStack> {
-        if let Location::Stack(stack) = &self.location { Some(stack) } else { None }
+        if let Location::Stack(stack) = &self.location { Some(&**stack) } else { None }
     }
 
     fn command(&self, arguments: &str) -> String {
@@ -157,7 +148,7 @@ impl Home for Opened {
 
     fn redeploy(&self) -> String {
         match &self.location {
-            Location::Stack(StackHome(stack)) => stack.redeploy(),
+            Location::Stack(home) => home.redeploy(),
             Location::Local { .. } => format!("start it anew: {}", self.command("dev")),
         }
     }
@@ -176,7 +167,7 @@ impl Home for Opened {
 
     fn started_at(&self) -> Result<Option<Time>> {
         Ok(match &self.location {
-            Location::Stack(StackHome(stack)) => stack.deployed_at,
+            Location::Stack(home) => home.stack.deployed_at,
             Location::Local { folder, .. } => folder.is_running()?.then(|| RunFile::written_at(folder)).flatten(),
         })
     }
@@ -187,7 +178,7 @@ impl Home for Opened {
 
     fn source_urls(&self, source: &Source) -> Result<Vec<String>> {
         let mut urls = match &self.location {
-            Location::Stack(StackHome(stack)) => vec![stack.url(&source.name)?, stack.api_url(&source.name)?],
+            Location::Stack(home) => vec![home.stack.url(&source.name)?, home.stack.api_url(&source.name)?],
             Location::Local { folder, .. } => vec![RunFile::read(folder)?.url(&source.name)?],
         };
         if source.needs_api_route() {
@@ -200,29 +191,7 @@ impl Home for Opened {
     async fn dispatch(&self, wakeup: &Wakeup) -> Result<()> {
         // A stack's own processor makes the attempt, with its role and from its network.
         let Location::Local { folder, .. } = &self.location else { return self.services.queue.send(wakeup).await };
-        let dispatcher = local_dispatcher(&self.services, folder).await?;
+        let dispatcher = local_dispatcher(&self.options, &self.services, folder).await?;
         dispatcher.process(std::slice::from_ref(&wakeup.message)).await.into_iter().collect()
-    }
-}
-
-impl DeployedStack for StackHome {
-    fn status(&self) -> &str {
-        &self.0.status
-    }
-
-    fn sam_options(&self) -> String {
-        self.0.sam_options()
-    }
-
-    fn emulator_for(&self, url: &Url) -> Option<&str> {
-        self.0.emulator().filter(|_| self.0.serves(url))
-    }
-
-    fn check_deployed(&self, secret: &SecretName) -> Result<()> {
-        self.0.secret_arn(secret).map(drop)
-    }
-
-    fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>> {
-        self.0.dead_letters()
     }
 }

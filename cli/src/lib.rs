@@ -1,22 +1,28 @@
 //! The `landfall` command: its arguments, and how it shows what `landfall-admin` returns.
 
 mod commands;
+mod handlers;
 mod home;
 mod log;
 mod options;
 mod output;
+mod progress;
 mod prompt;
+mod release;
+mod stack_home;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use landfall_core::printable::safe;
+use landfall_handlers::App;
 
 use commands::{
-    backfill, check, console, destinations, dev, dlq, doctor, events, listen, payouts, providers, register, replay,
-    rows, secret, send, setup, store, verify,
+    backfill, build, check, console, destinations, dev, dlq, doctor, events, init, listen, payouts, providers,
+    register, replay, rows, secret, send, setup, store, verify,
 };
 use options::Options;
 
@@ -25,7 +31,7 @@ const BLOCKING_THREADS: usize = 32;
 
 /// A webhook inbox that runs in your own AWS account
 #[derive(Parser)]
-#[command(name = "landfall", version)]
+#[command(name = "landfall", bin_name = "landfall", version = release::RELEASE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -35,6 +41,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a project: landfall.toml, and all that deploys it
+    Init(init::Args),
     /// Run the whole gateway on this machine
     Dev(dev::Args),
     /// Serve pages to see, search and replay events, for this machine's browser
@@ -78,8 +86,10 @@ enum Command {
     Check,
     /// Add a source to landfall.toml
     Add(setup::AddArgs),
-    /// Write template.yaml from landfall.toml
+    /// Write template.yaml, and the Terraform module if there is one, from landfall.toml
     Template(setup::TemplateArgs),
+    /// Make the zip files that the Terraform module deploys
+    Build(build::Args),
     /// Set the secret that a provider signs with
     #[command(subcommand)]
     Secret(secret::Command),
@@ -87,6 +97,11 @@ enum Command {
     Providers(providers::Args),
     /// Serve the local data in place of AWS, for `sam local invoke`
     Store(store::Args),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 impl Command {
@@ -107,12 +122,22 @@ impl Command {
                 | Self::Check
         )
     }
+
+    /// Whether it runs handlers on this machine, or must know which there are.
+    fn needs_handlers(&self, options: &Options) -> bool {
+        match self {
+            Self::Dev(_) | Self::Store(_) | Self::Check | Self::Add(_) | Self::Template(_) | Self::Build(_) => true,
+            Self::Console(_) | Self::Destinations(destinations::Command::Test { .. }) => options.stack.is_none(),
+            _ => false,
+        }
+    }
 }
 
 async fn run(Cli { command, mut options }: Cli) -> Result<()> {
     options.needs_no_folder = command.needs_no_folder();
-    log::start(matches!(command, Command::Dev(_)), options.json);
+    log::start(matches!(command, Command::Dev(_)), options.json, options.app.crates());
     match command {
+        Command::Init(args) => init::run(&options, args),
         Command::Dev(args) => dev::run(&options, args).await,
         Command::Console(args) => console::run(&options, args).await,
         Command::Send(args) => send::run(&options, args).await,
@@ -134,19 +159,53 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Check => check::run(&options).await,
         Command::Add(args) => setup::add(&options, args),
         Command::Template(args) => setup::template(&options, args),
+        Command::Build(args) => build::run(&options, args),
         Command::Secret(command) => secret::run(&options, command).await,
         Command::Providers(args) => providers::run(&options, args),
         Command::Store(args) => store::run(&options, args).await,
+        Command::Completions { shell } => completions(shell),
     }
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    // The generator panics if its reader goes away.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "landfall", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}
+
+/// `own` is the owner's app, if this is their build of the command.
+fn start(own: Option<App>) -> Result<ExitCode> {
+    let mut cli = Cli::parse();
+    if !matches!(cli.command, Command::Init(_) | Command::Completions { .. }) {
+        cli.options.find_project()?;
+    }
+    let layout = cli.options.layout();
+    match own {
+        Some(app) => cli.options.app = app,
+        None if layout.has_handlers && cli.command.needs_handlers(&cli.options) => {
+            return handlers::run_own_command(&layout);
+        }
+        None => {}
+    }
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build()?.block_on(run(cli))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().max_blocking_threads(BLOCKING_THREADS).enable_all().build();
-    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli))) {
-        Ok(()) => ExitCode::SUCCESS,
+    conclude(start(None))
+}
+
+/// Runs the `landfall` command that the process's arguments name, with the handlers of `app`.
+pub fn main_with(app: App) -> ExitCode {
+    conclude(start(Some(app)))
+}
+
+fn conclude(result: Result<ExitCode>) -> ExitCode {
+    match result {
+        Ok(code) => code,
         // The reader, such as `head`, has all that it wants.
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

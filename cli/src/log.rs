@@ -11,13 +11,13 @@ use tracing::Level;
 use crate::output::{note, say};
 
 /// The log is `dev`'s output. Other commands show only warnings, on standard error.
-pub fn start(is_output: bool, json: bool) {
+pub fn start(is_output: bool, json: bool, crates: &[&'static str]) {
     match (is_output, json) {
-        (true, true) => log::start(Level::INFO, log::print_json),
-        (true, false) => log::start(Level::INFO, |_, fields| {
+        (true, true) => log::start(Level::INFO, crates, log::print_json),
+        (true, false) => log::start(Level::INFO, crates, |_, fields| {
             _ = say(&format!("{}  {}", Timestamp::now().strftime("%TZ"), line(fields)))
         }),
-        (false, _) => log::start(Level::WARN, |_, fields| note(&line(fields))),
+        (false, _) => log::start(Level::WARN, crates, |_, fields| note(&line(fields))),
     }
 }
 

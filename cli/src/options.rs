@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use anyhow::{Result, ensure};
-use landfall_config::{DEFAULT_ENVIRONMENT, Project};
+use landfall_admin::project::Layout;
+use landfall_config::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Project};
 use landfall_core::printable::quoted;
-use landfall_local::environments;
+use landfall_handlers::App;
+use landfall_local::{Folder, environments};
 
 use crate::output::note;
 
 const DEMO_CONFIG: &str = include_str!("default.toml");
-const CONFIG_FILE: &str = "landfall.toml";
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
-    /// The configuration [default: ./landfall.toml]
+    /// The configuration [default: landfall.toml, here or in a folder above]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Use the [env.NAME] overrides, and that environment's local data
@@ -35,11 +36,38 @@ pub struct Options {
     /// Whether the command leaves a data folder that is not there unmade.
     #[arg(skip)]
     pub needs_no_folder: bool,
+    /// The handlers of this build.
+    #[arg(skip)]
+    pub app: App,
+    /// The configuration, where it was found in a folder above this one.
+    #[arg(skip)]
+    above: Option<PathBuf>,
 }
 
 impl Options {
+    /// Looks for the configuration in the folders above, unless it is here or was named.
+    pub fn find_project(&mut self) -> Result<()> {
+        // Local data that was made here, with the demo configuration, must stay in reach.
+        if !self.is_demo() || self.data.is_none() && self.stack.is_none() && Folder::exists(&self.data_path()) {
+            return Ok(());
+        }
+        self.above = config_above();
+        if let Some(found) = &self.above {
+            ensure!(
+                is_of_this_folders_owner(found)?,
+                "{} belongs to another user, who could have this command run anything; to use it, give it with --config",
+                found.display()
+            );
+        }
+        Ok(())
+    }
+
     pub fn config_path(&self) -> &Path {
-        self.config.as_deref().unwrap_or(Path::new(CONFIG_FILE))
+        self.config.as_deref().or(self.above.as_deref()).unwrap_or(Path::new(CONFIG_FILE))
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout::of(self.config_path())
     }
 
     pub fn environment(&self) -> &str {
@@ -49,7 +77,8 @@ impl Options {
     /// The data folder. With a stack it has only this machine's own things, which belong to no environment.
     pub fn data_path(&self) -> PathBuf {
         let environment = if self.stack.is_some() { DEFAULT_ENVIRONMENT } else { self.environment() };
-        self.data.clone().unwrap_or_else(|| environments::default_path(environment))
+        let usual = environments::default_path(environment);
+        self.data.clone().or(self.above.as_ref().map(|config| config.with_file_name(&usual))).unwrap_or(usual)
     }
 
     /// Whether there is no configuration file, and none was named.
@@ -64,13 +93,30 @@ impl Options {
             return Ok(Project::load(self.config_path())?);
         }
         SAID.call_once(|| {
-            let here = std::env::current_dir().unwrap_or_default();
-            let above = here.ancestors().find(|folder| folder.join(CONFIG_FILE).exists());
-            let hint = above.map(|folder| format!(". There is one in {}; run this there", folder.display()));
+            let hint =
+                config_above().map(|path| format!(", with the data that is here. For {}, go there", path.display()));
             let hint = hint.unwrap_or_default();
             note(&format!("note: there is no {CONFIG_FILE} here, so this uses the demo configuration{hint}"));
         });
         Ok(Project::parse(DEMO_CONFIG)?)
+    }
+
+    /// The configuration, if this build has each handler that it names.
+    pub fn project_to_run(&self) -> Result<Project> {
+        let project = self.project()?;
+        self.check_handlers(&project)?;
+        Ok(project)
+    }
+
+    /// The same, but never the demo configuration.
+    pub fn project_to_deploy(&self) -> Result<Project> {
+        let (path, add) = (self.config_path(), self.command("add <provider>"));
+        ensure!(path.exists(), "there is no {}; start one with landfall init, or with: {add}", path.display());
+        self.project_to_run()
+    }
+
+    pub fn check_handlers(&self, project: &Project) -> Result<()> {
+        Ok(project.check_handlers(&self.app.handlers().keys().copied().collect::<Vec<_>>())?)
     }
 
     /// The texts of the configuration and its schemas as they are now, if they are not those of `loaded`.
@@ -120,4 +166,29 @@ impl Options {
         ensure!(self.stack.is_none(), "the command {command} works on this machine only; leave out --stack");
         Ok(())
     }
+
+    /// For the commands that work on no project.
+    pub fn refuse_project(&self, command: &str) -> Result<()> {
+        self.refuse_stack(command)?;
+        let is_plain = self.config.is_none() && self.env.is_none() && self.data.is_none();
+        ensure!(is_plain, "the command {command} takes none of --config, --env and --data");
+        Ok(())
+    }
+}
+
+fn config_above() -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    here.ancestors().map(|folder| folder.join(CONFIG_FILE)).find(|path| path.is_file())
+}
+
+/// Anybody can put a file in a shared folder such as `/tmp`.
+#[cfg(unix)]
+fn is_of_this_folders_owner(path: &Path) -> Result<bool> {
+    let owner = |path: &Path| fs::metadata(path).map(|it| std::os::unix::fs::MetadataExt::uid(&it));
+    Ok([0, owner(Path::new("."))?].contains(&owner(path)?))
+}
+
+#[cfg(not(unix))]
+fn is_of_this_folders_owner(_: &Path) -> Result<bool> {
+    Ok(true)
 }

@@ -2,19 +2,29 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
 
 use landfall_admin::{Notice, Session};
 use landfall_core::printable::{escape_json, inline, safe};
 use serde::Serialize;
 
+use crate::progress;
+
+/// Only a line for the terminal has to make way for a progress bar.
+fn line(text: &str) -> io::Result<()> {
+    static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+    let print = || writeln!(io::stdout(), "{text}");
+    if *IS_TERMINAL { progress::above(print) } else { print() }
+}
+
 /// Prints to standard output.
 pub fn say(text: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", safe(text))
+    line(&safe(text))
 }
 
 /// Prints to standard error, where it stays out of what a program reads.
 pub fn note(text: &str) {
-    _ = writeln!(io::stderr(), "{}", safe(text));
+    _ = progress::above(|| writeln!(io::stderr(), "{}", safe(text)));
 }
 
 /// Prints what `landfall-admin` has to say while it works.
@@ -40,7 +50,7 @@ pub fn note_if_idle(session: &Session) -> anyhow::Result<()> {
 
 /// Prints a line of JSON, with its keys in order.
 pub fn json_line(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", escape_json(&serde_json::to_value(value)?.to_string()))
+    line(&escape_json(&serde_json::to_value(value)?.to_string()))
 }
 
 /// Prints a body byte for byte, but to a terminal only as text that cannot drive it.

@@ -18,6 +18,18 @@ pub fn confirm(question: &str, done: &str) -> Result<()> {
     Ok(())
 }
 
+/// Asks on standard error until an answer passes `check`.
+pub fn ask(question: &str, check: impl Fn(&str) -> Result<()>) -> Result<String> {
+    loop {
+        eprint!("{question}: ");
+        let answer = io::stdin().lines().next().transpose()?.context("there was no answer, so nothing was done")?;
+        match check(answer.trim()) {
+            Ok(()) => return Ok(answer.trim().into()),
+            Err(error) => note(&format!("{error:#}")),
+        }
+    }
+}
+
 /// The text of a secret, from a prompt or from standard input.
 pub fn secret(prompt: &str) -> Result<Secret> {
     let text = match io::stdin().is_terminal() {

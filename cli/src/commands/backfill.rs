@@ -2,13 +2,14 @@
 
 use anyhow::{Result, ensure};
 use landfall_admin::Session;
-use landfall_admin::backfill::{self, Backfill, Fetched, Summary};
+use landfall_admin::backfill::{self, Backfill, Step, Summary};
 use landfall_admin::events::parse_time;
 use landfall_core::Time;
 use landfall_core::printable::count;
 
 use crate::options::Options;
 use crate::output::{Table, note, note_if_idle, report};
+use crate::progress::Progress;
 use crate::{home, prompt};
 
 #[derive(clap::Args)]
@@ -35,9 +36,14 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let mut account = prompt::account(&session, source, backfill::vendor(source)?).await?;
     let Args { since, delivered, restart, dry_run, .. } = args;
     let mut table = Table::new(options.json, ["SOURCE", "TYPE", "ID"]);
-    // A reader that goes away must not cut a backfill short.
-    let mut print = |row: Fetched| _ = table.row(&row, [&row.source, &row.event_type, &row.id]);
+    let progress = Progress::start("Reading the feed", None);
+    let mut print = |step| match step {
+        // A reader that goes away must not cut a backfill short.
+        Step::Stored(row) => _ = table.row(&row, [&row.source, &row.event_type, &row.id]),
+        Step::Read(events) => progress.advance(events),
+    };
     let summary = backfill::run(&mut account, &Backfill { since, delivered, restart, dry_run }, &mut print).await;
+    drop(progress);
     _ = table.flush();
     conclude(&session, &args, &summary?, options.json)
 }

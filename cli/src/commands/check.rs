@@ -7,14 +7,13 @@ use landfall_core::printable::count;
 use landfall_providers::{Matcher, Term};
 use serde_json::json;
 
-use crate::home::{self, check_handlers};
+use crate::home;
 use crate::options::Options;
 use crate::output::{json_line, note, report, say, warn};
 
 pub async fn run(options: &Options) -> Result<()> {
     options.refuse_stack("check")?;
-    let project = options.project()?;
-    check_handlers(&project)?;
+    let project = options.project_to_run()?;
     let config = project.environment(options.env.as_deref())?;
     let environment = options.environment();
     let file = (!options.is_demo()).then(|| options.config_path().display().to_string());

@@ -15,7 +15,7 @@ use landfall_web::server::{listen, serve};
 use landfall_web::webhooks;
 
 use super::{banner, console};
-use crate::home::{self, check_handlers};
+use crate::home;
 use crate::options::Options;
 
 #[derive(clap::Args)]
@@ -33,8 +33,7 @@ pub struct Args {
 
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     options.refuse_stack("dev")?;
-    let project = options.project()?;
-    check_handlers(&project)?;
+    let project = options.project_to_run()?;
     let mut config = project.environment(options.env.as_deref())?;
     ensure!(
         args.forward_to.is_none() || !config.destinations.contains_key(FORWARD),
@@ -56,7 +55,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
         (Arc::new(home::running(options, project, services.clone(), folder.clone())), Sweeper::new(&services));
     session.ops.pause_for_new_secrets().await?;
     sweeper.migrate(Time::END).await?;
-    let dispatcher = Arc::new(home::local_dispatcher(&services, &folder).await?);
+    let dispatcher = Arc::new(home::local_dispatcher(options, &services, &folder).await?);
     let has_console = address.ip().is_loopback() && !args.no_console;
     let token = has_console.then(|| console::token(&folder.path)).transpose()?;
     banner::print(&session, address, &folder, token.as_ref().map(|token| link(address, token)), options.json)?;

@@ -15,6 +15,7 @@ use super::selection::Selection;
 use crate::home;
 use crate::options::Options;
 use crate::output::{Table, json_line, note, note_if_idle, report};
+use crate::progress::Progress;
 
 /// A person reads a screenful. A program gets every row, so that it misses none in silence.
 const DEFAULT_ROWS: usize = 50;
@@ -131,9 +132,11 @@ async fn list(session: &Session, Listed { selection, destination }: &Listed, jso
 
 async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
     let mut listing = session.ops.list(selection.filter(session, destination.as_deref()), Direction::OldestFirst);
+    let progress = Progress::start("Exporting", None);
     for _ in 0..selection.limit.unwrap_or(usize::MAX) {
         let Some(record) = listing.next().await? else { break };
         json_line(&events::details(session, &record).await?)?;
+        progress.advance(1);
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod backfill;
 mod banner;
+pub mod build;
 mod by_hand;
 pub mod check;
 pub mod console;
@@ -11,6 +12,7 @@ mod dismiss;
 pub mod dlq;
 pub mod doctor;
 pub mod events;
+pub mod init;
 pub mod listen;
 pub mod payouts;
 pub mod providers;

@@ -12,6 +12,7 @@ use super::selection::{Selection, print_affected};
 use crate::home;
 use crate::options::Options;
 use crate::output::{note, note_if_idle};
+use crate::progress::Progress;
 use crate::prompt::confirm;
 
 const PROGRESS_EVERY: usize = 500;
@@ -93,7 +94,9 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let done = if args.dry_run {
         print(&session, replay::preview(&session, &filter, &replay, most, &mut tally), None, options.json).await?
     } else {
+        let counting = Progress::waiting("Counting the events to replay");
         tally = replay::count(&session, &filter, &replay, most).await?;
+        drop(counting);
         if tally.events > 0 && !args.yes {
             confirm(&format!("Replay {}?", count(tally.events, "event", "events")), "replayed")?;
         }
@@ -150,8 +153,10 @@ async fn print(
     total: Option<usize>,
     json: bool,
 ) -> Result<usize> {
-    let progress = |done: usize| {
-        if let Some(total) = total.filter(|_| done.is_multiple_of(PROGRESS_EVERY)) {
+    let bar = Progress::start(if total.is_some() { "Replaying" } else { "Looking" }, total);
+    let progress = move |done: usize| {
+        bar.advance(1);
+        if let Some(total) = total.filter(|_| !bar.is_shown() && done.is_multiple_of(PROGRESS_EVERY)) {
             note(&format!("{done} of {total}"));
         }
     };

@@ -3,15 +3,16 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
-use landfall_admin::project::{Generated, add_source, generate, warnings_of_all};
+use landfall_admin::project::{add_source, generate, warnings_of_all};
 use landfall_deploy::sam::Loss;
 use landfall_providers::{Provider, Scheme};
 use serde_json::json;
 
-use crate::home::check_handlers;
+use super::build;
 use crate::options::Options;
 use crate::output::{note, report, warn};
 use crate::prompt::confirm;
+use crate::release::RELEASE;
 
 #[derive(clap::Args)]
 pub struct AddArgs {
@@ -24,12 +25,15 @@ pub struct AddArgs {
 
 #[derive(clap::Args)]
 pub struct TemplateArgs {
-    /// Write nothing, and fail if template.yaml or samconfig.toml is out of date
+    /// Write nothing, and fail if a file that this writes is out of date
     #[arg(long)]
     check: bool,
     /// Allow a change of `adopt` that gives a stack another table or bucket
     #[arg(long)]
     new_table: bool,
+    /// Add the module for Terraform or OpenTofu, to a project that has none
+    #[arg(long)]
+    terraform: bool,
     /// Do not ask before a source's URLs are dropped
     #[arg(long)]
     yes: bool,
@@ -43,14 +47,17 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     let name = args.name.as_deref().unwrap_or(provider.name);
     let path = options.config_path();
     let added = add_source(path, options.env.as_deref(), name, provider, &landfall_handlers::SHIPPED)?;
-    let mut generated = None;
-    if path.with_file_name("template.yaml").exists() {
-        check_handlers(&added.project)?;
-        let generated = generated.insert(generate(path, &added.project)?);
+    let (layout, mut generated) = (options.layout(), None);
+    if layout.has_terraform || layout.path("template.yaml").exists() {
+        options.check_handlers(&added.project)?;
+        let generated = generated.insert(generate(&layout, &added.project, RELEASE)?);
         review(&generated.losses(false, &options.command("template"))?, false)?;
     }
     added.write()?;
-    generated.as_ref().map(Generated::write).transpose()?;
+    if let Some(generated) = generated {
+        generated.write()?;
+        build::follow_module(&layout, &added.project)?;
+    }
 
     let mut text = format!(
         "Added the source {name} to {}. It is served at /webhooks/{name} once you restart or deploy.\n\
@@ -72,29 +79,23 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
 
 pub fn template(options: &Options, args: TemplateArgs) -> Result<()> {
     options.refuse_stack("template")?;
-    let path = options.config_path();
-    ensure!(path.exists(), "there is no {}; start one with: {}", path.display(), options.command("add <provider>"));
-    let project = options.project()?;
+    let (mut layout, project) = (options.layout(), options.project_to_deploy()?);
+    layout.has_terraform |= args.terraform;
     // One template serves every environment, so this only checks the name.
     project.environment(options.env.as_deref())?;
-    check_handlers(&project)?;
-    let generated = generate(path, &project)?;
+    let generated = generate(&layout, &project, RELEASE)?;
     warn(&warnings_of_all(&project));
     let (names, command) = (generated.stale(), options.command("template"));
     ensure!(!args.check || names.is_empty(), "out of date: {}; run: {command}", names.join(", "));
     review(&generated.losses(args.new_table, &command)?, args.yes)?;
-    generated.write()?;
-
-    let text = if names.is_empty() {
-        "template.yaml is up to date.".into()
-    } else {
-        format!("Wrote {}.", names.join(" and "))
-    };
-    report(options.json, &json!({"written": names}), &text)?;
-    if !args.check && !path.with_file_name("functions").exists() {
-        note("note: `sam build` compiles the folder functions, so run it in a clone of Landfall that has these files");
+    if !args.check {
+        generated.write()?;
+        build::follow_module(&layout, &project)?;
     }
-    Ok(())
+
+    let text =
+        if names.is_empty() { "template.yaml is up to date.".into() } else { format!("Wrote {}.", names.join(", ")) };
+    Ok(report(options.json, &json!({"written": names}), &text)?)
 }
 
 /// Keeps a new template from taking a stack's data or URLs unnoticed.

@@ -35,7 +35,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let session = home::open(options).await?;
     let (config, folder) = (Config::clone(&session.config), &Folder::open(&options.data_path(), &session.config)?);
     // This creates the handlers' tables.
-    folder.sinks(&folder.services(config)?, &landfall_handlers::all()).await?;
+    folder.sinks(&folder.services(config)?, options.app.handlers()).await?;
     let listener = server::listen(&args.listen).await?;
     let (address, token) = (listener.local_addr()?, Token::generate()?);
     let file = write_variables(&session, folder, address, &token)?;

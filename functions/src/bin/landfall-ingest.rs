@@ -15,7 +15,7 @@ use tracing::Instrument;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let (services, _) = landfall_functions::start(TimeoutProfile::Sender).await?;
+    let (services, _) = landfall_functions::start(TimeoutProfile::Sender, &[]).await?;
     let source = landfall_functions::required("LANDFALL_SOURCE")?;
     if !services.config.sources.contains_key(&source) {
         return Err(format!("LANDFALL_SOURCE names {source:?}, which the configuration does not have").into());

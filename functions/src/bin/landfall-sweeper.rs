@@ -14,7 +14,7 @@ use tracing::Instrument;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let (services, _) = &landfall_functions::start(TimeoutProfile::Worker).await?;
+    let (services, _) = &landfall_functions::start(TimeoutProfile::Worker, &[]).await?;
     let sweeper = &Sweeper::new(services);
     let handler =
         |event: LambdaEvent<IgnoredAny>| sweep(services, sweeper).instrument(request_span(&event.context.request_id));

@@ -115,9 +115,6 @@ pub async fn signing_secret<'a>(session: &'a Session, name: Option<&str>) -> Res
     // `listen` signs with this one, whether or not `dev` has had --forward-to.
     let is_forward = name == Some(FORWARD) && !session.is_stack();
     let name = if is_forward { FORWARD } else { &session.destination(name, is_http)?.name };
-    if let Some(stack) = session.home.stack() {
-        stack.check_deployed(&SecretName::Signing(name.into()))?;
-    }
     Ok((name, session.ops.signing_secret(name).await?))
 }
 

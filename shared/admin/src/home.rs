@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use async_trait::async_trait;
-use landfall_config::{Project, SecretName, Source};
+use landfall_config::{Project, Source};
 use landfall_core::Time;
 use landfall_gateway::ports::{DeadLetterQueue, Wakeup};
 use url::Url;
@@ -45,15 +45,27 @@ pub trait Home: Send + Sync {
 }
 
 /// What only a stack has.
+#[async_trait]
 pub trait DeployedStack: Send + Sync {
-    /// As CloudFormation gives it.
-    fn status(&self) -> &str;
-    /// The options that have `sam` work on it.
-    fn sam_options(&self) -> String;
+    /// How its last deploy stands, if that was through CloudFormation.
+    async fn status(&self) -> Result<Option<String>>;
+    /// The command that shows its sweeper's log.
+    fn sweeper_log_command(&self) -> String;
+    /// How the local configuration compares with the deployed one, which the session has.
+    fn local_file(&self) -> LocalFile;
     /// The endpoint that serves `url`, if that is the stack's own and the stack is in an emulator.
     fn emulator_for(&self, url: &Url) -> Option<&str>;
-    /// Fails if the secret is in the configuration but not yet deployed.
-    fn check_deployed(&self, secret: &SecretName) -> Result<()>;
     /// Its dead-letter queue.
     fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>>;
+}
+
+/// The configuration on this machine, beside a stack's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LocalFile {
+    /// There is none.
+    Absent,
+    /// It has the same settings.
+    Equal,
+    /// It has others, or cannot be read. The text says how, and has the file's name.
+    Differs(String),
 }

@@ -30,6 +30,6 @@ pub mod vendors;
 pub mod views;
 
 pub use error::{Error, Result};
-pub use home::{DeployedStack, Home};
+pub use home::{DeployedStack, Home, LocalFile};
 pub use schema::json_schema;
 pub use session::{Notice, Notify, Session};

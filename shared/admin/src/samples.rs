@@ -83,9 +83,6 @@ impl<'a> Sending<'a> {
         unsigned.url = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath]);
         let queries = [url.query().unwrap_or_default(), &unsigned.query];
         unsigned.query = queries.into_iter().filter(|query| !query.is_empty()).collect::<Vec<_>>().join("&");
-        if !sample.deliver && !matches!(to, Recipient::File) {
-            refuse_earlier_release(session).await?;
-        }
         let is_local = !session.is_stack() && (!matches!(to, Recipient::Url(_)) || address::is_loopback(&url));
         let test = OwnTest { deliver: sample.deliver || is_local, is_sample: sample.body.is_none() };
         Ok(Self { session, source, url, unsigned, id, test })
@@ -158,20 +155,6 @@ fn advice(status: StatusCode, public_key: Option<String>) -> String {
         (404, _) => ". If the source is new, restart or deploy the gateway".into(),
         _ => String::new(),
     }
-}
-
-/// The first release knows no tests, and would deliver one as a real event.
-pub(crate) async fn refuse_earlier_release(session: &Session) -> Result<()> {
-    if session.is_stack() {
-        let heartbeat = session.ops.heartbeat().await?;
-        require!(
-            heartbeat.at.is_none() || heartbeat.migration.is_some(),
-            "the stack runs an earlier release, which delivers a test as a real event. Add --deliver, or upgrade it \
-             and wait a minute: {}",
-            session.home.redeploy()
-        );
-    }
-    Ok(())
 }
 
 fn target(session: &Session, source: &Source, to: &Recipient) -> Result<Url> {

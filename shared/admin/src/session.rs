@@ -71,7 +71,12 @@ impl Session {
         require!(!self.config.disabled.sources.contains_key(name), "the source {name} has enabled = false");
         sources.get(name).ok_or_else(|| {
             let (names, add) = (names(sources), self.home.file_command("add <provider>"));
-            Error::NotFound(format!("there is no source {name:?}. The sources are: {names}. Add one with: {add}"))
+            Error::NotFound(match self.is_stack() {
+                true => {
+                    format!("the stack has no source {name:?}. Its sources are: {names}. A new one must be deployed")
+                }
+                false => format!("there is no source {name:?}. The sources are: {names}. Add one with: {add}"),
+            })
         })
     }
 

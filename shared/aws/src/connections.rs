@@ -58,6 +58,13 @@ pub(crate) fn limited(proxies: Matcher, most: usize) -> SharedHttpClient {
     })
 }
 
+/// Connections for requests that no SDK makes.
+#[cfg(feature = "operator")]
+pub(crate) fn direct(time_limit: Duration) -> SharedHttpConnector {
+    let pools: Arc<Lazy<Pools>> = Arc::new(LazyLock::new(Box::new(|| pools(Matcher::from_env(), 1))));
+    SharedHttpConnector::new(Connector { pools, time_limit: Some(time_limit) })
+}
+
 fn pools(proxies: Matcher, most: usize) -> Pools {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

@@ -38,7 +38,7 @@ impl SecretStore for SecretsManager {
     }
 
     async fn write(&self, name: &SecretName, text: &Secret) -> Result<()> {
-        let arn = self.arns.get(name).context("the stack has no such secret; run: sam build && sam deploy")?;
+        let arn = self.arns.get(name).context("the stack has no such secret; deploy it again")?;
         self.client.put_secret_value().secret_id(arn).secret_string(text.expose()).send().await?;
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Hashes by which a running gateway's configuration is compared with a file's, table by table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Source;
 use crate::values::hash;
@@ -27,4 +27,10 @@ pub(crate) fn of(settings: &toml::Table, sources: &BTreeMap<String, Source>) -> 
     texts.extend(enabled("destinations").map(|(name, table)| (format!("destinations.{name}"), table.to_string())));
     texts.insert("stack".into(), tables("stack").map(|(key, value)| format!("{key} = {value}\n")).collect());
     texts.into_iter().map(|(name, text)| (name, hash(&text))).collect()
+}
+
+/// The tables in which two configurations differ, each as `[sources.name]`.
+pub fn differences(one: &Fingerprints, other: &Fingerprints) -> Vec<String> {
+    let names: BTreeSet<_> = one.keys().chain(other.keys()).collect();
+    names.into_iter().filter(|name| one.get(*name) != other.get(*name)).map(|name| format!("[{name}]")).collect()
 }

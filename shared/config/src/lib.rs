@@ -6,6 +6,7 @@
 //! assert_eq!(config.sources["payouts"].provider.name, "cleff");
 //! ```
 
+mod artifact;
 mod config;
 mod destination;
 mod environment;
@@ -23,12 +24,13 @@ mod to_plan;
 mod values;
 mod warnings;
 
+pub use artifact::RELEASE_FILE;
 pub use config::{Config, Disabled};
 pub use destination::{Destination, FORWARD, Stale};
 pub use error::{ConfigError, unknown};
-pub use fingerprints::Fingerprints;
-pub use project::{DEFAULT_ENVIRONMENT, Files, Project};
+pub use fingerprints::{Fingerprints, differences};
+pub use project::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Files, Project};
 pub use source::{Schema, Source};
-pub use to_plan::{FUNCTION_MEMORY, PROCESSOR_MEMORY, PlanError};
+pub use to_plan::{FUNCTION_MEMORY, PROCESSOR_BINARY, PROCESSOR_MEMORY, PlanError};
 pub use values::{Rate, SecretName, check_name, parse_duration};
 pub use warnings::Warning;

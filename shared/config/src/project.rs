@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
@@ -19,7 +19,8 @@ use crate::{Config, ConfigError, Disabled, environment, fingerprints, shape};
 /// The name of the configuration that no `[env.<name>]` table overrides.
 pub const DEFAULT_ENVIRONMENT: &str = "default";
 
-const FILE_NAME: &str = "landfall.toml";
+/// What a project calls its configuration.
+pub const CONFIG_FILE: &str = "landfall.toml";
 /// With its attempt logs full, an event for this many destinations still fits a DynamoDB item.
 const MAX_DESTINATIONS: usize = 20;
 /// Each source takes at least eleven of a stack's 500 resources.
@@ -28,15 +29,15 @@ const MAX_SOURCES: usize = 40;
 const MAX_ENVIRONMENTS: usize = 10;
 
 /// A checked `landfall.toml`, with all its environments.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Project {
     environments: BTreeMap<String, Config>,
     files: Files,
     file_name: String,
 }
 
-/// The text of a configuration and of the files that it names, for embedding in a binary.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The text of a configuration and of the files that it names.
+#[derive(Clone, Debug, Default)]
 pub struct Files {
     /// `landfall.toml`.
     pub config: String,
@@ -73,13 +74,7 @@ impl Project {
 
     /// Reads a configuration that names no other file.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        Self::from_files(&Files { config: text.into(), ..Files::default() })
-    }
-
-    /// Reads what [`Project::files`] gave.
-    pub fn from_files(files: &Files) -> Result<Self, ConfigError> {
-        let read = |name: &str| files.schemas.get(name).cloned().ok_or(io::ErrorKind::NotFound.into());
-        Self::build(FILE_NAME, &files.config, read)
+        Self::build(CONFIG_FILE, text, |_| Err(io::ErrorKind::NotFound.into()))
     }
 
     /// Everything that was read.
@@ -112,11 +107,15 @@ impl Project {
         let mut named = all.filter_map(|destination| destination.sink.handler());
         let Some(handler) = named.find(|handler| !known.contains(&&*handler.name)) else { return Ok(()) };
         let problem = unknown("handler", &handler.name, known.iter().copied());
-        let message = format!("{problem} (a new one goes in shared/handlers, and needs a new build of landfall)");
+        let message = format!("{problem} (to add your own, see docs/guides/handlers.md)");
         Err(Mistake { span: handler.span.clone(), message }.locate(&self.file_name, &self.files.config))
     }
 
-    fn build(file: &str, text: &str, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, ConfigError> {
+    pub(crate) fn build(
+        file: &str,
+        text: &str,
+        read: impl Fn(&str) -> io::Result<String>,
+    ) -> Result<Self, ConfigError> {
         let mut files = Files { config: text.into(), ..Files::default() };
         let mut read_and_keep =
             |name: &str| read(name).inspect(|schema| _ = files.schemas.insert(name.into(), schema.clone()));

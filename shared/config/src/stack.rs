@@ -1,7 +1,9 @@
 //! `[stack]`
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use landfall_deploy::plan::Architecture;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -12,6 +14,8 @@ use crate::values::{DAY, MINUTE, Span, count_in, duration_in};
 const DEFAULT_CONCURRENCY: u32 = 4;
 /// Under the default schedule, four attempts have failed by then.
 const DEFAULT_MAX_PENDING_AGE: Duration = Duration::from_secs(60 * 60);
+/// AWS allows 50, and SAM and `sam deploy --tags` add their own.
+const MAX_TAGS: usize = 40;
 
 /// Settings of the deployed stack.
 #[derive(Clone, Debug)]
@@ -28,6 +32,14 @@ pub struct Stack {
     pub alarm_email: Option<String>,
     /// How long a delivery may be pending before that raises an alarm.
     pub max_pending_age: Duration,
+    /// What the functions run on. With none, SAM's parameter decides.
+    pub architecture: Option<Architecture>,
+    /// The tags of each resource that takes them.
+    pub tags: BTreeMap<String, String>,
+    /// The ARN of the policy that bounds each role.
+    pub permissions_boundary: Option<String>,
+    /// The ARN of the key that encrypts what is stored.
+    pub kms_key: Option<String>,
 }
 
 /// Where in a VPC the processor runs.
@@ -59,6 +71,11 @@ pub(crate) struct RawStack {
     function_urls: Option<bool>,
     alarm_email: Option<Spanned<String>>,
     max_pending_age: Option<Spanned<Span>>,
+    architecture: Option<Spanned<String>>,
+    #[serde(default)]
+    tags: BTreeMap<String, Spanned<String>>,
+    permissions_boundary: Option<Spanned<String>>,
+    kms_key: Option<Spanned<String>>,
 }
 
 impl RawStack {
@@ -71,6 +88,8 @@ impl RawStack {
         }
         let concurrency = count_in("processor_concurrency", self.processor_concurrency, 2..=1000)?;
         let age = self.max_pending_age.map(|age| duration_in("max_pending_age", &age, MINUTE..=30 * DAY));
+        let architecture = |name: Spanned<String>| name.get_ref().parse().map_err(|why: &str| Mistake::at(&name, why));
+        let boundary = |value| arn("permissions_boundary", &value, "iam", "policy");
         Ok(Stack {
             processor_concurrency: concurrency.unwrap_or(DEFAULT_CONCURRENCY),
             vpc: self.vpc.map(Spanned::into_inner),
@@ -78,6 +97,10 @@ impl RawStack {
             function_urls: self.function_urls,
             alarm_email: self.alarm_email.as_ref().map(email).transpose()?,
             max_pending_age: age.unwrap_or(Ok(DEFAULT_MAX_PENDING_AGE))?,
+            architecture: self.architecture.map(architecture).transpose()?,
+            tags: tags(self.tags)?,
+            permissions_boundary: self.permissions_boundary.map(boundary).transpose()?,
+            kms_key: self.kms_key.map(|value| arn("kms_key", &value, "kms", "key")).transpose()?,
         })
     }
 }
@@ -101,4 +124,36 @@ fn email(value: &Spanned<String>) -> Result<String, Mistake> {
         }
         _ => Err(Mistake::at(value, "alarm_email must be one address, such as \"oncall@example.com\"")),
     }
+}
+
+/// A policy can name neither a key's alias nor its bare id.
+fn arn(key: &str, value: &Spanned<String>, service: &str, kind: &str) -> Result<String, Mistake> {
+    let arn = value.get_ref().trim();
+    let is_plain = arn.chars().all(|c| c.is_ascii_alphanumeric() || "+=,.@_-/:".contains(c));
+    match arn.splitn(6, ':').collect::<Vec<_>>()[..] {
+        ["arn", _, of, _, _, name] if is_plain && of == service && name.starts_with(&format!("{kind}/")) => {
+            Ok(arn.into())
+        }
+        _ => Err(Mistake::at(value, format!("{key} must be a whole ARN, as in \"arn:aws:{service}:…:{kind}/…\""))),
+    }
+}
+
+/// What every service takes. One that refused a tag would fail the deploy halfway.
+fn tags(tags: BTreeMap<String, Spanned<String>>) -> Result<BTreeMap<String, String>, Mistake> {
+    if let Some(extra) = tags.values().nth(MAX_TAGS) {
+        return Err(Mistake::at(extra, format!("a stack may have up to {MAX_TAGS} tags")));
+    }
+    let fits = |text: &str, most| {
+        (1..=most).contains(&text.chars().count())
+            && text.chars().all(|c| c.is_alphanumeric() || " _.:/=+-@".contains(c))
+    };
+    let check = |(key, value): (String, Spanned<String>)| {
+        if fits(&key, 128) && fits(value.get_ref(), 256) && !key.to_lowercase().starts_with("aws:") {
+            return Ok((key, value.into_inner()));
+        }
+        let rule = "a tag takes letters, digits, spaces and _.:/=+-@: up to 128 in a name, which cannot start with \
+                    \"aws:\", and 1 to 256 in a value";
+        Err(Mistake::at(&value, rule))
+    };
+    tags.into_iter().map(check).collect()
 }

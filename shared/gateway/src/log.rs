@@ -39,9 +39,9 @@ pub(crate) fn attempt_span(destination: &str) -> Span {
 #[derive(Clone, Default, Serialize)]
 pub struct Fields(pub BTreeMap<&'static str, Value>);
 
-/// Has `write` called for each of Landfall's lines that is at `level` or above.
-pub fn start(level: Level, write: impl Fn(Level, Fields) + Send + Sync + 'static) {
-    Registry::default().with(Lines { level, write }).init();
+/// Has `write` called for each line at `level` or above that is Landfall's, or from one of the owner's `crates`.
+pub fn start(level: Level, crates: &[&'static str], write: impl Fn(Level, Fields) + Send + Sync + 'static) {
+    Registry::default().with(Lines { level, crates: crates.into(), write }).init();
 }
 
 /// Prints a line as JSON.
@@ -60,13 +60,16 @@ pub fn print_json(level: Level, fields: Fields) {
 
 struct Lines<W> {
     level: Level,
+    crates: Vec<&'static str>,
     write: W,
 }
 
 impl<W: Fn(Level, Fields) + 'static> Layer<Registry> for Lines<W> {
     /// Only our own, since a library's lines can quote a request.
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, Registry>) -> bool {
-        metadata.target().starts_with("landfall") && (metadata.is_span() || *metadata.level() <= self.level)
+        let from = metadata.target().split("::").next().unwrap_or_default();
+        (from.starts_with("landfall") || self.crates.contains(&from))
+            && (metadata.is_span() || *metadata.level() <= self.level)
     }
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, Registry>) {

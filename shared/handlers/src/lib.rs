@@ -1,6 +1,6 @@
-//! The owner's Rust handlers, whose DynamoDB writes commit exactly once.
+//! Rust handlers, whose DynamoDB writes commit exactly once.
 //!
-//! Implement [`Handler`], add it to [`all`], and name it in `landfall.toml`:
+//! Implement [`Handler`], add it to your [`App`] (or in a clone to [`all`]), and name it in `landfall.toml`:
 //!
 //! ```
 //! use aws_sdk_dynamodb::types::{AttributeValue, TransactWriteItem, Update};
@@ -35,6 +35,7 @@ pub mod payloads;
 pub mod payouts;
 pub mod rows;
 
+use std::any::type_name;
 use std::sync::Arc;
 
 pub use landfall_gateway::sinks::{Handler, Handlers, Incoming};
@@ -50,4 +51,42 @@ pub fn all() -> Handlers {
     handlers.insert(analyses::NAME, Arc::new(analyses::CleverSearchAnalyses));
     handlers.insert(payouts::NAME, Arc::new(payouts::CleffPayouts));
     handlers
+}
+
+/// Handlers by name, to give to the processor and to the command.
+#[derive(Clone)]
+pub struct App {
+    handlers: Handlers,
+    crates: Vec<&'static str>,
+}
+
+impl App {
+    /// The handlers of [`all`].
+    pub fn new() -> Self {
+        Self { handlers: all(), crates: Vec::new() }
+    }
+
+    /// Adds `handler`, for destinations with `handler = "<name>"`. It replaces any other of that name.
+    #[must_use]
+    pub fn handler<H: Handler + 'static>(mut self, name: &'static str, handler: H) -> Self {
+        self.handlers.insert(name, Arc::new(handler));
+        self.crates.extend(type_name::<H>().split("::").next());
+        self
+    }
+
+    /// Every handler.
+    pub fn handlers(&self) -> &Handlers {
+        &self.handlers
+    }
+
+    /// The crates that the added handlers are from, whose `tracing` lines go to the log.
+    pub fn crates(&self) -> &[&'static str] {
+        &self.crates
+    }
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self::new()
+    }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use modules::Modules;
 
 /// Each crate's folder, and the crates that it may depend on beside whatever those may.
-const LAYERS: [(&str, &[&str]); 14] = [
+const LAYERS: [(&str, &[&str]); 15] = [
     ("shared/providers", &[]),
     ("shared/core", &["providers"]),
     ("shared/deploy", &["core"]),
@@ -24,6 +24,7 @@ const LAYERS: [(&str, &[&str]); 14] = [
     ("shared/web", &["admin"]),
     ("functions", &["aws", "handlers"]),
     ("cli", &["aws", "local", "handlers", "web"]),
+    ("app", &["functions", "cli"]),
     ("tests", &["local", "handlers"]),
     ("bench", &["local"]),
 ];

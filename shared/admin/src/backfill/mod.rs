@@ -80,8 +80,16 @@ pub struct Summary {
     pub unregistered_at: Option<Time>,
 }
 
-/// Takes each event as it is stored.
-pub type OnStored<'a> = &'a mut dyn FnMut(Fetched);
+/// What a backfill has just done.
+pub enum Step {
+    /// It has stored this event.
+    Stored(Fetched),
+    /// It has been through a page of the feed, with this many events.
+    Read(usize),
+}
+
+/// Takes each step as it is done.
+pub type OnStep<'a> = &'a mut dyn FnMut(Step);
 
 /// The time now on Properly's clock, of which an answer gives only the second.
 fn provider_time(date: Option<Time>, now: Time) -> Time {
@@ -111,12 +119,8 @@ pub fn vendor(source: &Source) -> crate::Result<Vendor> {
     Ok(Vendor::Properly)
 }
 
-/// Stores the events that were missed, and gives each to `on_stored`. One that is cut short goes on next time.
-pub async fn run(
-    account: &mut ProviderAccount<'_>,
-    asked: &Backfill,
-    on_stored: OnStored<'_>,
-) -> crate::Result<Summary> {
+/// Stores the events that were missed, and gives each to `on_step`. One that is cut short goes on next time.
+pub async fn run(account: &mut ProviderAccount<'_>, asked: &Backfill, on_step: OnStep<'_>) -> crate::Result<Summary> {
     let (session, name) = (account.session, &account.source.name);
     let subscription = account.subscription().await?;
     require!(
@@ -147,7 +151,7 @@ pub async fn run(
                     refused: 0,
                 },
             };
-            let missed = pass(account, &subscription, run, asked.dry_run, &mut tally, &mut *on_stored).await?;
+            let missed = pass(account, &subscription, run, asked.dry_run, &mut tally, &mut *on_step).await?;
             // What has failed since the first try is past its cutoff.
             if !(is_resumed && missed.has_later_failures) {
                 return anyhow::Ok(missed.since);
@@ -170,7 +174,7 @@ async fn pass(
     run: Run,
     dry_run: bool,
     tally: &mut Tally,
-    on_stored: OnStored<'_>,
+    on_step: OnStep<'_>,
 ) -> Result<MissedFilter> {
     let mut saved = Run::read(account).await?;
     let mut save = async |run: Option<&Run>| match dry_run {
@@ -184,7 +188,8 @@ async fn pass(
     let (mut missed, mut cursors) = (MissedFilter::read(account, subscription, run).await?, BTreeSet::new());
     loop {
         let page = Properly(account.client.clone()).feed(missed.run.cursor.as_deref()).await?;
-        take_page(account, &missed, began, &page.items, dry_run, tally, on_stored).await?;
+        take_page(account, &missed, began, &page.items, dry_run, tally, on_step).await?;
+        on_step(Step::Read(page.items.len()));
         let Some(next) = page.next else { return save(None).await.map(|()| missed) };
         ensure!(cursors.insert(next.clone()), "the pages of GET /v1/events go round in a circle");
         (missed.run.cursor, missed.run.refused) = (Some(next), tally.refused);
@@ -200,7 +205,7 @@ async fn take_page(
     events: &[FeedEvent],
     dry_run: bool,
     tally: &mut Tally,
-    on_stored: OnStored<'_>,
+    on_step: OnStep<'_>,
 ) -> Result<()> {
     let (session, source, mut taken) = (account.session, account.source, Vec::new());
     for event in events {
@@ -233,7 +238,12 @@ async fn take_page(
         match result {
             Backfilled::New(id) => {
                 tally.stored += 1;
-                on_stored(Fetched { source: source.name.clone(), id, event_type: event.event_name.clone(), dry_run });
+                on_step(Step::Stored(Fetched {
+                    source: source.name.clone(),
+                    id,
+                    event_type: event.event_name.clone(),
+                    dry_run,
+                }));
             }
             Backfilled::Known => tally.known += 1,
             Backfilled::Refused(reason) => {

@@ -1,14 +1,14 @@
 //! Whether what runs is what the local files describe.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use landfall_config::differences;
 use landfall_gateway::heartbeat::{Heartbeat, VERSION};
 
 use super::finding::{Check, Finding, ok, problem, warning};
 use crate::session::Session;
-use crate::{DeployedStack, Notice};
+use crate::{DeployedStack, LocalFile, Notice};
 
 /// The sweeper runs each minute, and its schedule can be late.
 const OVERDUE: Duration = Duration::from_secs(180);
@@ -19,7 +19,7 @@ pub async fn check(session: &Session) -> Vec<Check> {
     let heartbeat = fresh_heartbeat(session).await;
     match session.home.stack() {
         Some(stack) => checks.extend([
-            ("stack", None, status(session, stack)),
+            ("stack", None, status(session, stack).await),
             (
                 "sweeper",
                 None,
@@ -54,7 +54,7 @@ async fn fresh_heartbeat(session: &Session) -> Result<Heartbeat> {
     let mut is_announced = false;
     loop {
         let heartbeat = session.ops.heartbeat().await?;
-        let is_stale = heartbeat.at < started && !differences(session, &heartbeat).is_empty();
+        let is_stale = heartbeat.at < started && !unlike(session, &heartbeat).is_empty();
         if !is_stale || started.is_none_or(|started| session.now() > started + FIRST_RUN) {
             return Ok(heartbeat);
         }
@@ -67,9 +67,10 @@ async fn fresh_heartbeat(session: &Session) -> Result<Heartbeat> {
     }
 }
 
-fn status(session: &Session, stack: &dyn DeployedStack) -> Result<Finding> {
-    match stack.status() {
-        "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "IMPORT_COMPLETE" => ok(stack.status()),
+async fn status(session: &Session, stack: &dyn DeployedStack) -> Result<Finding> {
+    let Some(status) = stack.status().await? else { return ok("it has the manifest that Terraform publishes") };
+    match &*status {
+        "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "IMPORT_COMPLETE" => ok(status),
         busy if busy.ends_with("IN_PROGRESS") => warning(busy, "wait for the deploy to end"),
         other => problem(format!("the last deploy ended in {other}"), session.home.redeploy()),
     }
@@ -96,8 +97,7 @@ async fn table(session: &Session) -> Result<Finding> {
 }
 
 fn sweeper(session: &Session, stack: &dyn DeployedStack, heartbeat: &Heartbeat) -> Result<Finding> {
-    let fix =
-        format!("sam logs {} -n SweeperFunction; see docs/guides/runbooks.md#sweeper-not-running", stack.sam_options());
+    let fix = format!("{}; see docs/guides/runbooks.md#sweeper-not-running", stack.sweeper_log_command());
     match heartbeat.at {
         Some(at) if session.now().since(at) <= OVERDUE => ok(format!("it last ran at {at}")),
         Some(at) => problem(format!("it has not run since {at}"), fix),
@@ -105,29 +105,26 @@ fn sweeper(session: &Session, stack: &dyn DeployedStack, heartbeat: &Heartbeat) 
     }
 }
 
-fn differences<'a>(session: &'a Session, heartbeat: &'a Heartbeat) -> BTreeSet<&'a str> {
-    let (local, running) = (&session.config.fingerprints, &heartbeat.fingerprints);
-    local
-        .keys()
-        .chain(running.keys())
-        .filter(|name| local.get(*name) != running.get(*name))
-        .map(|name| &**name)
-        .collect()
-}
-
 fn configuration(session: &Session, heartbeat: &Heartbeat) -> Result<Finding> {
-    let tables: Vec<_> = differences(session, heartbeat).iter().map(|name| format!("[{name}]")).collect();
-    match &tables[..] {
+    let (local, tables) = (session.home.stack().map(DeployedStack::local_file), unlike(session, heartbeat));
+    let known = if local.is_none() || local == Some(LocalFile::Equal) { "the local file" } else { "what was deployed" };
+    match local {
+        Some(LocalFile::Differs(how)) => problem(how, session.home.redeploy()),
         _ if heartbeat.at.is_none() => {
             warning("not known, since it is the sweeper that reports it", "get the sweeper running")
         }
-        [] if heartbeat.version == VERSION => ok("what runs equals the local file"),
-        [] => warning(
+        _ if !tables.is_empty() => {
+            problem(format!("what runs differs from {known} in {}", tables.join(", ")), session.home.redeploy())
+        }
+        _ if heartbeat.version == VERSION => ok(format!("what runs equals {known}")),
+        _ => warning(
             format!("Landfall {} runs there, and this is {VERSION}", heartbeat.version),
             "see docs/guides/upgrade.md",
         ),
-        _ => {
-            problem(format!("what runs differs from the local file in {}", tables.join(", ")), session.home.redeploy())
-        }
     }
+}
+
+/// The tables in which what runs is not the session's configuration.
+fn unlike(session: &Session, heartbeat: &Heartbeat) -> Vec<String> {
+    differences(&session.config.fingerprints, &heartbeat.fingerprints)
 }

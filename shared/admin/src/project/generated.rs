@@ -1,53 +1,93 @@
-//! `template.yaml` and `samconfig.toml`, which follow from the configuration.
-
-use landfall_config::DEFAULT_ENVIRONMENT;
-use std::path::{Path, PathBuf};
+//! The files that follow from the configuration: SAM's, and the Terraform module.
 
 use anyhow::Context;
 use landfall_config::Project;
-use landfall_deploy::sam::{self, Loss};
+use landfall_deploy::plan::Plan;
+use landfall_deploy::sam::{self, Loss, makefile};
+use landfall_deploy::terraform;
 use serde_json::Value;
-use toml_edit::{DocumentMut, Table, value};
 
-use super::editing::{read, with_tables, write};
+use super::editing::{read, write};
+use super::layout::Layout;
+use super::samconfig;
 use crate::error::{refuse, require};
 use crate::{Error, Result};
 
 const TEMPLATE: &str = "template.yaml";
 const SAMCONFIG: &str = "samconfig.toml";
 
-/// The generated files that are out of date. They are not written yet.
+/// What the generated files should be. They are not written yet.
 pub struct Generated {
-    config_path: PathBuf,
+    /// What they describe.
+    pub plan: Plan,
+    layout: Layout,
     template: Value,
-    /// Each with its right text.
-    stale: Vec<(&'static str, String)>,
+    /// Those that are out of date, each with its right text.
+    stale: Vec<(String, String)>,
 }
 
-/// What the files beside the configuration at `config_path` should be.
-pub fn generate(config_path: &Path, project: &Project) -> Result<Generated> {
+/// What the files of `layout` should be under the release of Landfall that is called `release`.
+pub fn generate(layout: &Layout, project: &Project, release: &str) -> Result<Generated> {
+    let samconfig = read(&layout.path(SAMCONFIG))?;
+    let Rendered { plan, files, .. } = render(layout, project, release, &samconfig, samconfig::DEFAULT_STACK)?;
+    let mut stale = Vec::new();
+    for (name, text) in files {
+        let is_current =
+            if name == SAMCONFIG { text == samconfig } else { sam::agrees(&read(&layout.path(&name))?, &text) };
+        stale.extend((!is_current).then_some((name, text)));
+    }
+    let template = sam::build(&plan).map_err(|error| Error::Refused(error.to_string()))?;
+    Ok(Generated { plan, layout: layout.clone(), template, stale })
+}
+
+pub(super) struct Rendered {
+    plan: Plan,
+    /// Each file's path and text.
+    pub files: Vec<(String, String)>,
+}
+
+/// Every generated file. `stack` names the default environment's stack, unless `samconfig` does.
+pub(super) fn render(
+    layout: &Layout,
+    project: &Project,
+    release: &str,
+    samconfig: &str,
+    stack: &str,
+) -> Result<Rendered> {
     let refused = |error: &dyn std::error::Error| Error::Refused(error.to_string());
     let plan = project.to_plan().map_err(|error| refused(&error))?;
-    let (template, mut stale) = (sam::build(&plan).map_err(|error| refused(&error))?, Vec::new());
-    let rendered = sam::render(&plan).map_err(|error| refused(&error))?;
-    if !sam::agrees(&read(&config_path.with_file_name(TEMPLATE))?, &rendered) {
-        stale.push((TEMPLATE, rendered));
+    let names = samconfig::stack_names(samconfig, &plan, stack).context("samconfig.toml is not valid TOML")?;
+    let mut files = vec![
+        (TEMPLATE.into(), sam::render(&plan).map_err(|error| refused(&error))?),
+        (SAMCONFIG.into(), samconfig::updated(samconfig, &plan, &names)?),
+    ];
+    // Any other project names its release, so that no colleague's older command deploys it unnoticed.
+    let (command, release) = match layout.is_clone {
+        true => ("cargo run --quiet --bin landfall --", "this clone".into()),
+        false => ("landfall", format!("Landfall {release}")),
+    };
+    files.extend(makefile::render(command, &release));
+    if layout.has_terraform {
+        files.extend(terraform::render(&plan, &names, &release));
     }
-    let samconfig = with_every_environment(&read(&config_path.with_file_name(SAMCONFIG))?, project);
-    stale.extend(samconfig.context("samconfig.toml is not valid TOML")?.map(|text| (SAMCONFIG, text)));
-    Ok(Generated { config_path: config_path.into(), template, stale })
+    Ok(Rendered { plan, files })
 }
 
 impl Generated {
-    /// The names of the files.
-    pub fn stale(&self) -> Vec<&'static str> {
-        self.stale.iter().map(|(name, _)| *name).collect()
+    /// The names of the files that are out of date.
+    pub fn stale(&self) -> Vec<&str> {
+        self.stale.iter().map(|(name, _)| &**name).collect()
+    }
+
+    /// Those of them that a build must not go on with. What `samconfig.toml` says can be given to `sam` in other ways.
+    pub fn stale_for_build(&self) -> Vec<&str> {
+        self.stale().into_iter().filter(|name| *name != SAMCONFIG).collect()
     }
 
     /// What a stack of the saved template would lose. It fails on a change of table or bucket, unless that is allowed.
     /// `command` is the one that writes the template.
     pub fn losses(&self, allows_new_table: bool, command: &str) -> Result<Vec<Loss>> {
-        let path = self.config_path.with_file_name(TEMPLATE);
+        let path = self.layout.path(TEMPLATE);
         let text = read(&path)?;
         let saved = match yaml_serde::from_str(text.trim_start_matches('\u{feff}')) {
             Ok(saved) => saved,
@@ -73,29 +113,6 @@ impl Generated {
 
     /// Writes them.
     pub fn write(&self) -> Result<()> {
-        Ok(self.stale.iter().try_for_each(|(name, text)| write(&self.config_path.with_file_name(name), text))?)
+        Ok(self.stale.iter().try_for_each(|(name, text)| write(&self.layout.path(name), text))?)
     }
-}
-
-/// `samconfig` with a section for each environment. None if it has them all.
-fn with_every_environment(samconfig: &str, project: &Project) -> anyhow::Result<Option<String>> {
-    let (existing, mut tables) = (samconfig.parse::<DocumentMut>()?, Vec::new());
-    for name in project.environments().keys().filter(|name| !existing.contains_key(name)) {
-        let stack = match name.as_str() {
-            DEFAULT_ENVIRONMENT => "landfall".into(),
-            name => format!("landfall-{}", name.replace('_', "-")),
-        };
-        let global =
-            [("stack_name", stack), ("parameter_overrides", format!("Environment={name} Architecture=x86_64"))];
-        let deploy = [
-            ("capabilities", value("CAPABILITY_IAM CAPABILITY_AUTO_EXPAND")),
-            ("resolve_s3", value(true)),
-            ("fail_on_empty_changeset", value(false)),
-        ];
-        tables.push((vec![name.as_str(), "global", "parameters"], Table::from_iter(global)));
-        tables.push((vec![name.as_str(), "deploy", "parameters"], Table::from_iter(deploy)));
-    }
-    // SAM reads no file without its version.
-    let start = if existing.is_empty() { format!("{samconfig}\nversion = 0.1\n") } else { samconfig.into() };
-    (!tables.is_empty()).then(|| with_tables(start.trim_start_matches('\n'), tables)).transpose()
 }

@@ -1,10 +1,16 @@
-//! A project's files: `landfall.toml`, and what is generated from it.
+//! A project's files: `landfall.toml`, what is generated from it, and the artifacts that are deployed.
 
+pub mod artifacts;
 mod editing;
+mod events;
 mod generated;
+mod layout;
+mod samconfig;
 mod sources;
+pub mod starter;
 mod warnings;
 
 pub use generated::{Generated, generate};
+pub use layout::Layout;
 pub use sources::{NewSource, add_source};
 pub use warnings::{warnings, warnings_of_all, warnings_of_events};

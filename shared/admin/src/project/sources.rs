@@ -17,7 +17,7 @@ pub struct NewSource {
     /// What it now says.
     pub project: Project,
     path: PathBuf,
-    text: String,
+    pub(super) text: String,
 }
 
 impl NewSource {
@@ -35,9 +35,20 @@ pub fn add_source(
     provider: &Provider,
     shipped: &[&str],
 ) -> Result<NewSource> {
+    with_source(path, &read(path)?, environment, name, provider, shipped)
+}
+
+/// The same, if the file had `text`.
+pub(super) fn with_source(
+    path: &Path,
+    text: &str,
+    environment: Option<&str>,
+    name: &str,
+    provider: &Provider,
+    shipped: &[&str],
+) -> Result<NewSource> {
     landfall_config::check_name(name).map_err(Error::Refused)?;
-    let text = read(path)?;
-    let config = Project::parse_at(path, &text).and_then(|project| project.environment(environment))?;
+    let config = Project::parse_at(path, text).and_then(|project| project.environment(environment))?;
     let is_taken = config.sources.contains_key(name) || config.disabled.sources.contains_key(name);
     require!(!is_taken, "there is a source called {name}; give this one another with --name");
 
@@ -57,7 +68,7 @@ pub fn add_source(
             [("type", value("handler")), ("handler", value(*handler)), ("sources", value(Array::from_iter([name])))];
         tables.push((under("destinations", destination), Table::from_iter(keys)));
     }
-    let text = with_tables(&text, tables)?;
+    let text = with_tables(text, tables)?;
     let project =
         Project::parse_at(path, &text).context("adding the source would break the file, so it is unchanged")?;
     Ok(NewSource { project, path: path.into(), text })

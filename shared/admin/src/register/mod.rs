@@ -18,7 +18,6 @@ pub use test::{TestLog, test};
 pub use unregister::Unregistration;
 
 use crate::error::require;
-use crate::samples::refuse_earlier_release;
 use crate::vendors::{ProviderAccount, Registration, Subscription, Vendor};
 use crate::{Result, Session};
 use secret_writer::{SecretWriter, replace_secret};
@@ -31,9 +30,6 @@ pub async fn prepare(session: &Session, asked: &Registering) -> Result<Registrab
         !asked.test || vendor == Some(Vendor::Properly),
         "{provider} has no API that sends a test; leave out --test"
     );
-    if asked.test && !asked.deliver {
-        refuse_earlier_release(session).await?;
-    }
     let (url, was_given) = url(session, source, asked.url.as_deref()).await?;
     session.refuse_other_gateway(source, &url).await?;
     if vendor.is_some() {

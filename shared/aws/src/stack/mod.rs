@@ -1,103 +1,119 @@
-//! A deployed stack, found through its outputs.
+//! A deployed stack, found through its manifest.
 
+mod calls;
 mod credentials;
 mod dead_letters;
+mod manifest;
+mod sam;
 mod search;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use aws_config::SdkConfig;
-use landfall_config::{DEFAULT_ENVIRONMENT, Project, SecretName};
+use landfall_config::{Config, Project, SecretName};
 use landfall_core::Time;
-use landfall_core::delivery::Lane;
-use landfall_deploy::plan::logical_id;
+use landfall_deploy::plan::manifest::Tool;
+use landfall_deploy::plan::storage::Queue;
+use landfall_deploy::plan::{Route, Setting};
 use landfall_gateway::Services;
 use landfall_gateway::ports::DeadLetterQueue;
-use std::path::Path;
 use url::Url;
+
+pub use sam::sam_environment;
 
 use crate::{Resources, TimeoutProfile, services};
 use dead_letters::DeadLetters;
+use manifest::Manifest;
 use search::Found;
 
 /// A deployed stack.
 pub struct Stack {
     /// Its name.
     pub name: String,
-    /// Its ARN, which a later stack of the same name does not share.
+    /// An ARN that a later stack of the same name does not share.
     pub id: String,
-    /// As CloudFormation gives it.
-    pub status: String,
-    /// When it was last deployed.
+    /// The environment that it was deployed with.
+    pub environment: String,
+    /// The configuration that it was deployed with.
+    pub project: Project,
+    /// When a deploy last changed its configuration or its release.
     pub deployed_at: Option<Time>,
-    /// The commands that bring the template up to date, and go to its folder.
-    prepare: String,
-    /// Whether `sam` goes to its region without `--region`.
-    is_sams_region: bool,
+    tool: Tool,
+    /// Its region, unless `sam` goes there without `--region`.
+    sam_region: Option<String>,
     sdk: SdkConfig,
-    outputs: BTreeMap<String, String>,
-}
-
-/// The option that has SAM use `environment`, with a space before it.
-pub fn sam_environment(environment: &str) -> String {
-    if environment == DEFAULT_ENVIRONMENT { String::new() } else { format!(" --config-env {environment}") }
+    manifest: Manifest,
 }
 
 impl Stack {
-    /// The stack called `name`. `prepare` is the command line that must come before `sam build`.
-    pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>, prepare: String) -> Result<Self> {
-        let Found { stack: found, sdk, is_sams_region } = search::find(name, samconfig, environment).await?;
-        let outputs =
-            found.outputs.into_iter().flatten().filter_map(|output| output.output_key.zip(output.output_value));
+    /// The stack called `name`, which must run `environment` if that is given.
+    pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Result<Self> {
+        let Found { manifest, sdk, sam_region } = search::find(name, samconfig, environment).await?;
+        let (name, deployed) = (manifest.get(&Setting::StackName)?, manifest.get(&Setting::Environment)?);
+        ensure!(
+            environment.is_none_or(|asked| asked == deployed),
+            "the stack {name} runs the environment {deployed}; leave out --env, or name another stack"
+        );
         Ok(Self {
-            name: found.stack_name.unwrap_or_else(|| name.into()),
-            is_sams_region,
-            id: found.stack_id.unwrap_or_default(),
-            status: found.stack_status.map(|status| status.to_string()).unwrap_or_default(),
-            deployed_at: found.last_updated_time.or(found.creation_time).and_then(|at| at.to_millis().ok()).map(Time),
-            prepare,
-            outputs: outputs.collect(),
+            name: name.into(),
+            id: manifest.get(&Setting::StackId)?.into(),
+            environment: deployed.into(),
+            project: manifest.project(&sdk).await?,
+            deployed_at: manifest.changed_at,
+            tool: if manifest.get(&Setting::Tool)? == Tool::Sam.name() { Tool::Sam } else { Tool::Terraform },
+            sam_region,
             sdk,
+            manifest,
         })
     }
 
-    /// The environment that it was deployed with.
-    pub fn environment(&self) -> &str {
-        self.outputs.get("EnvironmentName").map_or(DEFAULT_ENVIRONMENT, |name| name)
+    /// How its last deploy stands, as CloudFormation says. Terraform keeps no such thing in AWS.
+    pub async fn status(&self) -> Result<Option<String>> {
+        if self.tool == Tool::Terraform {
+            return Ok(None);
+        }
+        Ok(search::describe(&self.sdk, &self.id).await?.and_then(|stack| Some(stack.stack_status?.to_string())))
     }
 
-    /// The commands that deploy the local files to it.
-    pub fn redeploy(&self) -> String {
-        let flag = sam_environment(self.environment());
-        format!("{} && sam build{flag} && sam deploy{flag} {}", self.prepare, self.sam_options())
+    /// The commands that deploy a project to it, after `landfall template`.
+    pub fn deploy_command(&self) -> String {
+        match self.tool {
+            Tool::Sam => sam::deploy(&self.name, &self.environment, self.sam_region.as_deref()),
+            Tool::Terraform => "landfall build, and then terraform apply or tofu apply".into(),
+        }
     }
 
-    /// The options that have `sam` work on it.
-    pub fn sam_options(&self) -> String {
-        let region = self.sdk.region().filter(|_| !self.is_sams_region).map(|region| format!(" --region {region}"));
-        format!("--stack-name {}{}", self.name, region.unwrap_or_default())
+    /// The command that shows its sweeper's log.
+    pub fn sweeper_log_command(&self) -> String {
+        match (self.tool, self.sdk.region()) {
+            (Tool::Terraform, Some(region)) => {
+                format!("aws logs tail /aws/lambda/{}-Sweeper --region {region}", self.name)
+            }
+            _ => format!("sam logs {} -n SweeperFunction", sam::target(&self.name, self.sam_region.as_deref())),
+        }
     }
 
-    fn output(&self, key: &str) -> Result<String> {
-        let value = self.outputs.get(key).cloned();
-        value.with_context(|| format!("the stack {} has no output {key}; run: {}", self.name, self.redeploy()))
+    fn get(&self, setting: Setting) -> Result<String> {
+        self.manifest.get(&setting).map(Into::into)
     }
 
     /// The Function URL of `source`, or its route on the HTTP API where the stack has none.
     pub fn url(&self, source: &str) -> Result<String> {
-        self.output(&logical_id("Source", source, "Url"))
+        self.get(Setting::SourceUrl(source.into()))
     }
 
     /// The route of `source` on the HTTP API.
     pub fn api_url(&self, source: &str) -> Result<String> {
-        self.output(&logical_id("Source", source, "ApiUrl"))
+        Ok(format!("{}{}{source}", self.get(Setting::ApiEndpoint)?, Route::PREFIX))
     }
 
     /// Whether `url` is on a host that the stack serves sources at.
     pub fn serves(&self, url: &Url) -> bool {
-        let outputs = self.outputs.iter().filter(|(key, _)| key.starts_with("Source") && key.ends_with("Url"));
-        outputs.flat_map(|(_, own)| Url::parse(own)).any(|own| own.origin() == url.origin())
+        let sources = self.project.environments().get(&self.environment).into_iter().flat_map(|it| it.sources.keys());
+        let own = sources.flat_map(|source| self.url(source)).chain(self.get(Setting::ApiEndpoint));
+        own.flat_map(|own| Url::parse(&own)).any(|own| own.origin() == url.origin())
     }
 
     /// The endpoint that stands in for all of AWS, if one is set.
@@ -105,41 +121,25 @@ impl Stack {
         self.sdk.endpoint_url()
     }
 
-    fn queue_url(&self, lane: Lane) -> Result<String> {
-        self.output(if lane == Lane::Slow { "SlowQueueUrl" } else { "QueueUrl" })
-    }
-
     /// Its dead-letter queue.
     pub fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>> {
         Ok(Box::new(DeadLetters {
             client: aws_sdk_sqs::Client::new(&self.sdk),
-            url: self.output("DeadLetterQueueUrl")?,
-            fast_lane: self.queue_url(Lane::Fast)?,
-            slow_lane: self.queue_url(Lane::Slow)?,
+            url: self.get(Setting::QueueUrl(Queue::DeadLetters))?,
+            fast_lane: self.get(Setting::QueueUrl(Queue::Fast))?,
+            slow_lane: self.get(Setting::QueueUrl(Queue::Slow))?,
         }))
     }
 
-    /// Fails if the secret is in the configuration but not yet deployed.
-    pub fn secret_arn(&self, secret: &SecretName) -> Result<String> {
-        self.output(&format!("{}Arn", secret.logical_id()))
-    }
-
-    /// The stack's configuration and adapters, in the environment that it was deployed with.
-    pub fn services(&self, project: &Project, environment: Option<&str>) -> Result<Services> {
-        let deployed = self.output("EnvironmentName")?;
-        ensure!(
-            environment.is_none_or(|asked| asked == deployed),
-            "the stack {} runs the environment {deployed}; leave out --env, or name another stack",
-            self.name
-        );
-        let config = project.environment(Some(&deployed))?;
-        let arn = |secret: SecretName| Some((secret.clone(), self.secret_arn(&secret).ok()?));
+    /// Its adapters, for `config`, which is that of its environment.
+    pub fn services(&self, config: Config) -> Result<Services> {
+        let arn = |secret: SecretName| Ok((secret.clone(), self.get(Setting::SecretArn(secret.logical_id()))?));
         let resources = Resources {
-            table: self.output("TableName")?,
-            bucket: self.output("BucketName")?,
-            queue_url: self.queue_url(Lane::Fast)?,
-            slow_queue_url: self.queue_url(Lane::Slow).ok(),
-            secrets: config.secrets().into_iter().filter_map(arn).collect(),
+            table: self.get(Setting::TableName)?,
+            bucket: self.get(Setting::BucketName)?,
+            queue_url: self.get(Setting::QueueUrl(Queue::Fast))?,
+            slow_queue_url: Some(self.get(Setting::QueueUrl(Queue::Slow))?),
+            secrets: config.secrets().into_iter().map(arn).collect::<Result<_>>()?,
         };
         // A secret left in the shell for local work is not the stack's.
         services(&self.sdk, TimeoutProfile::Worker, config, resources, BTreeMap::new())

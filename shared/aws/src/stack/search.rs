@@ -2,25 +2,27 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use aws_config::identity::IdentityCache;
 use aws_config::meta::region::ProvideRegion;
 use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::{Region, SdkConfig};
-use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::types::Stack;
 use landfall_config::DEFAULT_ENVIRONMENT;
+use landfall_deploy::plan::Setting;
 use landfall_deploy::sam::{SamTarget, sam_target};
 
-use super::credentials;
+use super::calls::Refusal;
+use super::manifest::Manifest;
+use super::{credentials, sam};
 use crate::variable;
 
 pub struct Found {
-    pub stack: Stack,
+    pub manifest: Manifest,
     /// For the stack's region.
     pub sdk: SdkConfig,
-    /// Whether `sam` goes to that region without `--region`.
-    pub is_sams_region: bool,
+    /// That region, unless `sam` goes there without `--region`.
+    pub sam_region: Option<String>,
 }
 
 /// `name` may be an ARN, which has its region.
@@ -29,6 +31,8 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
         ["arn", _, _, region, _, _, short_name, ..] => (Some(region.to_owned()), short_name),
         _ => (None, name),
     };
+    let is_name = !short_name.is_empty() && short_name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    ensure!(is_name, "{name:?} is no stack's name, which has only letters, digits and hyphens");
     let target = read_target(samconfig, short_name, environment)?;
     // The file is shared, and a colleague's profile may have another name.
     let profile = target.profile.filter(|_| variable("AWS_PROFILE").is_none());
@@ -50,18 +54,13 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
     let (mut found, mut failure) = (Vec::new(), None);
     for (region, _) in &regions {
         let sdk = sdk.to_builder().region(Region::new(region.clone())).build();
-        let is_sams_region = sams.as_ref().is_some_and(|(sams, _)| sams == region);
-        match aws_sdk_cloudformation::Client::new(&sdk).describe_stacks().stack_name(name).send().await {
-            Ok(output) => found.extend(output.stacks.into_iter().flatten().next().map(|stack| Found {
-                stack,
-                sdk,
-                is_sams_region,
-            })),
-            Err(error) if error.code() == Some("ValidationError") => {}
+        let sam_region = sams.as_ref().is_none_or(|(sams, _)| sams != region).then(|| region.clone());
+        match Manifest::read(&sdk, short_name).await {
+            Ok(Some(manifest)) => found.push(Found { manifest, sdk, sam_region }),
+            Ok(None) => refuse_unpublished(&sdk, name, short_name, sam_region.as_deref()).await?,
             Err(error) => {
-                let denied = error.code() == Some("AccessDenied");
-                let error =
-                    anyhow::Error::new(error).context(format!("cannot look for the stack {name:?} in {region}"));
+                let denied = error.downcast_ref().is_some_and(|it: &Refusal| it.code.contains("AccessDenied"));
+                let error = error.context(format!("cannot look for the stack {name:?} in {region}"));
                 // A policy may close a region. After any other failure, a stack found elsewhere may be the wrong one.
                 if !denied {
                     return Err(error);
@@ -70,10 +69,13 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
             }
         }
     }
-    found.dedup_by(|a, b| a.stack.stack_id == b.stack.stack_id);
+    let id = |found: &Found| found.manifest.get(&Setting::StackId).unwrap_or_default().to_owned();
+    // An ARN of another account's stack, or of a deleted one, must not lead to this one.
+    found.retain(|found| name == short_name || id(found) == name);
+    found.dedup_by_key(|found| id(found));
     let places: Vec<_> = regions.iter().map(|(region, origin)| format!("{region} (from {origin})")).collect();
     if let [one, other] = &found[..] {
-        let [one, other] = [one, other].map(|found| found.stack.stack_id().unwrap_or_default());
+        let [one, other] = [one, other].map(id);
         bail!(
             "there is a stack {name:?} in both {}; choose with --stack {one} or --stack {other}",
             places.join(" and ")
@@ -86,6 +88,30 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
             bail!("there is no stack {name:?} in {}; check its name, the region and the account", places.join(" or "))
         }
     }
+}
+
+/// Fails if CloudFormation has the stack, which then is from before manifests, or is not deployed whole.
+async fn refuse_unpublished(sdk: &SdkConfig, name: &str, short_name: &str, sam_region: Option<&str>) -> Result<()> {
+    // Somebody who deploys with Terraform may have no right to ask.
+    let Ok(Some(stack)) = describe(sdk, name).await else { return Ok(()) };
+    let mut outputs = stack.outputs().iter().filter(|output| output.output_key() == Some(&Setting::Environment.key()));
+    let Some(environment) = outputs.next().and_then(|output| output.output_value()) else {
+        let status = stack.stack_status().map(ToString::to_string).unwrap_or_default();
+        bail!(
+            "the stack {name:?} is not Landfall's, or its first deploy has not succeeded. It is in the state {status}"
+        );
+    };
+    bail!(
+        "the stack {name:?} has no manifest, by which this release finds its parts. It goes on working. Deploy it \
+         again, from its project: landfall template && {}",
+        sam::deploy(short_name, environment, sam_region)
+    )
+}
+
+/// What CloudFormation knows of the stack with this name or ARN.
+pub async fn describe(sdk: &SdkConfig, name: &str) -> Result<Option<Stack>> {
+    let described = aws_sdk_cloudformation::Client::new(sdk).describe_stacks().stack_name(name).send().await?;
+    Ok(described.stacks.into_iter().flatten().next())
 }
 
 fn read_target(path: &Path, stack: &str, environment: Option<&str>) -> Result<SamTarget> {

@@ -6,8 +6,10 @@ use landfall_deploy::plan::storage::Queue;
 use landfall_deploy::plan::{Function, Route, Setting, Trigger, Vpc, logical_id};
 
 use super::grants;
-use crate::{Config, Destination, SecretName, Source};
+use crate::{Config, SecretName, Source};
 
+/// The only function that runs handlers.
+pub const PROCESSOR_BINARY: &str = "landfall-processor";
 /// In MB, for a function that needs no more.
 pub const FUNCTION_MEMORY: u32 = 256;
 /// In MB: ten bodies of the largest size, each with its envelope.
@@ -43,16 +45,14 @@ pub(super) fn ingest(source: &Source) -> Function {
         trigger: Trigger::Requests(route),
         reserved_concurrency: source.reserved_concurrency,
         vpc: None,
-        handlers: BTreeMap::new(),
     }
 }
 
 pub(super) fn processor(config: &Config) -> Function {
     let concurrency = config.stack.processor_concurrency;
-    let handler = |to: &Destination| Some((to.name.clone(), to.sink.handler()?.name.clone()));
     Function {
         name: "Processor".into(),
-        binary: "landfall-processor",
+        binary: PROCESSOR_BINARY,
         memory: PROCESSOR_MEMORY,
         timeout: PROCESSOR_TIMEOUT,
         variables: variables(&config.destination_secrets()),
@@ -60,7 +60,6 @@ pub(super) fn processor(config: &Config) -> Function {
         trigger: Trigger::Messages(vec![(Queue::Fast, concurrency), (Queue::Slow, (concurrency / 2).max(2))]),
         reserved_concurrency: None,
         vpc: config.stack.vpc.clone().map(|it| Vpc { subnets: it.subnets, security_groups: it.security_groups }),
-        handlers: config.destinations.values().filter_map(handler).collect(),
     }
 }
 
@@ -78,7 +77,6 @@ pub(super) fn sweeper(config: &Config) -> Function {
         trigger: Trigger::EveryMinute,
         reserved_concurrency: None,
         vpc: None,
-        handlers: BTreeMap::new(),
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use landfall_deploy::plan::{Adopted, Plan, Secret, Stack};
 
-pub use functions::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
+pub use functions::{FUNCTION_MEMORY, PROCESSOR_BINARY, PROCESSOR_MEMORY};
 
 use crate::{Config, ConfigError, DEFAULT_ENVIRONMENT, Project, SecretName};
 
@@ -18,6 +18,11 @@ pub enum PlanError {
     /// One plan has every environment, and one of them is refused.
     #[error(transparent)]
     Refused(#[from] ConfigError),
+    /// It would receive nothing.
+    #[error(
+        "the configuration has no enabled source, so its stack would receive nothing; run: landfall add <provider>"
+    )]
+    NoSource,
     /// The ARNs of the destinations' secrets overflow the processor's variables.
     #[error(
         "the environment {0} has more destination secrets than fit Lambda's 4 KB of variables; \
@@ -29,6 +34,9 @@ pub enum PlanError {
 impl Project {
     /// What it deploys.
     pub fn to_plan(&self) -> Result<Plan, PlanError> {
+        if self.environments().values().all(|config| config.sources.is_empty()) {
+            return Err(PlanError::NoSource);
+        }
         let mut stacks = BTreeMap::new();
         for name in self.environments().keys() {
             let config = self.environment(Some(name))?;
@@ -51,6 +59,10 @@ fn stack(config: &Config) -> Stack {
         function_urls: config.stack.function_urls,
         alarms: alarms::all(config, &functions),
         alarm_email: config.stack.alarm_email.clone(),
+        architecture: config.stack.architecture,
+        tags: config.stack.tags.clone(),
+        permissions_boundary: config.stack.permissions_boundary.clone(),
+        kms_key: config.stack.kms_key.clone(),
         functions,
     }
 }

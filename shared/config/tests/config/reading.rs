@@ -86,12 +86,20 @@ fn an_environment_overrides_only_what_it_names() {
 #[test]
 fn a_schema_is_found_beside_the_file_and_travels_with_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, schema) = (folder.path().join("landfall.toml"), r#"{"properties": {"units": {"type": "integer"}}}"#);
-    fs::write(&path, format!("{BASE}schema = \"event.json\"")).unwrap();
-    fs::write(folder.path().join("event.json"), as_saved(schema)).unwrap();
-    let embedded = Project::from_files(Project::load(&path).unwrap().files()).unwrap();
-    let schema = embedded.environment(None).unwrap().sources["payouts"].schema.clone().unwrap();
-    assert_eq!(schema.validate(br#"{"units": 1}"#), Ok(()));
-    let refusal = schema.validate(br#"{"units": "private"}"#).unwrap_err();
-    assert!(refusal.contains("/units") && !refusal.contains("private"), "{refusal}");
+    let (path, schema) = (folder.path().join("in/landfall.toml"), r#"{"properties": {"units": {"type": "integer"}}}"#);
+    fs::create_dir(folder.path().join("in")).unwrap();
+    let outside = folder.path().join("event.json").display().to_string();
+    for name in ["event.json", "./event.json", "../event.json", &outside, "bootstrap"] {
+        fs::write(&path, format!("{BASE}schema = '{name}'")).unwrap();
+        fs::write(path.with_file_name(name), as_saved(schema)).unwrap();
+        let project = Project::load(&path).unwrap();
+        let files = project.to_artifact();
+        assert!(!files.keys().any(|path| path.starts_with(['.', '/']) || path == "bootstrap"), "{files:?}");
+
+        let deployed = Project::from_artifact(|path| Ok(files[path].into())).unwrap();
+        let schema = deployed.environment(None).unwrap().sources["payouts"].schema.clone().unwrap();
+        assert_eq!(schema.validate(br#"{"units": 1}"#), Ok(()));
+        let refusal = schema.validate(br#"{"units": "private"}"#).unwrap_err();
+        assert!(refusal.contains("/units") && !refusal.contains("private"), "{refusal}");
+    }
 }

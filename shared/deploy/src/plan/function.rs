@@ -2,8 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use super::Grant;
 use super::storage::Queue;
+use super::{Grant, Setting};
+
+/// Where Lambda has no Function URLs. Never add a region that has them: its stacks would lose their URLs.
+pub const REGIONS_WITHOUT_URLS: [&str; 14] = [
+    "ap-east-2",
+    "ap-south-2",
+    "ap-southeast-4",
+    "ap-southeast-5",
+    "ap-southeast-6",
+    "ap-southeast-7",
+    "ca-west-1",
+    "cn-northwest-1",
+    "eu-central-2",
+    "il-central-1",
+    "me-central-1",
+    "mx-central-1",
+    "us-gov-east-1",
+    "us-gov-west-1",
+];
 
 /// A Lambda function with a role and a log group of its own.
 #[derive(Clone, Debug)]
@@ -26,27 +44,6 @@ pub struct Function {
     pub reserved_concurrency: Option<u32>,
     /// The network that it runs in.
     pub vpc: Option<Vpc>,
-    /// The Rust handlers that its binary must have, by destination.
-    pub handlers: BTreeMap<String, String>,
-}
-
-/// The value of a variable. Most are known only once the stack is deployed.
-#[derive(Clone, Debug)]
-pub enum Setting {
-    /// This text.
-    Text(String),
-    /// The stack's name.
-    StackName,
-    /// The environment's name.
-    Environment,
-    /// The table's name.
-    TableName,
-    /// The bucket's name.
-    BucketName,
-    /// A queue's URL.
-    QueueUrl(Queue),
-    /// The ARN of the secret with this id.
-    SecretArn(String),
 }
 
 /// What invokes a function.
@@ -69,6 +66,11 @@ pub struct Route {
     pub provider: &'static str,
     /// Whether that must be the HTTP API's.
     pub prefers_api: bool,
+}
+
+impl Route {
+    /// What the path of a source's route on the HTTP API starts with.
+    pub const PREFIX: &str = "/webhooks/";
 }
 
 /// Where in a VPC a function runs.

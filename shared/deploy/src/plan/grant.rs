@@ -11,6 +11,8 @@ pub struct Grant {
     pub resources: Vec<Resource>,
     /// Patterns for the only partition keys that they may touch. With none, any.
     pub partition_keys: Vec<String>,
+    /// The only services through which a key may be used. With none, any.
+    pub via_services: Vec<&'static str>,
 }
 
 /// Something that a grant is on.
@@ -28,6 +30,10 @@ pub enum Resource {
     Queue(Queue),
     /// The stack's secret with this id.
     Secret(String),
+    /// The log group of the role's own function.
+    Logs,
+    /// The stack's own key.
+    Key,
     /// Something of the owner's, in the stack's account and region.
     Named {
         /// The service, as in an ARN.
@@ -46,7 +52,19 @@ pub enum Resource {
 impl Grant {
     /// Allows `actions` on `resources`.
     pub fn new(actions: &[&'static str], resources: impl IntoIterator<Item = Resource>) -> Self {
-        Self { actions: actions.into(), resources: resources.into_iter().collect(), partition_keys: Vec::new() }
+        let (actions, resources) = (actions.into(), resources.into_iter().collect());
+        Self { actions, resources, partition_keys: Vec::new(), via_services: Vec::new() }
+    }
+
+    /// What every role has.
+    pub fn write_logs() -> Self {
+        Self::new(&["logs:CreateLogStream", "logs:PutLogEvents"], [Resource::Logs])
+    }
+
+    /// What every role has in a stack with a key of its own. It opens only what the role's other grants reach.
+    pub fn use_key() -> Self {
+        let via_services = vec!["dynamodb", "s3", "secretsmanager", "sqs"];
+        Self { via_services, ..Self::new(&["kms:Decrypt", "kms:GenerateDataKey"], [Resource::Key]) }
     }
 }
 

@@ -1,16 +1,23 @@
 //! The plan: for each environment, its functions with their grants, its secrets and its alarms.
 
 mod alarm;
+mod architecture;
 pub mod dashboard;
 mod function;
 mod grant;
+mod id;
+pub mod manifest;
+mod setting;
 pub mod storage;
 
 use std::collections::BTreeMap;
 
-pub use alarm::{Alarm, Limit, Missing, Series};
-pub use function::{Function, Route, Setting, Trigger, Vpc};
+pub use alarm::{Alarm, Dimension, Limit, Missing, Series};
+pub use architecture::Architecture;
+pub use function::{Function, REGIONS_WITHOUT_URLS, Route, Trigger, Vpc};
 pub use grant::{Grant, Resource};
+pub use id::logical_id;
+pub use setting::Setting;
 
 /// Everything that one configuration deploys.
 #[derive(Clone, Debug)]
@@ -36,6 +43,38 @@ pub struct Stack {
     pub alarms: Vec<Alarm>,
     /// Who is subscribed to that topic.
     pub alarm_email: Option<String>,
+    /// What its functions run on. With none, whoever deploys it chooses.
+    pub architecture: Option<Architecture>,
+    /// The tags of each resource that takes them.
+    pub tags: BTreeMap<String, String>,
+    /// The ARN of the policy that bounds each role.
+    pub permissions_boundary: Option<String>,
+    /// The ARN of the key that encrypts the table, the bucket, the queues and the secrets.
+    pub kms_key: Option<String>,
+}
+
+impl Stack {
+    /// Where each source is served.
+    pub fn routes(&self) -> impl Iterator<Item = &Route> {
+        self.functions.iter().filter_map(|function| match &function.trigger {
+            Trigger::Requests(route) => Some(route),
+            _ => None,
+        })
+    }
+
+    /// The queues that invoke a function, each with the seconds for which a received message stays hidden.
+    pub fn lanes(&self) -> impl Iterator<Item = (storage::Queue, u32)> {
+        self.functions.iter().flat_map(|function| {
+            let queues = if let Trigger::Messages(queues) = &function.trigger { &queues[..] } else { &[] };
+            queues.iter().map(|(queue, _)| (*queue, 6 * function.timeout))
+        })
+    }
+
+    /// What each part of its [`manifest`] holds.
+    pub fn manifest(&self) -> Vec<Vec<Setting>> {
+        let urls = self.routes().map(|route| Setting::SourceUrl(route.source.clone()));
+        manifest::parts(urls.chain(self.secrets.iter().map(|secret| Setting::SecretArn(secret.id.clone()))).collect())
+    }
 }
 
 /// A table and the bucket that its records point into.
@@ -58,11 +97,12 @@ pub struct Secret {
     pub is_generated: bool,
 }
 
-/// A logical id such as `SourcePayoutsFunction`.
-///
-/// The name has one capital and no punctuation, so two names and roles never spell the same id.
-pub fn logical_id(kind: &str, name: &str, role: &str) -> String {
-    let name = name.replace(['-', '_'], "").to_lowercase();
-    let (first, rest) = name.split_at_checked(1).unwrap_or_default();
-    format!("{kind}{}{rest}{role}", first.to_uppercase())
+impl Secret {
+    /// Any 48 letters and digits are the base64 of a 36-byte key.
+    pub const GENERATED_LENGTH: u32 = 48;
+
+    /// What a generated secret has none of. The emulator heeds only such a list, and not `ExcludePunctuation`.
+    pub fn excluded_characters() -> String {
+        ('!'..='~').filter(char::is_ascii_punctuation).collect()
+    }
 }

@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::{resolve, urls};
+use crate::plan::REGIONS_WITHOUT_URLS;
 
 /// Something that a stack has under the old template and not under the new.
 #[derive(Debug, PartialEq)]
@@ -30,6 +31,8 @@ pub enum Loss {
     },
     /// An environment loses its Function URLs, in some regions or in all.
     FunctionUrls(String),
+    /// An environment's roles may no longer use the key that its stored bodies and secrets are encrypted with.
+    Key(String),
     /// An environment is removed or renamed, and no deploy reaches its stack any more.
     Environment(String),
 }
@@ -51,6 +54,11 @@ impl fmt::Display for Loss {
                 f,
                 "the environment {environment} has another function_urls setting, so a deploy may \
                  delete its Function URLs. First register each source's route on the HTTP API"
+            ),
+            Self::Key(environment) => write!(
+                f,
+                "the environment {environment} has another kms_key, or none, so after a deploy its functions cannot \
+                 read the large bodies and the secrets that the old key encrypts. See docs/guides/deploy.md#use-your-own-key"
             ),
             Self::Environment(name) => write!(
                 f,
@@ -80,6 +88,8 @@ pub fn losses(old: &Value, new: &Value) -> Vec<Loss> {
                 losses.push(Loss::Storage { environment: environment.into(), kind, old, new });
             }
         }
+        let [old_key, new_key] = [&old, &new].map(|stack| &stack["Resources"]["Queue"]["Properties"]["KmsMasterKeyId"]);
+        losses.extend((!old_key.is_null() && old_key != new_key).then(|| Loss::Key(environment.into())));
         let gone = &sources(&old) - &sources(&new);
         losses.extend(gone.into_iter().map(|name| Loss::Source { environment: environment.into(), name: name.into() }));
     }
@@ -88,7 +98,7 @@ pub fn losses(old: &Value, new: &Value) -> Vec<Loss> {
 
 fn drops_function_urls(old: &Value, new: &Value, environment: &str) -> bool {
     // A template that leaves URLs to SAM says nothing of the region, and could not be deployed in one that lacks them.
-    let regions = ["us-east-1", urls::REGIONS_WITHOUT[0]].into_iter();
+    let regions = ["us-east-1", REGIONS_WITHOUT_URLS[0]].into_iter();
     regions.take(if old["Conditions"].get(urls::CONDITION).is_some() { 2 } else { 1 }).any(|region| {
         let parameters = [("Environment", environment), ("AWS::Region", region)];
         let [old, new] = [old, new].map(|template| resolve(template, &parameters)["Outputs"].take());

@@ -2,20 +2,23 @@
 
 use serde_json::{Map, Value, json};
 
-use super::policies;
 use super::sections::{Sections, arn, reference};
+use super::settings::setting;
+use super::{makefile, policies};
 use crate::plan::storage::{BATCH_SIZE, Queue};
-use crate::plan::{Function, Setting, Trigger};
+use crate::plan::{Function, Grant, Stack, Trigger};
 
-pub(super) fn add(sections: &mut Sections, function: &Function) {
-    let Function { name, binary, .. } = function;
+pub(super) fn add(sections: &mut Sections, function: &Function, stack: &Stack) {
+    let name = &function.name;
     let (id, logs, role) = (format!("{name}Function"), format!("{name}Logs"), format!("{name}Role"));
     sections.add(&logs, "AWS::Logs::LogGroup", json!({"RetentionInDays": reference("LogRetentionDays")}));
-    add_role(sections, &role, &logs, function);
+    add_role(sections, &role, &logs, function, stack);
 
-    let variables: Map<_, _> = function.variables.iter().map(|(name, value)| (name.clone(), setting(value))).collect();
+    let variables: Map<_, _> =
+        function.variables.iter().map(|(name, value)| (name.clone(), setting(value, stack))).collect();
     let mut properties = json!({
-        "CodeUri": "functions",
+        // There is no such folder, so a deploy with no build fails, and does not put empty functions in place.
+        "CodeUri": "run-sam-build-first",
         "Handler": "bootstrap",
         "Runtime": "provided.al2023",
         "Architectures": [reference("Architecture")],
@@ -43,23 +46,22 @@ pub(super) fn add(sections: &mut Sections, function: &Function) {
                 json!({"EveryMinute": {"Type": "Schedule", "Properties": {"Schedule": "rate(1 minute)"}}});
         }
     }
-    let resource = sections.add(&id, "AWS::Serverless::Function", properties);
-    resource["Metadata"] = json!({"BuildMethod": "rust-cargolambda", "BuildProperties": {"Binary": binary}});
-    // Naming a handler makes the template stale, and `landfall template` checks that it exists.
-    if !function.handlers.is_empty() {
-        resource["Metadata"]["Handlers"] = json!(function.handlers);
-    }
+    sections.add(&id, "AWS::Serverless::Function", properties)["Metadata"] = makefile::metadata();
 }
 
-fn add_role(sections: &mut Sections, id: &str, logs: &str, function: &Function) {
-    let grants = function.grants.iter().map(policies::statement);
-    let statements: Value = [policies::write_logs(logs)].into_iter().chain(grants).collect();
+fn add_role(sections: &mut Sections, id: &str, logs: &str, function: &Function, stack: &Stack) {
+    let key = stack.kms_key.as_ref().map(|_| Grant::use_key());
+    let grants = [Grant::write_logs()].into_iter().chain(function.grants.clone()).chain(key);
+    let statements: Value = grants.map(|grant| policies::statement(&grant, logs, stack)).collect();
     let trust =
         json!({"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"});
-    let properties = json!({
+    let mut properties = json!({
         "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]},
         "Policies": [{"PolicyName": function.binary, "PolicyDocument": {"Version": "2012-10-17", "Statement": statements}}],
     });
+    if let Some(boundary) = &stack.permissions_boundary {
+        properties["PermissionsBoundary"] = json!(boundary);
+    }
     sections.add(id, "AWS::IAM::Role", properties);
 }
 
@@ -72,16 +74,4 @@ fn add_mapping(sections: &mut Sections, function: &str, queue: Queue, concurrenc
         "ScalingConfig": {"MaximumConcurrency": concurrency},
     });
     sections.add(&format!("{}Mapping", queue.id()), "AWS::Lambda::EventSourceMapping", mapping);
-}
-
-fn setting(setting: &Setting) -> Value {
-    match setting {
-        Setting::Text(text) => text.as_str().into(),
-        Setting::StackName => reference("AWS::StackName"),
-        Setting::Environment => reference("Environment"),
-        Setting::TableName => reference("Table"),
-        Setting::BucketName => reference("Bucket"),
-        Setting::QueueUrl(queue) => reference(queue.id()),
-        Setting::SecretArn(id) => reference(id),
-    }
 }

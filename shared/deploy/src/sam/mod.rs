@@ -10,9 +10,13 @@ mod config_file;
 mod dashboard;
 mod environments;
 mod functions;
+pub mod makefile;
+mod manifest;
 mod policies;
 mod sections;
+mod settings;
 mod storage;
+mod tags;
 mod urls;
 mod yaml;
 
@@ -23,7 +27,7 @@ pub use conditions::resolve;
 pub use config_file::{SamTarget, sam_target};
 pub use storage::table_properties;
 
-use crate::plan::{Plan, Stack, Trigger};
+use crate::plan::{Architecture, Plan, Stack, logical_id};
 use sections::{Sections, reference};
 
 const HEADER: &str = "# Written by `landfall template` from landfall.toml. Edit that file, not this one.\n";
@@ -66,8 +70,8 @@ pub fn build(plan: &Plan) -> Result<Value, TooLarge> {
             "Architecture": {
                 "Type": "String",
                 "Description": "Give sam build and sam deploy the same value",
-                "Default": "x86_64",
-                "AllowedValues": ["x86_64", "arm64"],
+                "Default": plan.stacks[&plan.default_environment].architecture.unwrap_or_default().name(),
+                "AllowedValues": Architecture::ALL.map(Architecture::name),
             },
             "LogRetentionDays": {
                 "Type": "Number",
@@ -81,7 +85,21 @@ pub fn build(plan: &Plan) -> Result<Value, TooLarge> {
     if !conditions.is_empty() {
         template["Conditions"] = conditions.into();
     }
+    for (environment, stack) in &plan.stacks {
+        if let Some(architecture) = stack.architecture {
+            template["Rules"][logical_id("ArchitectureOf", environment, "")] = rule(environment, architecture);
+        }
+    }
     Ok(template)
+}
+
+/// A deploy keeps a parameter's last value unless it is given another, and would then run binaries that do not fit.
+fn rule(environment: &str, architecture: Architecture) -> Value {
+    let assertion = json!({
+        "Assert": {"Fn::Equals": [reference("Architecture"), architecture.name()]},
+        "AssertDescription": format!("landfall.toml says {architecture}, so build and deploy with Architecture={architecture}"),
+    });
+    json!({"RuleCondition": {"Fn::Equals": [reference("Environment"), environment]}, "Assertions": [assertion]})
 }
 
 /// The text of `template.yaml`.
@@ -98,14 +116,12 @@ fn sections_of(stack: &Stack) -> Sections {
     let mut sections = Sections::default();
     storage::add(&mut sections, stack);
     urls::add_api(&mut sections);
-    for function in &stack.functions {
-        functions::add(&mut sections, function);
-        if let Trigger::Requests(route) = &function.trigger {
-            urls::add(&mut sections, route, stack);
-        }
-    }
+    stack.functions.iter().for_each(|function| functions::add(&mut sections, function, stack));
+    stack.routes().for_each(|route| urls::add(&mut sections, route, stack));
     alarms::add(&mut sections, stack);
-    dashboard::add(&mut sections);
+    dashboard::add(&mut sections, stack);
+    manifest::add(&mut sections, stack);
+    tags::apply(&mut sections, &stack.tags);
     if let Some(adopted) = &stack.adopted {
         adoption::apply(&mut sections, adopted);
     }

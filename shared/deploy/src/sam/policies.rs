@@ -3,25 +3,26 @@
 use serde_json::{Value, json};
 
 use super::sections::{arn, substitute};
-use crate::plan::{Grant, Resource};
+use crate::plan::{Grant, Resource, Stack};
 
-pub(super) fn statement(grant: &Grant) -> Value {
+/// `logs` is the id of the role's own log group.
+pub(super) fn statement(grant: &Grant, logs: &str, stack: &Stack) -> Value {
     let resources = match &grant.resources[..] {
-        [only] => resource(only),
-        several => several.iter().map(resource).collect(),
+        [only] => resource(only, logs, stack),
+        several => several.iter().map(|one| resource(one, logs, stack)).collect(),
     };
     let mut statement = json!({"Effect": "Allow", "Action": grant.actions, "Resource": resources});
     if !grant.partition_keys.is_empty() {
-        statement["Condition"] = json!({"ForAllValues:StringLike": {"dynamodb:LeadingKeys": grant.partition_keys}});
+        statement["Condition"]["ForAllValues:StringLike"] = json!({"dynamodb:LeadingKeys": grant.partition_keys});
+    }
+    if !grant.via_services.is_empty() {
+        let hosts = grant.via_services.iter().map(|name| substitute(format!("{name}.${{AWS::Region}}.amazonaws.com")));
+        statement["Condition"]["StringEquals"] = json!({"kms:ViaService": hosts.collect::<Value>()});
     }
     statement
 }
 
-pub(super) fn write_logs(log_group: &str) -> Value {
-    json!({"Effect": "Allow", "Action": ["logs:CreateLogStream", "logs:PutLogEvents"], "Resource": arn(log_group)})
-}
-
-fn resource(resource: &Resource) -> Value {
+fn resource(resource: &Resource, logs: &str, stack: &Stack) -> Value {
     match resource {
         Resource::Table => arn("Table"),
         Resource::Index(name) => substitute(format!("${{Table.Arn}}/index/{name}")),
@@ -30,6 +31,8 @@ fn resource(resource: &Resource) -> Value {
         Resource::Queue(queue) => arn(queue.id()),
         // On AWS this is the same ARN as a Ref, for which the emulator gives only the name.
         Resource::Secret(id) => json!({"Fn::GetAtt": [id, "Id"]}),
+        Resource::Logs => arn(logs),
+        Resource::Key => json!(stack.kms_key),
         Resource::Named { service, kind, name } => substitute(own_arn(service, kind, name)),
         Resource::Arn(arn) => arn.as_str().into(),
         Resource::Any => "*".into(),

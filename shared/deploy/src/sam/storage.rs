@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::sections::{Sections, arn, reference, substitute};
 use crate::plan::storage::{EXPIRY_ATTRIBUTE, INDEXES, Index, MAX_RECEIVES, Queue};
-use crate::plan::{Secret, Stack, Trigger};
+use crate::plan::{Secret, Stack};
 
 /// The table's keys and indexes, in the form that both CloudFormation and `CreateTable` take.
 pub fn table_properties() -> Value {
@@ -29,16 +29,26 @@ pub fn table_properties() -> Value {
 
 pub(super) fn add(sections: &mut Sections, stack: &Stack) {
     let mut table = table_properties();
-    table["SSESpecification"] = json!({"SSEEnabled": true});
+    let (of_table, of_bucket, of_queues) = match &stack.kms_key {
+        Some(key) => (
+            json!({"SSEEnabled": true, "SSEType": "KMS", "KMSMasterKeyId": key}),
+            json!({"ServerSideEncryptionByDefault": {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": key}, "BucketKeyEnabled": true}),
+            json!({"KmsMasterKeyId": key}),
+        ),
+        None => (
+            json!({"SSEEnabled": true}),
+            json!({"ServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}}),
+            json!({"SqsManagedSseEnabled": true}),
+        ),
+    };
+    table["SSESpecification"] = of_table;
     table["TimeToLiveSpecification"] = json!({"AttributeName": EXPIRY_ATTRIBUTE, "Enabled": true});
     table["PointInTimeRecoverySpecification"] = json!({"PointInTimeRecoveryEnabled": true});
     sections.retain("Table", "AWS::DynamoDB::Table", table);
 
     // No lifecycle rule: only the sweeper knows when a body's record is gone.
     let bucket = json!({
-        "BucketEncryption": {
-            "ServerSideEncryptionConfiguration": [{"ServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}}],
-        },
+        "BucketEncryption": {"ServerSideEncryptionConfiguration": [of_bucket]},
         "PublicAccessBlockConfiguration": {
             "BlockPublicAcls": true,
             "BlockPublicPolicy": true,
@@ -61,18 +71,19 @@ pub(super) fn add(sections: &mut Sections, stack: &Stack) {
         json!({"Bucket": reference("Bucket"), "PolicyDocument": policy}),
     );
 
-    let kept = |queue: Queue| json!({"SqsManagedSseEnabled": true, "MessageRetentionPeriod": queue.retention()});
+    let kept = |queue: Queue| {
+        let mut properties = of_queues.clone();
+        properties["MessageRetentionPeriod"] = queue.retention().into();
+        properties
+    };
     sections.add(Queue::DeadLetters.id(), "AWS::SQS::Queue", kept(Queue::DeadLetters));
-    for function in &stack.functions {
-        let Trigger::Messages(queues) = &function.trigger else { continue };
-        for (queue, _) in queues {
-            let properties = &mut sections.add(queue.id(), "AWS::SQS::Queue", kept(*queue))["Properties"];
-            properties["VisibilityTimeout"] = (6 * function.timeout).into();
-            properties["RedrivePolicy"] =
-                json!({"deadLetterTargetArn": arn(Queue::DeadLetters.id()), "maxReceiveCount": MAX_RECEIVES});
-        }
+    for (queue, visibility) in stack.lanes() {
+        let properties = &mut sections.add(queue.id(), "AWS::SQS::Queue", kept(queue))["Properties"];
+        properties["VisibilityTimeout"] = visibility.into();
+        properties["RedrivePolicy"] =
+            json!({"deadLetterTargetArn": arn(Queue::DeadLetters.id()), "maxReceiveCount": MAX_RECEIVES});
     }
-    stack.secrets.iter().for_each(|secret| add_secret(sections, secret));
+    stack.secrets.iter().for_each(|secret| add_secret(sections, secret, stack));
 
     sections.output("TableName", "The events and their deliveries", reference("Table"));
     sections.output("BucketName", "Bodies too large for the table", reference("Bucket"));
@@ -81,13 +92,15 @@ pub(super) fn add(sections: &mut Sections, stack: &Stack) {
     sections.output("DeadLetterQueueUrl", "Messages that the processor could not handle", reference("DeadLetterQueue"));
 }
 
-fn add_secret(sections: &mut Sections, Secret { id, description, is_generated }: &Secret) {
+fn add_secret(sections: &mut Sections, Secret { id, description, is_generated }: &Secret, stack: &Stack) {
     let mut properties = json!({"Description": description});
     if *is_generated {
-        // Any 48 letters and digits are the base64 of a 36-byte key. The emulator heeds only the list.
-        let punctuation: String = ('!'..='~').filter(char::is_ascii_punctuation).collect();
+        let (length, punctuation) = (Secret::GENERATED_LENGTH, Secret::excluded_characters());
         properties["GenerateSecretString"] =
-            json!({"PasswordLength": 48, "ExcludePunctuation": true, "ExcludeCharacters": punctuation});
+            json!({"PasswordLength": length, "ExcludePunctuation": true, "ExcludeCharacters": punctuation});
+    }
+    if let Some(key) = &stack.kms_key {
+        properties["KmsKeyId"] = json!(key);
     }
     sections.retain(id, "AWS::SecretsManager::Secret", properties);
     // A deploy prints this. An output's description must be a literal, so it cannot have the stack's name.

@@ -3,35 +3,17 @@
 use serde_json::{Value, json};
 
 use super::sections::{Sections, arn, reference, substitute};
-use crate::plan::{Plan, Route, Stack, logical_id};
+use crate::plan::{Plan, REGIONS_WITHOUT_URLS, Route, Stack, logical_id};
 
 /// The condition under which a stack has Function URLs.
 pub(super) const CONDITION: &str = "HasFunctionUrls";
 /// What a source's route starts with.
 pub(super) const ROUTE_PREFIX: &str = "ANY /webhooks/";
 
-/// Where CloudFormation has no `AWS::Lambda::Url`. Never add a region that has it: its stacks would lose their URLs.
-pub(super) const REGIONS_WITHOUT: [&str; 14] = [
-    "ap-east-2",
-    "ap-south-2",
-    "ap-southeast-4",
-    "ap-southeast-5",
-    "ap-southeast-6",
-    "ap-southeast-7",
-    "ca-west-1",
-    "cn-northwest-1",
-    "eu-central-2",
-    "il-central-1",
-    "me-central-1",
-    "mx-central-1",
-    "us-gov-east-1",
-    "us-gov-west-1",
-];
-
 /// The definition of [`CONDITION`]: the region offers them, or the environment says that it does.
 pub(super) fn condition(plan: &Plan) -> Value {
     let equals = |name: &str, value: &str| json!({"Fn::Equals": [reference(name), value]});
-    let lacking = any(&REGIONS_WITHOUT.map(|region| equals("AWS::Region", region)));
+    let lacking = any(&REGIONS_WITHOUT_URLS.map(|region| equals("AWS::Region", region)));
     let insisting = plan.stacks.iter().filter(|(_, stack)| stack.function_urls == Some(true));
     let mut cases: Vec<_> = insisting.map(|(name, _)| equals("Environment", name)).collect();
     cases.push(json!({"Fn::Not": [lacking]}));
@@ -56,19 +38,29 @@ pub(super) fn add_api(sections: &mut Sections) {
 pub(super) fn add(sections: &mut Sections, route: &Route, stack: &Stack) {
     let id = |role| logical_id("Source", &route.source, role);
     add_route(sections, &route.source);
-    let api_url = substitute(format!("${{Api.ApiEndpoint}}/webhooks/{}", route.source));
-    let mut url = api_url.clone();
     if stack.function_urls != Some(false) {
         add_function_url(sections, &route.source);
-        url = json!({"Fn::If": [CONDITION, {"Fn::GetAtt": [id("FunctionUrl"), "FunctionUrl"]}, api_url]});
     }
     let register = format!("Register this URL with {}", route.provider);
     let [of_url, of_api_url] = match route.prefers_api {
         true => ["The same source, for a sender that gives its password unasked", &register],
         false => [&register, "The same source, through the HTTP API"],
     };
-    sections.output(&id("Url"), of_url, url);
-    sections.output(&id("ApiUrl"), of_api_url, api_url);
+    sections.output(&id("Url"), of_url, url(&route.source, stack));
+    sections.output(&id("ApiUrl"), of_api_url, api_url(&route.source));
+}
+
+fn api_url(source: &str) -> Value {
+    substitute(format!("${{Api.ApiEndpoint}}{}{source}", Route::PREFIX))
+}
+
+/// The Function URL of `source`, or its route where the stack has none.
+pub(super) fn url(source: &str, stack: &Stack) -> Value {
+    if stack.function_urls == Some(false) {
+        return api_url(source);
+    }
+    let own = json!({"Fn::GetAtt": [logical_id("Source", source, "FunctionUrl"), "FunctionUrl"]});
+    json!({"Fn::If": [CONDITION, own, api_url(source)]})
 }
 
 fn add_route(sections: &mut Sections, name: &str) {

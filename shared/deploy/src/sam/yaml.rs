@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 /// Keys that come first, in this order. The rest follow by name.
-const LEADING_KEYS: [&str; 15] = [
+const LEADING_KEYS: [&str; 16] = [
     "AWSTemplateFormatVersion",
     "Transform",
     "Type",
     "Description",
     "Parameters",
+    "Rules",
     "Conditions",
     "Resources",
     "Version",
@@ -67,7 +68,7 @@ fn inline(value: &Value) -> Option<String> {
             (text.len() <= 80).then_some(text)
         }
         Value::Object(members) => match members.iter().next() {
-            Some((key, inner)) if ["Ref", "Fn::Sub", "Fn::GetAtt"].contains(&key.as_str()) => {
+            Some((key, inner)) if ["Ref", "Fn::Sub", "Fn::GetAtt"].contains(&key.as_str()) && !inner[1].is_object() => {
                 Some(format!("{{{key}: {}}}", inner.to_string().replace("\",\"", "\", \"")))
             }
             _ => None,

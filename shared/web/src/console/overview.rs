@@ -6,6 +6,7 @@ use anyhow::Result;
 use axum::extract::{Query as InUrl, State};
 use axum::response::Response;
 use http::HeaderMap;
+use landfall_admin::LocalFile;
 use landfall_admin::ignored;
 use landfall_admin::views::{DestinationRow, DestinationState};
 use landfall_config::Source;
@@ -87,7 +88,11 @@ fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> R
         items.push(html! { (badge("stopped")) span { "Nothing is received or delivered until you run " code { (console.session.command("dev")) } } });
     }
     let home = &console.session.home;
-    if home.is_edited_since(&console.session.project) {
+    if let Some(stack) = home.stack() {
+        if let LocalFile::Differs(how) = stack.local_file() {
+            items.push(html! { (badge("changed")) span { "This shows what is deployed, and " (how) } });
+        }
+    } else if home.is_edited_since(&console.session.project) {
         let file = home.config_path().display();
         items.push(html! { (badge("changed")) span { (file) " has changed since this started. Restart it to use the change" } });
     }

@@ -1,0 +1,79 @@
+//! A deployed stack, beside whatever project this machine has.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use landfall_admin::{DeployedStack, LocalFile};
+use landfall_aws::stack::Stack;
+use landfall_config::{Config, ConfigError, Fingerprints, Project, differences};
+use landfall_gateway::Services;
+use landfall_gateway::ports::DeadLetterQueue;
+use url::Url;
+
+use crate::options::Options;
+
+pub struct StackHome {
+    pub stack: Stack,
+    options: Options,
+    deployed: Fingerprints,
+}
+
+impl StackHome {
+    /// The stack called `name`, and its adapters for the configuration that is deployed.
+    pub async fn open(options: &Options, name: &str) -> Result<(Self, Services)> {
+        let samconfig = options.config_path().with_file_name("samconfig.toml");
+        let stack = Stack::find(name, &samconfig, options.env.as_deref()).await?;
+        let mut config = stack.project.environment(Some(&stack.environment))?;
+        let home = Self { stack, options: options.clone(), deployed: config.fingerprints.clone() };
+        // Only commands read `api_url`, so a change of it needs no deploy.
+        for (name, local) in home.local_config().into_iter().flat_map(|local| local.sources) {
+            let same = config.sources.get_mut(&name).filter(|source| source.provider.name == local.provider.name);
+            same.into_iter().for_each(|source| source.api_url.clone_from(&local.api_url));
+        }
+        let services = home.stack.services(config)?;
+        Ok((home, services))
+    }
+
+    fn local_config(&self) -> Result<Config, ConfigError> {
+        Project::load(self.options.config_path())?.environment(Some(&self.stack.environment))
+    }
+
+    /// What deploys the project's files to it.
+    pub fn redeploy(&self) -> String {
+        let prepare = [self.options.file_command("template")].into_iter().chain(self.options.change_to_project());
+        let commands = prepare.chain([self.stack.deploy_command()]).collect::<Vec<_>>().join(" && ");
+        if self.options.is_demo() { format!("in its project's folder: {commands}") } else { commands }
+    }
+}
+
+#[async_trait]
+impl DeployedStack for StackHome {
+    async fn status(&self) -> Result<Option<String>> {
+        self.stack.status().await
+    }
+
+    fn sweeper_log_command(&self) -> String {
+        self.stack.sweeper_log_command()
+    }
+
+    fn local_file(&self) -> LocalFile {
+        if self.options.is_demo() {
+            return LocalFile::Absent;
+        }
+        let file = self.options.config_path().display();
+        match self.local_config().map(|local| differences(&local.fingerprints, &self.deployed)) {
+            Ok(tables) if tables.is_empty() => LocalFile::Equal,
+            Ok(tables) => {
+                LocalFile::Differs(format!("the local {file} differs from the stack's in {}", tables.join(", ")))
+            }
+            Err(error) => LocalFile::Differs(format!("the local {file} cannot be compared with the stack's: {error}")),
+        }
+    }
+
+    fn emulator_for(&self, url: &Url) -> Option<&str> {
+        self.stack.emulator().filter(|_| self.stack.serves(url))
+    }
+
+    fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>> {
+        self.stack.dead_letters()
+    }
+}

@@ -1,0 +1,53 @@
+//! Delivers the events that a batch of queue messages names.
+
+use std::sync::Arc;
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
+use landfall_aws::TimeoutProfile;
+use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::http_client::{HttpClient, SystemResolver};
+use landfall_gateway::log::request_span;
+use landfall_gateway::ports::Message;
+use landfall_gateway::sinks;
+use landfall_handlers::App;
+use tracing::Instrument;
+
+use crate::start::{pause_for_new_secrets, start};
+
+/// Runs the processor with the handlers of `app`, until Lambda stops it.
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(app: App) -> Result<(), Error> {
+    let (services, sdk) = &start(TimeoutProfile::Worker, app.crates()).await?;
+    let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
+    let sinks = sinks::build(services, http, app.handlers(), |config| landfall_aws::sinks::build(sdk, config));
+    let dispatcher = &Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS);
+    let handler = |event: LambdaEvent<SqsEvent>| {
+        let span = request_span(&event.context.request_id);
+        let work = async move {
+            pause_for_new_secrets(services).await?;
+            Ok::<_, Error>(process(dispatcher, event.payload).await)
+        };
+        work.instrument(span)
+    };
+    lambda_runtime::run(service_fn(handler)).await
+}
+
+/// A message that is reported comes back, and after five times SQS moves it to the dead-letter queue.
+async fn process(dispatcher: &Dispatcher, batch: SqsEvent) -> SqsBatchResponse {
+    let (mut response, mut ids, mut messages) = (SqsBatchResponse::default(), Vec::new(), Vec::new());
+    for record in batch.records {
+        let message_id = record.message_id.unwrap_or_default();
+        if let Ok(message) = serde_json::from_str::<Message>(&record.body.unwrap_or_default()) {
+            ids.push(message_id);
+            messages.push(message);
+        } else {
+            tracing::error!(message_id, "the message is not one of Landfall's");
+            response.add_failure(message_id);
+        }
+    }
+    for (id, _) in ids.into_iter().zip(dispatcher.process(&messages).await).filter(|(_, result)| result.is_err()) {
+        response.add_failure(id);
+    }
+    response
+}

@@ -1,0 +1,3 @@
+# Written by `landfall template`, for this clone. `sam build` runs it.
+build-%:
+	@cargo run --quiet --bin landfall -- build --architecture x86_64 --sam-resource $*

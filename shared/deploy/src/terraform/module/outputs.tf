@@ -1,0 +1,44 @@
+output "stack" {
+  description = "What to give --stack."
+  value       = local.name
+}
+
+output "urls" {
+  description = "The URL to register with each source's provider."
+  value       = { for id, route in local.routes : route.source => route.prefers_api ? local.api_urls[id] : local.urls[id] }
+}
+
+output "api_urls" {
+  description = "Each source's route on the HTTP API."
+  value       = { for id, route in local.routes : route.source => local.api_urls[id] }
+}
+
+output "alarm_topic_arn" {
+  description = "Subscribe your pager to this topic."
+  value       = aws_sns_topic.alarms.arn
+}
+
+output "dashboard_url" {
+  description = "The alarms and metrics."
+  value       = templatestring(local.stack.dashboard.url, local.names)
+}
+
+output "table_name" {
+  description = "The events and their deliveries."
+  value       = local.table
+}
+
+output "bucket_name" {
+  description = "Bodies too large for the table."
+  value       = local.bucket
+}
+
+output "secret_arns" {
+  description = "Each secret, such as DestinationAppSecret, with which the destination app verifies requests."
+  value       = { for id, secret in aws_secretsmanager_secret.this : id => secret.arn }
+}
+
+output "role_arns" {
+  description = "Each function's role. Processor is the one that reaches your destinations."
+  value       = { for id, role in aws_iam_role.this : id => role.arn }
+}
