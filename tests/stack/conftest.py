@@ -1,5 +1,7 @@
 """What `tests/stack/run` has built, and the owner's service."""
 
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,18 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session")
 def template(request):
     return request.config.getoption("--build-dir") / "template.yaml"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def prebuilt(template, tmp_path_factory):
+    """The clone's functions, laid out as a release has them, for every other project of these tests."""
+    folder = tmp_path_factory.mktemp("functions")
+    (folder / "x86_64").mkdir()
+    for binary, function in [("ingest", "SourceCleff"), ("processor", "Processor"), ("sweeper", "Sweeper")]:
+        shutil.copy(template.parent / f"{function}Function/bootstrap", folder / f"x86_64/landfall-{binary}")
+    shutil.copy(template.parent / "Configuration/landfall-release", folder)
+    os.environ["LANDFALL_FUNCTIONS"] = str(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -79,44 +79,29 @@ class Receiver(ThreadingHTTPServer):
             self.end_headers()
 
 
-class Stack:
-    def __init__(self, address, template, project=ROOT):
-        # An environment inherits the owner's own destinations, which must not get test events.
-        own = tomllib.loads((ROOT / "landfall.toml").read_text("utf-8-sig")).get("destinations", {})
-        shipped = {"cleanedweb-activity", "cleff-payouts", "cleversearch-analyses", "properly-accounts"}
-        assert own.keys() == shipped, "run the stack test with the landfall.toml that Landfall ships"
-        self.address, self.project, self.sqs = address, project, boto3.client("sqs")
-        self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
-        self.bus_queue_url = self._create_bus()
-        self.deploy(template)
+class Deployed:
+    """Any stack on the emulator, as its manifest describes it."""
 
-    def deploy(self, template):
-        run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
-        described = boto3.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
-        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
-        # The policy refuses whatever is not TLS, and the emulator speaks plain HTTP.
+    def __init__(self, address, name, project):
+        self.address, self.name, self.project, self.sqs = address, name, project, boto3.client("sqs")
+
+    def read_manifest(self):
+        parts = boto3.client("ssm").get_parameters_by_path(Path=f"/landfall/{self.name}")["Parameters"]
+        self.outputs = {key: value for part in parts for key, value in json.loads(part["Value"]).items()}
+
+    def allow_plain_http(self):
+        """The bucket's policy refuses whatever is not TLS, which the emulator does not speak."""
         boto3.client("s3").delete_bucket_policy(Bucket=self.outputs["BucketName"])
-        # The emulator takes the name in DescribeEventBus for a rule's.
-        with statement_of("ProcessorRole", "events:DescribeEventBus") as statement:
-            statement["Resource"] = [statement["Resource"], f"arn:aws:events:*:*:rule/default/{BUS}"]
-
-    def _create_bus(self):
-        """A bus whose events from Landfall end in a queue, and that queue's URL."""
-        url, events = self.sqs.create_queue(QueueName="from-bus")["QueueUrl"], boto3.client("events")
-        events.create_event_bus(Name=BUS)
-        events.put_rule(Name="all", EventBusName=BUS, EventPattern=json.dumps({"source": [{"prefix": "landfall."}]}))
-        events.put_targets(Rule="all", EventBusName=BUS, Targets=[{"Id": "queue", "Arn": self.queue_arn(url)}])
-        return url
 
     def queue_arn(self, url):
         return self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
 
     def landfall(self, *arguments, stdin=""):
-        output = run("landfall", *arguments, "--stack", NAME, "--json", stdin=stdin, cwd=self.project)
+        output = run("landfall", *arguments, "--stack", self.name, "--json", stdin=stdin, cwd=self.project)
         return [json.loads(line) for line in output.splitlines()]
 
     def url(self, source, door):
-        return self.outputs[f"Source{source.title()}{door}"]
+        return self.outputs.get(f"Source{source.title()}{door}") or f"{self.outputs['ApiEndpoint']}/webhooks/{source}"
 
     def request(self, method, url, headers, body=b""):
         """The response and its text. The emulator routes by the Host header."""
@@ -160,3 +145,38 @@ class Stack:
             return next((message["Body"] for message in messages if containing in message["Body"]), None)
 
         return wait_for(f"a message with {containing}", matching)
+
+
+class Stack(Deployed):
+    """The environment `emulator` of the shipped landfall.toml, with its queue and its bus."""
+
+    def __init__(self, address, template, project=ROOT):
+        # An environment inherits the owner's own destinations, which must not get test events.
+        own = tomllib.loads((ROOT / "landfall.toml").read_text("utf-8-sig")).get("destinations", {})
+        shipped = {"cleanedweb-activity", "cleff-payouts", "cleversearch-analyses", "properly-accounts"}
+        assert own.keys() == shipped, "run the stack test with the landfall.toml that Landfall ships"
+        super().__init__(address, NAME, project)
+        self.queue_url = self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"]
+        self.bus_queue_url = self._create_bus()
+        self.deploy(template)
+
+    def deploy(self, template):
+        run("sam", "deploy", "-t", template, "--config-file", ROOT / "samconfig.toml", "--config-env", "emulator")
+        described = boto3.client("cloudformation").describe_stacks(StackName=NAME)["Stacks"][0]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in described["Outputs"]}
+        self.suit_the_emulator()
+
+    def suit_the_emulator(self):
+        self.allow_plain_http()
+        # The emulator takes the name in DescribeEventBus for a rule's.
+        with statement_of("Processor", "events:DescribeEventBus") as statement:
+            own = statement["Resource"] if isinstance(statement["Resource"], list) else [statement["Resource"]]
+            statement["Resource"] = [*own, f"arn:aws:events:*:*:rule/default/{BUS}"]
+
+    def _create_bus(self):
+        """A bus whose events from Landfall end in a queue, and that queue's URL."""
+        url, events = self.sqs.create_queue(QueueName="from-bus")["QueueUrl"], boto3.client("events")
+        events.create_event_bus(Name=BUS)
+        events.put_rule(Name="all", EventBusName=BUS, EventPattern=json.dumps({"source": [{"prefix": "landfall."}]}))
+        events.put_targets(Rule="all", EventBusName=BUS, Targets=[{"Id": "queue", "Arn": self.queue_arn(url)}])
+        return url

@@ -1,5 +1,6 @@
 """Running commands in the project's folder, and waiting for what they do."""
 
+import os
 import socket
 import subprocess
 import time
@@ -9,10 +10,22 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def run(*command, stdin="", cwd=ROOT):
-    done = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True, timeout=1800, check=False)
+def attempt(*command, stdin="", cwd=ROOT, variables=None):
+    options = {"capture_output": True, "text": True, "timeout": 3600, "env": os.environ | (variables or {})}
+    return subprocess.run(command, cwd=cwd, input=stdin, check=False, **options)
+
+
+def run(*command, **options):
+    done = attempt(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def refusal(*command, **options):
+    """What a command that must fail says."""
+    done = attempt(*command, **options)
+    assert done.returncode != 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 @contextmanager

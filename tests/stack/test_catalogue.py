@@ -1,4 +1,4 @@
-"""A copy of the project with other providers added, built and deployed as its owner would."""
+"""The shipped configuration with other providers added, built and deployed as its owner would."""
 
 import base64
 import hmac
@@ -27,8 +27,8 @@ def allow_batches_as_aws_does(logical_id):
 
 @pytest.fixture(scope="module")
 def stack(receiver, tmp_path_factory):
-    project = tmp_path_factory.mktemp("owner") / "landfall"
-    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "target"))
+    project = tmp_path_factory.mktemp("owner")
+    shutil.copy(ROOT / "landfall.toml", project)
     for provider in ["meta", "intercom", "mailgun", "hubspot", "twilio"]:
         run("landfall", "add", provider, cwd=project)
     with (project / "landfall.toml").open("a") as config:

@@ -1,4 +1,4 @@
-"""The committed template, deployed to the emulator."""
+"""The shipped configuration on the emulator: from the committed template, and from the Terraform module."""
 
 import json
 import random
@@ -10,12 +10,15 @@ import senders
 from deployment import BUS, DOORS, NAME, Stack, emulator
 from processes import wait_for
 from standardwebhooks import Webhook
+from tofu import TerraformStack
 
 
-@pytest.fixture(scope="module")
-def stack(template, receiver, tmp_path_factory):
-    with emulator(tmp_path_factory.mktemp("emulator") / "log") as address:
-        stack = Stack(address, template)
+@pytest.fixture(scope="module", params=[Stack, TerraformStack], ids=["sam", "terraform"])
+def stack(request, template, receiver, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("emulator")
+    receiver.requests.clear()
+    with emulator(folder / "log") as address:
+        stack = request.param(address, template, folder)
         assert stack.post("cleff", "too_early") == (503, "secret_unset")
         for source in senders.PROVIDERS:
             stack.landfall("secret", "set", source, stdin=senders.SECRET)
@@ -105,6 +108,11 @@ def test_the_scheduled_sweeper_saves_an_event_whose_message_is_lost(stack):
     stack.take_message(queue_url, "event#cleversearch#")
     functions.update_event_source_mapping(UUID=mapping["UUID"], Enabled=True)
     stack.wait_for_state("cleversearch", "lost", "delivered", seconds=240)
+
+
+def test_doctor_finds_only_what_is_wrong(stack):
+    found = owner.findings(owner.landfall(stack.project, [], "doctor", "--stack", NAME, "--json"))
+    assert not found and not stack.landfall("dlq", "list")
 
 
 def test_an_unreadable_message_ends_in_the_dead_letter_queue(stack):

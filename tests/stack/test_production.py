@@ -307,7 +307,7 @@ def test_an_ingest_role_cannot_read_another_sources_secret(stack):
     boto3.client("logs").delete_log_group(logGroupName=physical("SourceCleversearchLogs"))
 
 
-def test_a_new_stack_adopts_the_retained_table_and_its_subscription(stack, receiver, template):
+def test_a_new_stack_adopts_the_retained_table_and_its_subscription(stack, receiver):
     """It deletes the stack, so it is last."""
     properly, large = stack.doubles["properly"], senders.body("kept", memo=os.urandom(50_000).hex())
     stack.landfall("destinations", "pause", "receiver")
@@ -324,16 +324,13 @@ def test_a_new_stack_adopts_the_retained_table_and_its_subscription(stack, recei
     (stack.project / "landfall.toml").write_text(f"{stack.config}[env.emulator.stack]\n{adopt}\n")
     run("landfall", "template", cwd=stack.project)
     run("sam", "validate", "--lint", cwd=stack.project)
-    # The functions never read `adopt`, so their binaries serve as they are.
-    adopting = yaml.safe_load((stack.project / "template.yaml").read_text())
+    run("sam", "build", cwd=stack.project)
+    built = stack.project / ".aws-sam/build/template.yaml"
+    adopting = yaml.safe_load(built.read_text())
     # On AWS a secret's Ref is its ARN, which is new in a new stack. The emulator's is a name that comes again.
     ref, arn = {"Ref": "DestinationReceiverSecret"}, {"Fn::GetAtt": ["DestinationReceiverSecret", "Id"]}
-    adopting = json.loads(json.dumps(adopting).replace(json.dumps(ref), json.dumps(arn)))
-    for logical_id, resource in yaml.safe_load(template.read_text())["Resources"].items():
-        if "CodeUri" in resource["Properties"]:
-            adopting["Resources"][logical_id]["Properties"]["CodeUri"] = str(template.parent / logical_id)
-    (stack.project / "built.yaml").write_text(yaml.safe_dump(adopting))
-    stack.deploy(stack.project / "built.yaml")
+    built.write_text(yaml.safe_dump(json.loads(json.dumps(adopting).replace(json.dumps(ref), json.dumps(arn)))))
+    stack.deploy(built)
 
     wait_for("the pause", lambda: "new signing secret" in json.dumps(stack.landfall("destinations", "list")), 180)
     assert "update-time-to-live" in stack.problems()["adopted table"]["fix"]

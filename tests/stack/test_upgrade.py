@@ -15,8 +15,8 @@ RELEASES = [path.parent for path in sorted(ROOT.glob("cli/tests/releases/*/templ
 def expanded(path):
     template = yaml.safe_load(path.read_text())
     for resource in template["Resources"].values():
-        if "CodeUri" in resource["Properties"]:
-            resource["Properties"]["CodeUri"] = "s3://bucket/code.zip"
+        for key in resource["Properties"].keys() & {"CodeUri", "ContentUri"}:
+            resource["Properties"][key] = "s3://bucket/code.zip"
     return Translator({}, Parser()).translate(template, {})["Resources"]
 
 

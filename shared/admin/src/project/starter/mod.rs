@@ -129,7 +129,7 @@ pub fn destination(url: &str) -> Result<String> {
     address::parse(url, true).map_err(|problem| Error::Refused(format!("the service's {problem}")))?;
     let private = match address::parse(url, false) {
         Ok(_) => "",
-        Err(_) => "allow_private = true # a stack reaches only a public address, or one in its [stack] vpc\n",
+        Err(_) => "allow_private = true # a stack reaches only a public address, or one in its VPC\n",
     };
     Ok(format!("[destinations.app]\ntype = \"http\"\nurl = {}\n{private}", Value::from(url)))
 }

@@ -1,0 +1,189 @@
+"""One project, deployed with SAM and with OpenTofu to one emulator. test_deployed.py has the stories."""
+
+import json
+import re
+
+import boto3
+import pytest
+import senders
+from deployment import RECEIVER, Deployed, emulator
+from processes import attempt, run
+from tofu import Tofu
+
+TAGS = {"team": "payments", "cost center": "a/1"}
+# Between them, these have each kind of grant.
+MORE = """
+[sources.mail-events]
+provider = "mailgun"
+[sources.meta]
+provider = "meta"
+[destinations]
+queue = { type = "sqs", queue_url = "https://sqs.eu-west-1.amazonaws.com/123456789012/in" }
+bus = { type = "eventbridge", bus = "orders" }
+books = { type = "handler", handler = "cleff-payouts", sources = ["cleff"], tables = ["ledger"], kms_key = "k1" }
+"""
+
+
+class Described(Deployed):
+    """What the emulator holds of a stack, with each name that its tool has chosen replaced by what it stands for."""
+
+    def __init__(self, address, name, project):
+        super().__init__(address, name, project)
+        self.read_manifest()
+        self.functions = {}
+        for function in boto3.client("lambda").list_functions()["Functions"]:
+            variables = function["Environment"]["Variables"]
+            if variables["LANDFALL_STACK"] == name:
+                role = variables.get("LANDFALL_SOURCE") or re.search("Processor|Sweeper", function["FunctionName"])[0]
+                self.functions[role] = function
+        names = {name: "stack", self.outputs["ApiEndpoint"].split("//")[1].split(".")[0]: "api"}
+        for key, value in self.outputs.items():
+            if key.endswith("SecretArn"):
+                names[value] = names[boto3.client("secretsmanager").describe_secret(SecretId=value)["ARN"]] = key
+            elif key.endswith("QueueUrl"):
+                names[value], names[value.rpartition("/")[2]] = key, key.removesuffix("Url")
+        names[self.outputs["BucketName"]] = "bucket"
+        names[f"table/{self.outputs['TableName']}"] = "table/table"
+        for role, function in self.functions.items():
+            names[function["FunctionName"]] = role
+            names[function["LoggingConfig"]["LogGroup"]] = f"{role}'s logs"
+        for rule in boto3.client("events").list_rules()["Rules"]:
+            names[rule["Arn"]] = "schedule"
+        self.names = dict(sorted(names.items(), key=lambda pair: -len(pair[0])))
+
+    def plain(self, value):
+        text = json.dumps(value)
+        return json.loads(re.sub("|".join(map(re.escape, self.names)), lambda found: f"<{self.names[found[0]]}>", text))
+
+    def statements(self, policy):
+        """In one form, whether a tool writes a single value as a list or not."""
+        lists = ["Action", "Resource"]
+        return sorted(
+            json.dumps({key: [it] if key in lists and isinstance(it, str) else it for key, it in one.items()}, sort_keys=True)
+            for one in self.plain([{key: it for key, it in one.items() if key != "Sid"} for one in policy["Statement"]])
+        )
+
+    def permissions(self, function):
+        iam, name = boto3.client("iam"), {"RoleName": function["Role"].rpartition("/")[2]}
+        role, [policy] = iam.get_role(**name)["Role"], iam.list_role_policies(**name)["PolicyNames"]
+        assert not iam.list_attached_role_policies(**name)["AttachedPolicies"]
+        functions, invokers = boto3.client("lambda"), {"Statement": []}
+        if "Processor" not in function["FunctionName"]:
+            invokers = json.loads(functions.get_policy(FunctionName=function["FunctionName"])["Policy"])
+        return {
+            "may": self.statements(iam.get_role_policy(**name, PolicyName=policy)["PolicyDocument"]),
+            "assumed by": self.statements(role["AssumeRolePolicyDocument"]),
+            "invoked by": self.statements(invokers),
+            "boundary": role["PermissionsBoundary"]["PermissionsBoundaryArn"],
+        }
+
+    def alarms(self):
+        keys = ["AlarmName", "AlarmDescription", "Namespace", "MetricName", "Statistic", "ExtendedStatistic", "Period"]
+        keys += ["ComparisonOperator", "Threshold", "EvaluationPeriods", "TreatMissingData"]
+        own = boto3.client("cloudwatch").describe_alarms(AlarmNamePrefix=f"{self.name}-")["MetricAlarms"]
+        return {
+            alarm["AlarmName"].removeprefix(self.name): self.plain(
+                [alarm.get(key) for key in keys]
+                + [{pair["Name"]: pair["Value"] for pair in alarm.get("Dimensions", [])}]
+                + [len(alarm.get(actions, [])) for actions in ["AlarmActions", "OKActions"]]
+            )
+            for alarm in own
+        }
+
+
+@pytest.fixture(scope="module")
+def both(receiver, tmp_path_factory):
+    """SAM has the options from landfall.toml. The module gets them from resources of the owner's configuration."""
+    project = tmp_path_factory.mktemp("both")
+    url = f"http://127.0.0.1:{RECEIVER[1]}/"
+    options = ["--provider", "cleff", "--forward-to", url, "--alarm-email", "oncall@example.com", "--terraform"]
+    run("landfall", "init", *options, cwd=project)
+    config = project / "landfall.toml"
+    plain = config.read_text().replace("[stack]", f"{MORE}\n[stack]")
+    with emulator(project / "log") as address:
+        config.write_text(plain)
+        run("landfall", "template", cwd=project)
+        everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
+        own = {"aws_kms_key": {"own": {}}, "aws_iam_policy": {"own": {"policy": json.dumps(everything)}}}
+        arguments = {"kms_key": "${aws_kms_key.own.arn}", "permissions_boundary": "${aws_iam_policy.own.arn}"}
+        tofu = Tofu(address, project, {"resource": own}, name="by-tofu", tags=TAGS, **arguments)
+        tofu.apply()
+        by_tofu = Described(address, "by-tofu", project)
+
+        key = boto3.client("dynamodb").describe_table(TableName="by-tofu")["Table"]["SSEDescription"]["KMSMasterKeyArn"]
+        boundary = by_tofu.permissions(by_tofu.functions["Processor"])["boundary"]
+        tags = ", ".join(f'"{name}" = "{value}"' for name, value in TAGS.items())
+        config.write_text(f'{plain}kms_key = "{key}"\npermissions_boundary = "{boundary}"\ntags = {{ {tags} }}\n')
+        run("landfall", "template", cwd=project)
+        run("sam", "validate", "--lint", cwd=project)
+        run("sam", "build", cwd=project)
+        run("sam", "deploy", "--stack-name", "by-sam", cwd=project)
+        config.write_text(plain)
+        run("landfall", "template", cwd=project)
+        yield Described(address, "by-sam", project), by_tofu, tofu, key
+
+
+def test_both_grant_the_same_permissions(both):
+    by_sam, by_tofu, _, key = both
+    assert by_sam.functions.keys() == by_tofu.functions.keys() == {"cleff", "mail-events", "meta", "Processor", "Sweeper"}
+    for role in by_sam.functions:
+        granted = by_tofu.permissions(by_tofu.functions[role])
+        assert granted == by_sam.permissions(by_sam.functions[role]), role
+        assert any(key in statement and "kms:ViaService" in statement for statement in granted["may"])
+    assert len(by_tofu.permissions(by_tofu.functions["cleff"])["invoked by"]) == 3
+
+
+def test_both_have_the_same_alarms_functions_and_manifest(both):
+    by_sam, by_tofu, _, _ = both
+    assert by_sam.alarms() == by_tofu.alarms() != {}
+    assert by_sam.outputs.keys() == by_tofu.outputs.keys()
+
+    def settings(stack, role):
+        function = stack.functions[role]
+        variables = {name: value for name, value in function["Environment"]["Variables"].items() if value}
+        assert variables.pop("LANDFALL_TABLE") == stack.outputs["TableName"]
+        return [function[key] for key in ["MemorySize", "Timeout", "Architectures"]], stack.plain(variables)
+
+    for role in by_sam.functions:
+        assert settings(by_sam, role) == settings(by_tofu, role)
+
+
+def test_both_use_the_key_and_the_tags(both):
+    by_sam, by_tofu, _, key = both
+    for stack in [by_sam, by_tofu]:
+        table = boto3.client("dynamodb").describe_table(TableName=stack.outputs["TableName"])["Table"]
+        bucket = boto3.client("s3").get_bucket_encryption(Bucket=stack.outputs["BucketName"])
+        secret = boto3.client("secretsmanager").describe_secret(SecretId=stack.outputs["SourceCleffSecretArn"])
+        queue = stack.sqs.get_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], AttributeNames=["KmsMasterKeyId"])
+        for described in [table["SSEDescription"], bucket, secret, queue]:
+            assert key in str(described), stack.name
+        tags = boto3.client("lambda").list_tags(Resource=stack.functions["Processor"]["FunctionArn"])["Tags"]
+        assert TAGS.items() <= tags.items() & {(tag["Key"], tag["Value"]) for tag in secret["Tags"]}
+
+
+def test_a_secret_is_in_no_state_and_no_apply_undoes_its_rotation(both):
+    _, stack, tofu, _ = both
+    [first] = stack.landfall("destinations", "secret", "app")
+    assert first["secret"].removeprefix("whsec_") not in (tofu.folder / "terraform.tfstate").read_text()
+    stack.landfall("secret", "set", "cleff", stdin=senders.SECRET)
+    for _ in range(3):
+        stack.landfall("destinations", "rotate", "app")
+    tofu.check_plan_is_empty()
+
+
+def test_a_changed_file_is_not_applied_until_it_is_built(both):
+    _, stack, tofu, _ = both
+    config = stack.project / "landfall.toml"
+    config.write_text(config.read_text().replace("[destinations.app]\n", '[destinations.app]\nevents = ["a"]\n'))
+    refused = tofu.attempt("apply", "-auto-approve")
+    assert refused.returncode == 1 and "landfall template && landfall build" in " ".join(refused.stderr.split())
+    run("landfall", "build", cwd=stack.project)
+    tofu.apply()
+    tofu.check_plan_is_empty()
+    listed = attempt("landfall", "destinations", "list", "--stack", stack.name, cwd=stack.project)
+    assert listed.returncode == 0 and "differs" not in listed.stderr
+
+
+def test_a_destroy_does_not_take_the_events(both):
+    _, _, tofu, _ = both
+    assert "prevent_destroy" in tofu.attempt("destroy", "-auto-approve").stderr
