@@ -184,6 +184,9 @@ fn start(own: Option<App>) -> Result<ExitCode> {
     match own {
         Some(app) => cli.options.app = app,
         None if layout.has_handlers && cli.command.needs_handlers(&cli.options) => {
+            if matches!(cli.command, Command::Template(_)) {
+                handlers::note_other_release(&layout);
+            }
             return handlers::run_own_command(&layout);
         }
         None => {}

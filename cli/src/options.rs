@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use landfall_admin::project::Layout;
 use landfall_config::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Project};
 use landfall_core::printable::quoted;
@@ -15,7 +15,7 @@ use crate::output::note;
 
 const DEMO_CONFIG: &str = include_str!("default.toml");
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
     /// The configuration [default: landfall.toml, here or in a folder above]
@@ -110,13 +110,18 @@ impl Options {
 
     /// The same, but never the demo configuration.
     pub fn project_to_deploy(&self) -> Result<Project> {
-        let (path, add) = (self.config_path(), self.command("add <provider>"));
-        ensure!(path.exists(), "there is no {}; start one with landfall init, or with: {add}", path.display());
+        let start =
+            if self.config.is_some() { self.command("add <provider>") } else { Self::default().command("init") };
+        ensure!(self.config_path().exists(), "there is no {}; start one with: {start}", self.config_path().display());
         self.project_to_run()
     }
 
     pub fn check_handlers(&self, project: &Project) -> Result<()> {
-        Ok(project.check_handlers(&self.app.handlers().keys().copied().collect::<Vec<_>>())?)
+        let checked = project.check_handlers(&self.app.handlers().keys().copied().collect::<Vec<_>>());
+        checked.map_err(|error| match self.layout().is_clone {
+            true => anyhow!("{error}. If this clone has it, use the clone's own command: cargo run --bin landfall --"),
+            false => error.into(),
+        })
     }
 
     /// The texts of the configuration and its schemas as they are now, if they are not those of `loaded`.

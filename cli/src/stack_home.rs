@@ -21,7 +21,7 @@ impl StackHome {
     /// The stack called `name`, and its adapters for the configuration that is deployed.
     pub async fn open(options: &Options, name: &str) -> Result<(Self, Services)> {
         let samconfig = options.config_path().with_file_name("samconfig.toml");
-        let stack = Stack::find(name, &samconfig, options.env.as_deref()).await?;
+        let stack = Stack::find(name, &samconfig, options.env.as_deref(), &prepare(options)).await?;
         let mut config = stack.project.environment(Some(&stack.environment))?;
         let home = Self { stack, options: options.clone(), deployed: config.fingerprints.clone() };
         // Only commands read `api_url`, so a change of it needs no deploy.
@@ -39,10 +39,15 @@ impl StackHome {
 
     /// What deploys the project's files to it.
     pub fn redeploy(&self) -> String {
-        let prepare = [self.options.file_command("template")].into_iter().chain(self.options.change_to_project());
-        let commands = prepare.chain([self.stack.deploy_command()]).collect::<Vec<_>>().join(" && ");
+        let build = Options::default().command("build");
+        let commands = format!("{} && {}", prepare(&self.options), self.stack.deploy_command(&build));
         if self.options.is_demo() { format!("in its project's folder: {commands}") } else { commands }
     }
+}
+
+/// The commands that bring the project's files up to date, and go to its folder.
+fn prepare(options: &Options) -> String {
+    Vec::from_iter([options.file_command("template")].into_iter().chain(options.change_to_project())).join(" && ")
 }
 
 #[async_trait]

@@ -21,10 +21,12 @@ DOORS = ["Url", "ApiUrl"]
 # As in [env.emulator.destinations].
 RECEIVER = ("127.0.0.1", 4599)
 QUEUE = BUS = "received"
+# What the sweeper has logged while the bucket still had its policy.
+FORGIVEN = set()
 
 
 @contextmanager
-def emulator(log):
+def emulator(log, may_deny=False):
     host, port = address = free_address("127.0.0.1")
     os.environ["AWS_ENDPOINT_URL"] = f"http://{host}:{port}"
     settings = {"BIND_HOST": host, "GATEWAY_PORT": str(port), "IOT_MTLS_ENABLED": "0", "SFTP_ENABLED": "0"}
@@ -32,13 +34,14 @@ def emulator(log):
     settings["AUTH"] = "true"
     command = [Path(sys.executable).with_name("ministack")]
     with log.open("w") as output, serving(command, address, env=os.environ | settings, stdout=output, stderr=output):
+        FORGIVEN.clear()
         yield address
-        assert not denials()
+        assert may_deny or not denials(), denials()[0]
 
 
 def denials():
     """The functions log each call that fails, even one that they can do without."""
-    return [line for line in log_lines() if "AccessDenied" in line]
+    return [line for line in log_lines() if "AccessDenied" in line and line not in FORGIVEN]
 
 
 def log_lines():
@@ -92,6 +95,7 @@ class Deployed:
     def allow_plain_http(self):
         """The bucket's policy refuses whatever is not TLS, which the emulator does not speak."""
         boto3.client("s3").delete_bucket_policy(Bucket=self.outputs["BucketName"])
+        FORGIVEN.update(denials())
 
     def queue_arn(self, url):
         return self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]

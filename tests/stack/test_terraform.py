@@ -6,6 +6,7 @@ import re
 import boto3
 import pytest
 import senders
+import yaml
 from deployment import RECEIVER, Deployed, emulator
 from processes import attempt, run
 from tofu import Tofu
@@ -38,7 +39,7 @@ class Described(Deployed):
                 self.functions[role] = function
         names = {name: "stack", self.outputs["ApiEndpoint"].split("//")[1].split(".")[0]: "api"}
         for key, value in self.outputs.items():
-            if key.endswith("SecretArn"):
+            if key.endswith(("SecretArn", "TokenArn")):
                 names[value] = names[boto3.client("secretsmanager").describe_secret(SecretId=value)["ARN"]] = key
             elif key.endswith("QueueUrl"):
                 names[value], names[value.rpartition("/")[2]] = key, key.removesuffix("Url")
@@ -59,7 +60,9 @@ class Described(Deployed):
         """In one form, whether a tool writes a single value as a list or not."""
         lists = ["Action", "Resource"]
         return sorted(
-            json.dumps({key: [it] if key in lists and isinstance(it, str) else it for key, it in one.items()}, sort_keys=True)
+            json.dumps(
+                {key: [it] if key in lists and isinstance(it, str) else it for key, it in one.items()}, sort_keys=True
+            )
             for one in self.plain([{key: it for key, it in one.items() if key != "Sid"} for one in policy["Statement"]])
         )
 
@@ -74,7 +77,6 @@ class Described(Deployed):
             "may": self.statements(iam.get_role_policy(**name, PolicyName=policy)["PolicyDocument"]),
             "assumed by": self.statements(role["AssumeRolePolicyDocument"]),
             "invoked by": self.statements(invokers),
-            "boundary": role["PermissionsBoundary"]["PermissionsBoundaryArn"],
         }
 
     def alarms(self):
@@ -100,7 +102,8 @@ def both(receiver, tmp_path_factory):
     run("landfall", "init", *options, cwd=project)
     config = project / "landfall.toml"
     plain = config.read_text().replace("[stack]", f"{MORE}\n[stack]")
-    with emulator(project / "log") as address:
+    # The buckets keep their TLS-only policy, so that a plan can be empty, and it denies the sweepers.
+    with emulator(project / "log", may_deny=True) as address:
         config.write_text(plain)
         run("landfall", "template", cwd=project)
         everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
@@ -111,7 +114,7 @@ def both(receiver, tmp_path_factory):
         by_tofu = Described(address, "by-tofu", project)
 
         key = boto3.client("dynamodb").describe_table(TableName="by-tofu")["Table"]["SSEDescription"]["KMSMasterKeyArn"]
-        boundary = by_tofu.permissions(by_tofu.functions["Processor"])["boundary"]
+        [boundary] = [policy["Arn"] for policy in boto3.client("iam").list_policies(Scope="Local")["Policies"]]
         tags = ", ".join(f'"{name}" = "{value}"' for name, value in TAGS.items())
         config.write_text(f'{plain}kms_key = "{key}"\npermissions_boundary = "{boundary}"\ntags = {{ {tags} }}\n')
         run("landfall", "template", cwd=project)
@@ -125,7 +128,9 @@ def both(receiver, tmp_path_factory):
 
 def test_both_grant_the_same_permissions(both):
     by_sam, by_tofu, _, key = both
-    assert by_sam.functions.keys() == by_tofu.functions.keys() == {"cleff", "mail-events", "meta", "Processor", "Sweeper"}
+    assert (
+        by_sam.functions.keys() == by_tofu.functions.keys() == {"cleff", "mail-events", "meta", "Processor", "Sweeper"}
+    )
     for role in by_sam.functions:
         granted = by_tofu.permissions(by_tofu.functions[role])
         assert granted == by_sam.permissions(by_sam.functions[role]), role
@@ -149,16 +154,26 @@ def test_both_have_the_same_alarms_functions_and_manifest(both):
 
 
 def test_both_use_the_key_and_the_tags(both):
+    """The key is read from OpenTofu's table. The emulator's CloudFormation drops a table's."""
     by_sam, by_tofu, _, key = both
     for stack in [by_sam, by_tofu]:
-        table = boto3.client("dynamodb").describe_table(TableName=stack.outputs["TableName"])["Table"]
         bucket = boto3.client("s3").get_bucket_encryption(Bucket=stack.outputs["BucketName"])
         secret = boto3.client("secretsmanager").describe_secret(SecretId=stack.outputs["SourceCleffSecretArn"])
         queue = stack.sqs.get_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], AttributeNames=["KmsMasterKeyId"])
-        for described in [table["SSEDescription"], bucket, secret, queue]:
+        for described in [bucket, secret, queue]:
             assert key in str(described), stack.name
         tags = boto3.client("lambda").list_tags(Resource=stack.functions["Processor"]["FunctionArn"])["Tags"]
         assert TAGS.items() <= tags.items() & {(tag["Key"], tag["Value"]) for tag in secret["Tags"]}
+
+
+def test_each_role_has_the_boundary(both):
+    by_sam, by_tofu, _, _ = both
+    iam = boto3.client("iam")
+    roles = [iam.get_role(RoleName=it["Role"].rpartition("/")[2])["Role"] for it in by_tofu.functions.values()]
+    boundaries = [role["PermissionsBoundary"]["PermissionsBoundaryArn"] for role in roles]
+    # The emulator's CloudFormation drops the property.
+    built = yaml.safe_load((by_sam.project / ".aws-sam/build/template.yaml").read_text())["Resources"].values()
+    assert [it["Properties"]["PermissionsBoundary"] for it in built if it["Type"] == "AWS::IAM::Role"] == boundaries
 
 
 def test_a_secret_is_in_no_state_and_no_apply_undoes_its_rotation(both):
@@ -166,6 +181,11 @@ def test_a_secret_is_in_no_state_and_no_apply_undoes_its_rotation(both):
     [first] = stack.landfall("destinations", "secret", "app")
     assert first["secret"].removeprefix("whsec_") not in (tofu.folder / "terraform.tfstate").read_text()
     stack.landfall("secret", "set", "cleff", stdin=senders.SECRET)
+    # Unlike AWS, the emulator drops a label that comes beside AWSCURRENT.
+    [label] = set(re.findall(r'version_stages += \[\s+\+ "AWSCURRENT",\s+\+ "(.+)"', tofu.log))
+    secrets, secret = boto3.client("secretsmanager"), {"SecretId": stack.outputs["DestinationAppSecretArn"]}
+    version = secrets.get_secret_value(**secret)["VersionId"]
+    secrets.update_secret_version_stage(**secret, VersionStage=label, MoveToVersionId=version)
     for _ in range(3):
         stack.landfall("destinations", "rotate", "app")
     tofu.check_plan_is_empty()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import threading
 from contextlib import closing, contextmanager
@@ -47,7 +48,7 @@ class Tofu:
         self.address, self.folder = address, project / "infrastructure"
         self.folder.mkdir()
         configuration = {
-            "terraform": {"required_providers": {"aws": {"source": "registry.terraform.io/hashicorp/aws"}}},
+            "terraform": {"required_providers": {"aws": {"source": "hashicorp/aws"}}},
             "provider": {"aws": {"s3_use_path_style": True, "max_retries": 3}},
             "module": {"inbox": {"source": "../terraform"} | arguments},
             "output": {"inbox": {"value": "${module.inbox}"}},
@@ -61,11 +62,11 @@ class Tofu:
 
     def run(self, *arguments):
         done = self.attempt(*arguments)
-        assert done.returncode == 0, done.stdout[-6000:] + done.stderr
+        assert done.returncode == 0, re.sub(".*Refreshing state.*\n", "", done.stdout) + done.stderr
         return done.stdout
 
     def apply(self):
-        self.run("apply", "-auto-approve")
+        self.log = self.run("apply", "-auto-approve")
         return json.loads(self.run("output", "-json"))["inbox"]["value"]
 
     def check_plan_is_empty(self):

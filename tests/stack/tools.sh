@@ -10,6 +10,10 @@ if [[ ! -x $tools/tofu/bin/tofu ]] && command -v micromamba >/dev/null; then
   micromamba create --quiet --yes --prefix "$tools/tofu" --channel conda-forge \
     opentofu=1.11 terraform-provider-aws=6.46 actionlint
 fi
+# conda-forge files the provider under Terraform's registry, and OpenTofu looks under its own.
+if [[ -d $tools/tofu/plugins ]]; then
+  cp --archive --link --no-clobber --no-target-directory "$tools"/tofu/plugins/registry.{terraform.io,opentofu.org}
+fi
 export PATH=$tools/sam/bin:$tools/tofu/bin:$PATH TOFU_PLUGINS=$tools/tofu/plugins
 
 unset "${!AWS_@}"

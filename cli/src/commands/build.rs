@@ -39,6 +39,11 @@ pub fn run(options: &Options, args: Args) -> Result<()> {
         stale.join(", ")
     );
     if let Some((id, architecture)) = args.sam_resource.zip(args.architecture) {
+        ensure!(
+            generated.plan.stacks.values().any(|stack| stack.architecture.is_none_or(|stated| stated == architecture)),
+            "the parameter Architecture is {architecture}, and [stack] architecture is not. Make them agree; for \
+             samconfig.toml, run: {command}"
+        );
         return for_sam(&layout, &project, &generated.plan, &id, architecture);
     }
     ensure!(
@@ -51,11 +56,6 @@ pub fn run(options: &Options, args: Args) -> Result<()> {
 
 fn for_sam(layout: &Layout, project: &Project, plan: &Plan, id: &str, architecture: Architecture) -> Result<()> {
     let folder = variable("ARTIFACTS_DIR").context("sam build runs this, and sets ARTIFACTS_DIR")?;
-    ensure!(
-        plan.stacks.values().any(|stack| stack.architecture.is_none_or(|stated| stated == architecture)),
-        "the parameter Architecture is {architecture}, and [stack] architecture is not. Make them agree; for \
-         samconfig.toml, run: landfall template"
-    );
     if id == makefile::LAYER {
         // `sam build --cached` builds a layer only when this folder has changed, and the configuration is not in it.
         std::fs::write(layout.path(makefile::FOLDER).join(".last-build"), jiff::Timestamp::now().to_string())?;

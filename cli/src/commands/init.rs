@@ -50,7 +50,11 @@ pub fn run(options: &Options, mut args: Args) -> Result<()> {
             let provider = if name == Provider::CUSTOM { &custom } else { providers::find(options, &name)? };
             found.extend(found.iter().all(|other| other.name != provider.name).then_some(provider));
         }
-        ensure!(!found.is_empty(), "name a provider, as in --provider stripe. `landfall providers` lists them");
+        ensure!(
+            !found.is_empty(),
+            "name a provider, as in --provider stripe. For a list: {}",
+            options.command("providers")
+        );
         Ok(found)
     };
     if io::stdin().is_terminal() && !options.json {
@@ -70,7 +74,7 @@ pub fn run(options: &Options, mut args: Args) -> Result<()> {
     let [written, kept] =
         [&starter.files, &starter.kept].map(|files| Vec::from_iter(files.iter().map(|(name, _)| name)));
     let row = json!({"folder": args.dir, "stack": starter.stack, "written": written, "kept": kept});
-    report(options.json, &row, &next_steps(&args.dir, &starter, &choices))?;
+    report(options.json, &row, &next_steps(options, &args.dir, &starter, &choices))?;
     note_what_is_left(&starter, &choices)
 }
 
@@ -109,17 +113,17 @@ fn ask_for_the_rest(args: &mut Args, check_providers: impl Fn(&[String]) -> Resu
     )
 }
 
-fn next_steps(folder: &Path, starter: &Starter, choices: &Choices<'_>) -> String {
+fn next_steps(options: &Options, folder: &Path, starter: &Starter, choices: &Choices<'_>) -> String {
     let (place, source) = (quoted(&folder.display().to_string()), choices.providers[0].name);
     let mut steps = Vec::from_iter((folder != Path::new(".")).then(|| (format!("cd {place}"), "")));
     steps.extend([
-        ("landfall dev".into(), "runs it here"),
-        (format!("landfall send {source}"), "in a second terminal, sends it a sample"),
+        (options.command("dev"), "runs it here"),
+        (options.command(&format!("send {source}")), "in a second terminal, sends it a sample"),
         match choices.terraform {
-            true => ("landfall build && cd terraform && terraform init && terraform apply".into(), ""),
+            true => (options.command("build") + " && cd terraform && terraform init && terraform apply", ""),
             false => ("sam build && sam deploy".into(), "deploys it to your AWS account"),
         },
-        (format!("landfall register {source} --stack {}", starter.stack), "connects the provider"),
+        (options.command(&format!("register {source} --stack {}", starter.stack)), "connects the provider"),
     ]);
     let widths = steps.iter().filter(|(_, effect)| !effect.is_empty()).map(|(command, _)| command.len());
     let width = widths.max().unwrap_or_default();
@@ -153,8 +157,9 @@ fn note_what_is_left(starter: &Starter, choices: &Choices<'_>) -> Result<()> {
             if choices.rust.is_some() { "your handlers" } else { "the functions, from the source of this command" };
         note(&format!("note: the build compiles {what}. That takes Rust and Cargo Lambda (pip install cargo-lambda)"));
     }
-    if choices.alarm_email.is_none() {
-        note("warning: the alarms reach nobody until you set alarm_email in landfall.toml");
-    }
+    note(match choices.alarm_email {
+        Some(_) => "note: after the first deploy, confirm the mail that AWS sends, or the alarms reach nobody",
+        None => "warning: the alarms reach nobody until you set alarm_email in landfall.toml",
+    });
     Ok(())
 }

@@ -5,12 +5,14 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
+const NOT_BUILT_IN: [&str; 3] = ["fuzz", "target", "tests"];
+
 /// The files and folders under Landfall's `root` that go into the functions.
 pub fn inputs(root: &Path) -> io::Result<Vec<PathBuf>> {
     let mut inputs = vec![root.join("Cargo.toml"), root.join("Cargo.lock")];
     for folder in entries(&root.join("shared"))?.into_iter().filter(|it| it.is_dir()).chain([root.join("functions")]) {
         inputs
-            .extend(entries(&folder)?.into_iter().filter(|path| !path.ends_with("tests") && !path.ends_with("target")));
+            .extend(entries(&folder)?.into_iter().filter(|path| !NOT_BUILT_IN.iter().any(|name| path.ends_with(name))));
     }
     Ok(inputs)
 }

@@ -6,10 +6,12 @@ mod access;
 mod added_back;
 mod advice;
 mod aws;
+mod build;
 mod conflicts;
 mod dev;
 #[cfg(unix)]
 mod folders;
+mod init;
 #[cfg(unix)]
 mod limits;
 mod operating;

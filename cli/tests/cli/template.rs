@@ -68,6 +68,9 @@ fn a_url_or_an_environment_that_goes_is_named() {
         (SOURCE, SOURCE.replace("pay-outs", "pay_outs"), "no longer has the source pay-outs"),
         (SOURCE, format!("{SOURCE}[stack]\nfunction_urls = false"), "delete its Function URLs"),
         (&format!("{SOURCE}[stack]\nfunction_urls = true"), SOURCE.into(), "delete its Function URLs"),
+        (&format!("{SOURCE}[stack]\nkms_key = 'arn:aws:kms:r:1:key/k'"), SOURCE.into(), "another kms_key, or none"),
+        (SOURCE, format!("{SOURCE}[stack]\nkms_key = 'arn:aws:kms:r:1:key/k'"), "now has a kms_key"),
+        (SOURCE, format!("{SOURCE}[env.new.stack]\narchitecture = 'arm64'"), "the same --config-env"),
         (&staging, staging.replace("staging", "test"), "the environment staging is gone"),
     ] {
         let output = edited(before, &after).run("template", "");
@@ -76,10 +79,35 @@ fn a_url_or_an_environment_that_goes_is_named() {
 }
 
 #[test]
-fn the_committed_template_and_samconfig_match_landfall_toml() {
-    let project = Project::empty();
-    for name in ["landfall.toml", "template.yaml", "samconfig.toml"] {
-        project.write(name, std::fs::read(format!("../{name}")).unwrap());
+fn the_committed_files_match_landfall_toml() {
+    let output = Project::empty().command("template --check").current_dir("..").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn a_configuration_with_no_source_gets_no_template() {
+    for text in ["", "[sources.a]\nprovider = 'cleff'\nenabled = false"] {
+        let project = Project::empty();
+        project.write("landfall.toml", text);
+        assert!(project.error("template").contains("no enabled source") && !project.path("template.yaml").exists());
     }
+}
+
+#[test]
+fn a_stated_architecture_is_the_parameters_default_and_goes_into_samconfig() {
+    let project =
+        edited(SOURCE, &format!("{SOURCE}[stack]\narchitecture = 'arm64'\n[env.old.stack]\narchitecture = 'x86_64'"));
+    let samconfig = |architecture: &str| {
+        format!(
+            "version = 0.1\r\n[default.deploy.parameters]\r\nstack_name = 'shop' # ours\r\n\
+             parameter_overrides = [\"LogRetentionDays=7\", \"Architecture={architecture}\"] # guided\r\n"
+        )
+    };
+    project.write("samconfig.toml", samconfig("x86_64"));
+    project.ok("template");
+    let written = project.read("samconfig.toml");
+    assert!(written.starts_with(&samconfig("arm64")), "{written}");
+    assert!(written.contains("shop-old") && written.contains("Environment=old Architecture=x86_64"), "{written}");
+    assert!(project.read("template.yaml").contains("Default: arm64"));
     project.ok("template --check");
 }

@@ -46,10 +46,11 @@ fn dependencies(folder: &str) -> BTreeSet<String> {
 
 fn may_use(folder: &str) -> BTreeSet<String> {
     let (_, below) = LAYERS.iter().find(|(known, _)| *known == folder).unwrap();
-    below
-        .iter()
-        .flat_map(|name| may_use(&format!("shared/{name}")).into_iter().chain([format!("landfall-{name}")]))
-        .collect()
+    let with_its_own = |name: &&str| {
+        let (folder, _) = LAYERS.iter().find(|(folder, _)| folder.trim_start_matches("shared/") == *name).unwrap();
+        may_use(folder).into_iter().chain([if *name == "cli" { "landfall".into() } else { format!("landfall-{name}") }])
+    };
+    below.iter().flat_map(with_its_own).collect()
 }
 
 /// Every package that the crates in `folders` are built from, as far as the lock file tells.

@@ -83,11 +83,18 @@ pub fn write_for_terraform(layout: &Layout, project: &Project, artifacts: &[(Str
         outputs.insert(name, hash(&zip));
     }
     let (files, config_name) = (project.files(), layout.config_path.file_name().unwrap_or_default().to_string_lossy());
-    let mut inputs: BTreeMap<_, _> =
-        files.schemas.iter().map(|(path, text)| (&**path, hash(text.as_bytes()))).collect();
-    inputs.extend([
-        (&*config_name, hash(files.config.as_bytes())),
-        (PLAN_FILE, hash(&fs::read(layout.path(PLAN_FILE))?)),
-    ]);
+    let texts = files.schemas.iter().map(|(path, text)| (&**path, text)).chain([(&*config_name, &files.config)]);
+    let mut inputs: BTreeMap<_, _> = texts.map(|(path, text)| (path.to_owned(), hash(text.as_bytes()))).collect();
+    let mut others = vec![PLAN_FILE.to_owned()];
+    others.extend(layout.handlers_source().iter().map(|path| (*path).to_owned()));
+    while let Some(name) = others.pop() {
+        let path = layout.path(&name);
+        if path.is_dir() {
+            let entries = fs::read_dir(path)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+            others.extend(entries.filter(|entry| !entry.starts_with('.')).map(|entry| format!("{name}/{entry}")));
+        } else if path.exists() {
+            inputs.insert(name, hash(&fs::read(path)?));
+        }
+    }
     write(&record, format!("{:#}\n", json!({"inputs": inputs, "outputs": outputs})))
 }

@@ -1,7 +1,9 @@
 //! The files that follow from the configuration: SAM's, and the Terraform module.
 
+use std::collections::BTreeMap;
+
 use anyhow::Context;
-use landfall_config::Project;
+use landfall_config::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Project};
 use landfall_deploy::plan::Plan;
 use landfall_deploy::sam::{self, Loss, makefile};
 use landfall_deploy::terraform;
@@ -29,7 +31,9 @@ pub struct Generated {
 /// What the files of `layout` should be under the release of Landfall that is called `release`.
 pub fn generate(layout: &Layout, project: &Project, release: &str) -> Result<Generated> {
     let samconfig = read(&layout.path(SAMCONFIG))?;
-    let Rendered { plan, files, .. } = render(layout, project, release, &samconfig, samconfig::DEFAULT_STACK)?;
+    // Terraform would replace a stack whose name changed, so the module keeps its names whatever SAM's file says.
+    let names = terraform::names_in(&read(&layout.path(terraform::PLAN_FILE))?);
+    let Rendered { plan, files } = render(layout, project, release, &samconfig, &names)?;
     let mut stale = Vec::new();
     for (name, text) in files {
         let is_current =
@@ -46,17 +50,18 @@ pub(super) struct Rendered {
     pub files: Vec<(String, String)>,
 }
 
-/// Every generated file. `stack` names the default environment's stack, unless `samconfig` does.
+/// Every generated file. `given` has the names that some environments' stacks have already.
 pub(super) fn render(
     layout: &Layout,
     project: &Project,
     release: &str,
     samconfig: &str,
-    stack: &str,
+    given: &BTreeMap<String, String>,
 ) -> Result<Rendered> {
     let refused = |error: &dyn std::error::Error| Error::Refused(error.to_string());
     let plan = project.to_plan().map_err(|error| refused(&error))?;
-    let names = samconfig::stack_names(samconfig, &plan, stack).context("samconfig.toml is not valid TOML")?;
+    let usual = given.get(DEFAULT_ENVIRONMENT).map_or(samconfig::DEFAULT_STACK, |name| name);
+    let mut names = samconfig::stack_names(samconfig, &plan, usual).context("samconfig.toml is not valid TOML")?;
     let mut files = vec![
         (TEMPLATE.into(), sam::render(&plan).map_err(|error| refused(&error))?),
         (SAMCONFIG.into(), samconfig::updated(samconfig, &plan, &names)?),
@@ -66,8 +71,13 @@ pub(super) fn render(
         true => ("cargo run --quiet --bin landfall --", "this clone".into()),
         false => ("landfall", format!("Landfall {release}")),
     };
-    files.extend(makefile::render(command, &release));
+    let file = layout.config_path.file_name().unwrap_or_default().to_string_lossy();
+    let is_plain = file.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    require!(is_plain, "a Makefile must name {file:?}, so give it a name of only letters, digits and -_.");
+    let option = if file == CONFIG_FILE { String::new() } else { format!(" --config={file}") };
+    files.extend(makefile::render(&format!("{command}{option}"), &release));
     if layout.has_terraform {
+        names.extend(given.clone());
         files.extend(terraform::render(&plan, &names, &release));
     }
     Ok(Rendered { plan, files })

@@ -33,6 +33,15 @@ impl Layout {
         }
     }
 
+    /// The files and folders that the owner's handlers are compiled from.
+    pub(super) fn handlers_source(&self) -> &'static [&'static str] {
+        match self {
+            Self { has_handlers: true, .. } => &[Self::HANDLERS, "handlers/Cargo.lock", "handlers/src"],
+            Self { is_clone: true, .. } => &["Cargo.lock", "shared/handlers/src"],
+            _ => &[],
+        }
+    }
+
     /// Where the project has the file or folder called `name`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.config_path.with_file_name(name)

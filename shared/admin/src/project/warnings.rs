@@ -1,5 +1,7 @@
 //! Settings that have no effect, or probably not the one that was meant.
 
+use std::collections::BTreeSet;
+
 use landfall_config::{Config, DEFAULT_ENVIRONMENT, Project, Warning};
 
 use crate::{Result, Session, ignored};
@@ -20,6 +22,12 @@ pub fn warnings_of_all(project: &Project) -> Vec<Warning> {
     for (name, config) in project.environments() {
         let own = config.warnings().into_iter().filter(|warning| !usual.contains(warning));
         all.extend(own.map(|it| Warning { message: format!("{} (in the environment {name})", it.message), ..it }));
+    }
+    let architectures = project.environments().values().map(|config| config.stack.architecture.unwrap_or_default());
+    if architectures.collect::<BTreeSet<_>>().len() > 1 {
+        let message = "the environments differ in it, so give sam build the same --config-env as sam deploy. \
+                       Otherwise no function can start";
+        all.push(Warning { subject: "stack.architecture".into(), message: message.into() });
     }
     all
 }

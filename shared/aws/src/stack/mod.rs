@@ -48,9 +48,9 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// The stack called `name`, which must run `environment` if that is given.
-    pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Result<Self> {
-        let Found { manifest, sdk, sam_region } = search::find(name, samconfig, environment).await?;
+    /// The stack called `name`, which must run `environment` if that is given. `prepare` comes before a build.
+    pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>, prepare: &str) -> Result<Self> {
+        let Found { manifest, sdk, sam_region } = search::find(name, samconfig, environment, prepare).await?;
         let (name, deployed) = (manifest.get(&Setting::StackName)?, manifest.get(&Setting::Environment)?);
         ensure!(
             environment.is_none_or(|asked| asked == deployed),
@@ -77,11 +77,11 @@ impl Stack {
         Ok(search::describe(&self.sdk, &self.id).await?.and_then(|stack| Some(stack.stack_status?.to_string())))
     }
 
-    /// The commands that deploy a project to it, after `landfall template`.
-    pub fn deploy_command(&self) -> String {
+    /// The commands that deploy a project to it, once its files are current. `build` makes Terraform's artifacts.
+    pub fn deploy_command(&self, build: &str) -> String {
         match self.tool {
             Tool::Sam => sam::deploy(&self.name, &self.environment, self.sam_region.as_deref()),
-            Tool::Terraform => "landfall build, and then terraform apply or tofu apply".into(),
+            Tool::Terraform => format!("{build}, and then terraform apply or tofu apply"),
         }
     }
 

@@ -26,7 +26,7 @@ pub struct Found {
 }
 
 /// `name` may be an ARN, which has its region.
-pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Result<Found> {
+pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>, prepare: &str) -> Result<Found> {
     let (named_region, short_name) = match name.split([':', '/']).collect::<Vec<_>>()[..] {
         ["arn", _, _, region, _, _, short_name, ..] => (Some(region.to_owned()), short_name),
         _ => (None, name),
@@ -57,7 +57,7 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
         let sam_region = sams.as_ref().is_none_or(|(sams, _)| sams != region).then(|| region.clone());
         match Manifest::read(&sdk, short_name).await {
             Ok(Some(manifest)) => found.push(Found { manifest, sdk, sam_region }),
-            Ok(None) => refuse_unpublished(&sdk, name, short_name, sam_region.as_deref()).await?,
+            Ok(None) => refuse_unpublished(&sdk, name, short_name, sam_region.as_deref(), prepare).await?,
             Err(error) => {
                 let denied = error.downcast_ref().is_some_and(|it: &Refusal| it.code.contains("AccessDenied"));
                 let error = error.context(format!("cannot look for the stack {name:?} in {region}"));
@@ -91,7 +91,13 @@ pub async fn find(name: &str, samconfig: &Path, environment: Option<&str>) -> Re
 }
 
 /// Fails if CloudFormation has the stack, which then is from before manifests, or is not deployed whole.
-async fn refuse_unpublished(sdk: &SdkConfig, name: &str, short_name: &str, sam_region: Option<&str>) -> Result<()> {
+async fn refuse_unpublished(
+    sdk: &SdkConfig,
+    name: &str,
+    short_name: &str,
+    sam_region: Option<&str>,
+    prepare: &str,
+) -> Result<()> {
     // Somebody who deploys with Terraform may have no right to ask.
     let Ok(Some(stack)) = describe(sdk, name).await else { return Ok(()) };
     let mut outputs = stack.outputs().iter().filter(|output| output.output_key() == Some(&Setting::Environment.key()));
@@ -103,7 +109,7 @@ async fn refuse_unpublished(sdk: &SdkConfig, name: &str, short_name: &str, sam_r
     };
     bail!(
         "the stack {name:?} has no manifest, by which this release finds its parts. It goes on working. Deploy it \
-         again, from its project: landfall template && {}",
+         again, from its project: {prepare} && {}",
         sam::deploy(short_name, environment, sam_region)
     )
 }

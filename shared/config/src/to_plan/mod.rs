@@ -34,9 +34,6 @@ pub enum PlanError {
 impl Project {
     /// What it deploys.
     pub fn to_plan(&self) -> Result<Plan, PlanError> {
-        if self.environments().values().all(|config| config.sources.is_empty()) {
-            return Err(PlanError::NoSource);
-        }
         let mut stacks = BTreeMap::new();
         for name in self.environments().keys() {
             let config = self.environment(Some(name))?;
@@ -44,6 +41,9 @@ impl Project {
                 return Err(PlanError::TooManySecrets(name.clone()));
             }
             stacks.insert(name.clone(), stack(&config));
+        }
+        if self.environments().values().all(|config| config.sources.is_empty()) {
+            return Err(PlanError::NoSource);
         }
         Ok(Plan { default_environment: DEFAULT_ENVIRONMENT.into(), stacks })
     }

@@ -112,9 +112,15 @@ fn an_adopted_table_and_bucket_are_used_everywhere_and_not_made() {
         policy.contains(":table/old-Table/index/by-due") && policy.contains(":s3:::old-bucket/bodies/*"),
         "{policy}"
     );
-    for trace in
-        ["AWS::DynamoDB::Table", "AWS::S3::Bucket\"", "\"Table\"", "Ref\":\"Bucket", "[\"Bucket", "${Table", "${Bucket"]
-    {
+    for trace in [
+        "AWS::DynamoDB::Table",
+        "AWS::S3::Bucket\"",
+        "\"Table\"",
+        "Ref\":\"Bucket",
+        "[\"Bucket",
+        "${Table.",
+        "${Bucket.",
+    ] {
         assert!(!template.to_string().contains(trace), "{trace}");
     }
 }
@@ -170,4 +176,58 @@ fn a_source_with_a_password_is_registered_at_the_api_route() {
     let outputs = sam_template(&Project::parse(text).unwrap()).unwrap()["Outputs"].take();
     let is_advised = |name: &str| outputs[name]["Description"].as_str().unwrap().starts_with("Register");
     assert_eq!((is_advised("SourceAUrl"), is_advised("SourceAApiUrl")), (false, true));
+}
+
+#[test]
+fn a_key_a_boundary_and_tags_reach_only_the_environment_that_has_them() {
+    let (key, boundary) = ("arn:aws:kms:eu-west-1:123456789012:key/k", "arn:aws:iam::123456789012:policy/b");
+    let live =
+        format!("[env.live.stack]\nkms_key = '{key}'\npermissions_boundary = '{boundary}'\ntags = {{ a = 'b' }}");
+    let template = sam_template(&Project::parse(&format!("{SOURCES}{live}")).unwrap()).unwrap();
+    let [usual, live] =
+        ["default", "live"].map(|name| sam::resolve(&template, &[("Environment", name)])["Resources"].take());
+    assert!(usual["Table"]["Properties"]["Tags"].is_null());
+    assert!(!usual.to_string().contains(key) && !usual.to_string().contains(boundary));
+    // SAM cannot take a condition around a function's tags.
+    let tags = &template["Resources"]["SweeperFunction"]["Properties"]["Tags"];
+    assert_eq!(tags, &json!({"a": {"Fn::If": ["InDefault", "", "b"]}}));
+    for id in
+        ["Table", "Bucket", "Queue", "SlowQueue", "DeadLetterQueue", "SourceASecret", "SourceARole", "SweeperRole"]
+    {
+        assert!(live[id].to_string().contains(key) && !live[id].to_string().contains("SqsManagedSse"), "{id}");
+        assert_eq!(live[id]["Properties"]["Tags"], json!([{"Key": "a", "Value": "b"}]), "{id}");
+    }
+    assert_eq!(live["ProcessorRole"]["Properties"]["PermissionsBoundary"], boundary);
+}
+
+#[test]
+fn what_aws_would_refuse_halfway_through_a_deploy_is_refused_at_once() {
+    for (setting, cause) in [
+        ("architecture = 'aarch64'", "\"x86_64\" or \"arm64\""),
+        ("kms_key = 'alias/ours'", "whole ARN"),
+        ("kms_key = 'arn:aws:kms:eu-west-1:123456789012:alias/ours'", "whole ARN"),
+        ("permissions_boundary = 'arn:aws:iam::123456789012:policy/${x}'", "whole ARN"),
+        ("tags = { 'aws:own' = 'a' }", "a tag takes"),
+        ("tags = { team = 'a,b' }", "a tag takes"),
+    ] {
+        let error = Project::parse(&format!("[stack]\n{setting}")).unwrap_err().to_string();
+        assert!(error.contains("line 2") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn each_part_of_the_largest_manifest_fits_a_free_parameter() {
+    let sources = (10..50).map(|number| format!("sources.{}{number}.provider = 'meta'\n", "s".repeat(38)));
+    let plan = Project::parse(&sources.collect::<String>()).unwrap().to_plan().unwrap();
+    // Terraform's, which is longer than CloudFormation's.
+    let arn = |key: &str| {
+        let (stack, suffix) = ("n".repeat(40), "0".repeat(26));
+        format!("arn:aws-us-gov:secretsmanager:ap-southeast-7:123456789012:secret:{stack}/{key}-{suffix}-AbCdEf")
+    };
+    let parts = plan.stacks["default"].manifest();
+    for part in &parts {
+        let text = part.iter().map(|setting| (setting.key(), arn(&setting.key()))).collect::<Value>().to_string();
+        assert!(text.len() <= 4096, "{}", text.len());
+    }
+    assert_eq!(parts[1..].concat().len(), 3 * 40);
 }

@@ -33,6 +33,8 @@ pub enum Loss {
     FunctionUrls(String),
     /// An environment's roles may no longer use the key that its stored bodies and secrets are encrypted with.
     Key(String),
+    /// An environment gets its first key, which its roles may use only once the table has it.
+    FirstKey(String),
     /// An environment is removed or renamed, and no deploy reaches its stack any more.
     Environment(String),
 }
@@ -59,6 +61,11 @@ impl fmt::Display for Loss {
                 f,
                 "the environment {environment} has another kms_key, or none, so after a deploy its functions cannot \
                  read the large bodies and the secrets that the old key encrypts. See docs/guides/deploy.md#use-your-own-key"
+            ),
+            Self::FirstKey(environment) => write!(
+                f,
+                "the environment {environment} now has a kms_key. If its stack is deployed already, it may answer 503 \
+                 during the next deploy. See docs/guides/deploy.md#use-your-own-key"
             ),
             Self::Environment(name) => write!(
                 f,
@@ -89,7 +96,13 @@ pub fn losses(old: &Value, new: &Value) -> Vec<Loss> {
             }
         }
         let [old_key, new_key] = [&old, &new].map(|stack| &stack["Resources"]["Queue"]["Properties"]["KmsMasterKeyId"]);
-        losses.extend((!old_key.is_null() && old_key != new_key).then(|| Loss::Key(environment.into())));
+        if old_key != new_key {
+            losses.push(if old_key.is_null() {
+                Loss::FirstKey(environment.into())
+            } else {
+                Loss::Key(environment.into())
+            });
+        }
         let gone = &sources(&old) - &sources(&new);
         losses.extend(gone.into_iter().map(|name| Loss::Source { environment: environment.into(), name: name.into() }));
     }

@@ -43,7 +43,7 @@ pub struct TooLarge {
 
 /// The template, as a JSON value. One serves every environment.
 pub fn build(plan: &Plan) -> Result<Value, TooLarge> {
-    let sections: Vec<_> = plan.stacks.iter().map(|(name, stack)| (name.as_str(), sections_of(stack))).collect();
+    let sections: Vec<_> = plan.stacks.iter().map(|(name, stack)| (name.as_str(), sections_of(stack, plan))).collect();
     let (merged, mut conditions) = environments::merge(&sections);
     if !merged.ids_of("AWS::Lambda::Url").is_empty() {
         conditions.insert(urls::CONDITION.into(), urls::condition(plan));
@@ -112,7 +112,7 @@ pub fn agrees(saved: &str, rendered: &str) -> bool {
     saved.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).eq(rendered.lines())
 }
 
-fn sections_of(stack: &Stack) -> Sections {
+fn sections_of(stack: &Stack, plan: &Plan) -> Sections {
     let mut sections = Sections::default();
     storage::add(&mut sections, stack);
     urls::add_api(&mut sections);
@@ -121,7 +121,7 @@ fn sections_of(stack: &Stack) -> Sections {
     alarms::add(&mut sections, stack);
     dashboard::add(&mut sections, stack);
     manifest::add(&mut sections, stack);
-    tags::apply(&mut sections, &stack.tags);
+    tags::apply(&mut sections, stack, plan);
     if let Some(adopted) = &stack.adopted {
         adoption::apply(&mut sections, adopted);
     }

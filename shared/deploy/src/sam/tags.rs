@@ -1,13 +1,11 @@
 //! The owner's tags, in the form that each type of resource takes.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
+use serde_json::{Map, json};
 
 use super::sections::Sections;
+use crate::plan::{Plan, Stack};
 
-const AS_MAP: [&str; 4] =
-    ["AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::Stage", "AWS::SSM::Parameter", "AWS::Serverless::Function"];
+const AS_MAP: [&str; 3] = ["AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::Stage", "AWS::SSM::Parameter"];
 const AS_LIST: [&str; 9] = [
     "AWS::CloudWatch::Alarm",
     "AWS::DynamoDB::Table",
@@ -20,10 +18,17 @@ const AS_LIST: [&str; 9] = [
     "AWS::SecretsManager::Secret",
 ];
 
-pub(super) fn apply(sections: &mut Sections, tags: &BTreeMap<String, String>) {
-    for resource in sections.resources.values_mut().filter(|_| !tags.is_empty()) {
+pub(super) fn apply(sections: &mut Sections, Stack { tags, .. }: &Stack, plan: &Plan) {
+    // SAM would take a condition around a function's tags for a tag, so each function has every environment's names.
+    let names = plan.stacks.values().flat_map(|stack| stack.tags.keys());
+    let padded: Map<_, _> = names.map(|name| (name.clone(), tags.get(name).map_or("", |value| value).into())).collect();
+    for resource in sections.resources.values_mut() {
         let kind = resource["Type"].as_str().unwrap_or_default();
-        if AS_MAP.contains(&kind) {
+        if kind == "AWS::Serverless::Function" && !padded.is_empty() {
+            resource["Properties"]["Tags"] = padded.clone().into();
+        } else if tags.is_empty() {
+            continue;
+        } else if AS_MAP.contains(&kind) {
             resource["Properties"]["Tags"] = json!(tags);
         } else if AS_LIST.contains(&kind) {
             resource["Properties"]["Tags"] =

@@ -53,6 +53,13 @@ pub fn render(plan: &Plan, names: &BTreeMap<String, String>, release: &str) -> [
     [(MODULE_FILE.into(), MODULE.join("\n")), (PLAN_FILE.into(), format!("{data:#}\n"))]
 }
 
+/// The `names` that the text of a [`PLAN_FILE`] was rendered with. One that cannot be read has none.
+pub fn names_in(saved: &str) -> BTreeMap<String, String> {
+    let saved: Value = serde_json::from_str(saved.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let stacks = saved["environments"].as_object().into_iter().flatten();
+    stacks.filter_map(|(environment, stack)| Some((environment.clone(), stack["name"].as_str()?.into()))).collect()
+}
+
 fn stack(stack: &Stack, name: &str) -> Value {
     let secret = |it: &Secret| (it.id.clone(), json!({"description": it.description, "is_generated": it.is_generated}));
     let lane = |(queue, visibility): (Queue, u32)| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use jiff::Timestamp;
-use landfall_config::{CONFIG_FILE, Project};
+use landfall_config::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Project};
 use landfall_core::address;
 use landfall_deploy::plan::Architecture;
 use landfall_providers::Provider;
@@ -20,8 +20,8 @@ use crate::{Error, Result};
 
 /// A folder that has other things in it may well have these, and a project does without its own.
 const OPTIONAL: [&str; 2] = ["README.md", ".gitignore"];
-/// With an environment's name after it, Terraform's 40 are still not reached.
-const LONGEST_STACK_NAME: usize = 30;
+/// The Terraform module takes 40, which leaves room for an environment's name.
+const LONGEST_STACK_NAME: usize = 26;
 
 /// What the owner has chosen.
 pub struct Choices<'a> {
@@ -76,7 +76,9 @@ pub fn prepare(folder: &Path, choices: &Choices<'_>, shipped: &[&str], release: 
 
     let source = choices.providers.first().map_or("<source>", |provider| provider.name);
     let mut files = vec![(CONFIG_FILE.into(), text)];
-    files.extend(generated::render(&layout, &project, release, "", &stack)?.files);
+    files.extend(
+        generated::render(&layout, &project, release, "", &[(DEFAULT_ENVIRONMENT.into(), stack.clone())].into())?.files,
+    );
     files.extend(events::files(&project.environment(None)?, Timestamp::now())?);
     let mut readme = vec![include_str!("readme/start.md")];
     if let Some(dependency) = &choices.rust {
@@ -126,7 +128,13 @@ fn exists(path: &Path) -> bool {
 /// The destination `app`, for `url`.
 pub fn destination(url: &str) -> Result<String> {
     let url = url.trim();
-    address::parse(url, true).map_err(|problem| Error::Refused(format!("the service's {problem}")))?;
+    let example = "write the service's URL as https://app.example.com/webhooks, or as http://localhost:3000/webhooks";
+    let mut secure = address::parse(url, true).map_err(|_| Error::Refused(example.into()))?;
+    let is_public_http = secure.scheme() == "http" && secure.set_scheme("https").is_ok();
+    require!(
+        !is_public_http || address::parse(secure.as_str(), false).is_err(),
+        "over http, anybody on the way could read the events; give the service's https URL"
+    );
     let private = match address::parse(url, false) {
         Ok(_) => "",
         Err(_) => "allow_private = true # a stack reaches only a public address, or one in its VPC\n",

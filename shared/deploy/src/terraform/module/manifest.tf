@@ -31,5 +31,5 @@ resource "aws_ssm_parameter" "manifest" {
   insecure_value = jsonencode({ for key in each.value : key => local.manifest[key] })
   tags           = local.tags
 
-  depends_on = [aws_lambda_function.this]
+  depends_on = [aws_lambda_function.this, aws_cloudwatch_event_target.this]
 }

@@ -4,7 +4,7 @@ terraform {
 
   required_providers {
     aws = {
-      source  = "registry.terraform.io/hashicorp/aws"
+      source  = "hashicorp/aws"
       version = ">= 6.46, < 7"
     }
   }
@@ -22,7 +22,7 @@ variable "environment" {
 }
 
 variable "name" {
-  description = "The stack's name, for --stack and for its resources' names. By default, the one in samconfig.toml."
+  description = "The stack's name, for --stack and for its resources' names. By default, the one in landfall.json."
   type        = string
   default     = null
 
@@ -45,7 +45,7 @@ variable "permissions_boundary" {
 }
 
 variable "kms_key" {
-  description = "The ARN of a key for the table, the bucket, the queues and the secrets, in place of landfall.toml's."
+  description = "The ARN of a key for the table, the bucket, the queues and the secrets, in place of landfall.toml's. Set it before the first apply, and never change it."
   type        = string
   default     = null
 }
