@@ -28,6 +28,7 @@ validation:
 nav:
   - Overview: README.md
   - Start:
+      - docs/start/install.md
       - docs/start/quickstart.md
       - docs/start/concepts.md
       - docs/start/stripe.md
@@ -41,6 +42,7 @@ nav:
       - docs/guides/test-events.md
       - docs/guides/sam-local.md
       - docs/guides/deploy.md
+      - docs/guides/terraform.md
       - docs/guides/environments.md
       - docs/guides/console.md
       - docs/guides/monitoring.md
@@ -71,4 +73,5 @@ nav:
       - ARCHITECTURE.md
       - docs/contributing/testing.md
       - docs/contributing/providers.md
+      - docs/contributing/releases.md
       - docs/contributing/manual.md

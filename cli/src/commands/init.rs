@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use landfall_admin::project::starter::{self, Choices, Starter};
@@ -156,6 +157,9 @@ fn note_what_is_left(starter: &Starter, choices: &Choices<'_>) -> Result<()> {
         let what =
             if choices.rust.is_some() { "your handlers" } else { "the functions, from the source of this command" };
         note(&format!("note: the build compiles {what}. That takes Rust and Cargo Lambda (pip install cargo-lambda)"));
+    }
+    if !choices.terraform && Command::new("make").arg("--version").output().is_err() {
+        note("note: `sam build` runs make, which is not installed here");
     }
     note(match choices.alarm_email {
         Some(_) => "note: after the first deploy, confirm the mail that AWS sends, or the alarms reach nobody",
