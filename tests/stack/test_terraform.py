@@ -80,17 +80,22 @@ class Described(Deployed):
         }
 
     def alarms(self):
-        keys = ["AlarmName", "AlarmDescription", "Namespace", "MetricName", "Statistic", "ExtendedStatistic", "Period"]
+        keys = ["AlarmName", "AlarmDescription", "Namespace", "MetricName", "Period"]
         keys += ["ComparisonOperator", "Threshold", "EvaluationPeriods", "TreatMissingData"]
         own = boto3.client("cloudwatch").describe_alarms(AlarmNamePrefix=f"{self.name}-")["MetricAlarms"]
         return {
             alarm["AlarmName"].removeprefix(self.name): self.plain(
                 [alarm.get(key) for key in keys]
+                + [alarm.get("ExtendedStatistic") or alarm["Statistic"]]
                 + [{pair["Name"]: pair["Value"] for pair in alarm.get("Dimensions", [])}]
                 + [len(alarm.get(actions, [])) for actions in ["AlarmActions", "OKActions"]]
             )
             for alarm in own
         }
+
+
+def built_resources(stack):
+    return yaml.safe_load((stack.project / ".aws-sam/build/template.yaml").read_text())["Resources"]
 
 
 @pytest.fixture(scope="module")
@@ -154,13 +159,16 @@ def test_both_have_the_same_alarms_functions_and_manifest(both):
 
 
 def test_both_use_the_key_and_the_tags(both):
-    """The key is read from OpenTofu's table. The emulator's CloudFormation drops a table's."""
+    """The key is read from OpenTofu's table. The emulator's CloudFormation drops a table's and a bucket's."""
     by_sam, by_tofu, _, key = both
+    assert key in str(boto3.client("s3").get_bucket_encryption(Bucket=by_tofu.outputs["BucketName"]))
+    built = built_resources(by_sam)
+    assert key in str(built["Bucket"]["Properties"]["BucketEncryption"])
+    assert built["Table"]["Properties"]["SSESpecification"]["KMSMasterKeyId"] == key
     for stack in [by_sam, by_tofu]:
-        bucket = boto3.client("s3").get_bucket_encryption(Bucket=stack.outputs["BucketName"])
         secret = boto3.client("secretsmanager").describe_secret(SecretId=stack.outputs["SourceCleffSecretArn"])
         queue = stack.sqs.get_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], AttributeNames=["KmsMasterKeyId"])
-        for described in [bucket, secret, queue]:
+        for described in [secret, queue]:
             assert key in str(described), stack.name
         tags = boto3.client("lambda").list_tags(Resource=stack.functions["Processor"]["FunctionArn"])["Tags"]
         assert TAGS.items() <= tags.items() & {(tag["Key"], tag["Value"]) for tag in secret["Tags"]}
@@ -172,7 +180,7 @@ def test_each_role_has_the_boundary(both):
     roles = [iam.get_role(RoleName=it["Role"].rpartition("/")[2])["Role"] for it in by_tofu.functions.values()]
     boundaries = [role["PermissionsBoundary"]["PermissionsBoundaryArn"] for role in roles]
     # The emulator's CloudFormation drops the property.
-    built = yaml.safe_load((by_sam.project / ".aws-sam/build/template.yaml").read_text())["Resources"].values()
+    built = built_resources(by_sam).values()
     assert [it["Properties"]["PermissionsBoundary"] for it in built if it["Type"] == "AWS::IAM::Role"] == boundaries
 
 

@@ -10,6 +10,7 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import boto3
 import pytest
 from deployment import Stack
 from processes import ROOT, attempt, run
@@ -37,6 +38,15 @@ def proxy_to(address):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def clear_made_up_statistics():
+    """The emulator gives a percentile's alarm the statistic Average as well. On AWS an alarm has one or the other."""
+    cloudwatch = boto3.client("cloudwatch")
+    settable = cloudwatch.meta.service_model.operation_model("PutMetricAlarm").input_shape.members
+    for alarm in cloudwatch.describe_alarms()["MetricAlarms"]:
+        if alarm.get("ExtendedStatistic"):
+            cloudwatch.put_metric_alarm(**{key: it for key, it in alarm.items() if key in settable} | {"Statistic": ""})
 
 
 class Tofu:
@@ -67,6 +77,7 @@ class Tofu:
 
     def apply(self):
         self.log = self.run("apply", "-auto-approve")
+        clear_made_up_statistics()
         return json.loads(self.run("output", "-json"))["inbox"]["value"]
 
     def check_plan_is_empty(self):

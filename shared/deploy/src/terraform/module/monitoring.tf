@@ -20,14 +20,15 @@ resource "aws_sns_topic_subscription" "email" {
 
 # After the manifest, which fails where SAM has a stack of this name. An alarm would overwrite that stack's.
 resource "aws_cloudwatch_metric_alarm" "this" {
-  for_each = { for id, alarm in local.stack.alarms : id => alarm if !alarm.is_percentile }
+  for_each = local.stack.alarms
 
   alarm_name          = templatestring(each.value.name, local.names)
   alarm_description   = templatestring(each.value.description, local.names)
   namespace           = each.value.namespace
   metric_name         = each.value.metric
   dimensions          = { for name, value in each.value.dimensions : name => templatestring(value, local.names) }
-  statistic           = each.value.statistic
+  statistic           = each.value.is_percentile ? null : each.value.statistic
+  extended_statistic  = each.value.is_percentile ? each.value.statistic : null
   comparison_operator = each.value.comparison
   threshold           = each.value.threshold
   period              = each.value.period
@@ -38,37 +39,11 @@ resource "aws_cloudwatch_metric_alarm" "this" {
   tags                = local.tags
 
   depends_on = [aws_ssm_parameter.manifest]
-}
-
-resource "aws_cloudwatch_metric_alarm" "percentile" {
-  for_each = { for id, alarm in local.stack.alarms : id => alarm if alarm.is_percentile }
-
-  alarm_name          = templatestring(each.value.name, local.names)
-  alarm_description   = templatestring(each.value.description, local.names)
-  namespace           = each.value.namespace
-  metric_name         = each.value.metric
-  dimensions          = { for name, value in each.value.dimensions : name => templatestring(value, local.names) }
-  extended_statistic  = each.value.statistic
-  comparison_operator = each.value.comparison
-  threshold           = each.value.threshold
-  period              = each.value.period
-  evaluation_periods  = each.value.periods
-  treat_missing_data  = each.value.missing
-  alarm_actions       = [aws_sns_topic.alarms.arn]
-  ok_actions          = each.value.announces_recovery ? [aws_sns_topic.alarms.arn] : []
-  tags                = local.tags
-
-  depends_on = [aws_ssm_parameter.manifest]
-
-  # An emulator fills this in.
-  lifecycle {
-    ignore_changes = [statistic]
-  }
 }
 
 resource "aws_cloudwatch_dashboard" "this" {
   dashboard_name = templatestring(local.stack.dashboard.name, local.names)
   dashboard_body = templatestring(local.stack.dashboard.body, merge(local.names, {
-    alarms = { for id, alarm in merge(aws_cloudwatch_metric_alarm.this, aws_cloudwatch_metric_alarm.percentile) : id => alarm.arn }
+    alarms = { for id, alarm in aws_cloudwatch_metric_alarm.this : id => alarm.arn }
   }))
 }
