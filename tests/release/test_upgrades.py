@@ -57,6 +57,12 @@ def install(clone, folder):
     return shutil.copy(f"{os.environ['CARGO_TARGET_DIR']}/debug/landfall", folder / "own-landfall")
 
 
+def let_the_processor_read(enabled):
+    functions = boto3.client("lambda")
+    for mapping in functions.list_event_source_mappings()["EventSourceMappings"]:
+        functions.update_event_source_mapping(UUID=mapping["UUID"], Enabled=enabled)
+
+
 def put_events_in_flight(stack, receiver, mark):
     """The ids of one that was delivered, one that failed once, and two that no processor has seen."""
     done, retrying, queued, large = ids = [f"{mark}_{state}" for state in ["done", "retrying", "queued", "large"]]
@@ -64,11 +70,9 @@ def put_events_in_flight(stack, receiver, mark):
     for event_id in [done, retrying]:
         wait_for("the secret", lambda event_id=event_id: stack.post("cleff", event_id)[0] == 200)
         wait_for("its attempt", lambda event_id=event_id: receiver.requests[event_id])
-    # Their messages stay hidden until about the time of the deploy.
-    stack.sqs.set_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], Attributes={"DelaySeconds": "40"})
+    let_the_processor_read(False)
     assert stack.post("cleff", queued) == (200, "accepted")
     assert stack.post("cleff", large, senders.body(large, memo=os.urandom(200_000).hex())) == (200, "accepted")
-    stack.sqs.set_queue_attributes(QueueUrl=stack.outputs["QueueUrl"], Attributes={"DelaySeconds": "0"})
     return ids
 
 
@@ -83,7 +87,6 @@ def test_nothing_in_flight_is_lost(has_handler, installed, receiver, tmp_path):
     run(old, "template", cwd=clone)
     run("sam", "build", "--build-dir", tmp_path / "old", cwd=clone)
 
-    # The new build comes before the first deploy only so that the events are still in flight at the second.
     old = shutil.move(old, tmp_path / "old-landfall")
     if has_handler:
         check_out(clone, run("git", "rev-parse", "HEAD").strip(), has_handler)
@@ -108,7 +111,8 @@ def test_nothing_in_flight_is_lost(has_handler, installed, receiver, tmp_path):
 
         run("sam", "deploy", cwd=project)
         pending = {row["id"] for row in stack.landfall("events", "list", "--state", "pending")}
-        assert pending == {retrying, *unseen}, "the deploy came too late to test anything"
+        assert pending == {retrying, *unseen}, "these had to stay in flight throughout the deploy"
+        let_the_processor_read(True)
         stack.read_manifest()
         assert all(before[key] == value for key, value in stack.outputs.items() if key in before)
         assert stack.post("cleff", done) == (200, "duplicate")
