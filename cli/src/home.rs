@@ -158,7 +158,7 @@ impl Home for Opened {
     }
 
     fn is_edited_since(&self, loaded: &Project) -> bool {
-        self.options.edit_since(loaded).is_some()
+        self.options.is_edited_since(loaded)
     }
 
     fn private_folder(&self) -> Result<PathBuf> {

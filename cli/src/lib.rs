@@ -1,6 +1,7 @@
 //! The `landfall` command: its arguments, and how it shows what `landfall-admin` returns.
 
 mod commands;
+mod edits;
 mod handlers;
 mod home;
 mod log;
@@ -21,8 +22,8 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    backfill, build, check, console, destinations, dev, dlq, doctor, events, init, listen, payouts, providers,
-    register, replay, rows, secret, send, setup, store, verify,
+    backfill, build, check, console, destinations, dev, dlq, doctor, events, init, items, listen, payouts, providers,
+    register, replay, rows, secret, send, setup, store, trial, verify,
 };
 use options::Options;
 
@@ -51,6 +52,8 @@ enum Command {
     Send(send::Args),
     /// Check the signature and freshness of a captured API Gateway event
     Verify(verify::Args),
+    /// Show whether a destination's filters match an event, and what it would be sent
+    Try(trial::Args),
     /// List, show and export events
     #[command(subcommand)]
     Events(events::Command),
@@ -74,6 +77,8 @@ enum Command {
     Dlq(dlq::Command),
     /// Send copies of a stack's events to a program on this machine
     Listen(listen::Args),
+    /// Show the items that destinations with commit = true have written
+    Items(items::Args),
     /// Show the current state of Cleff payouts
     Payouts(payouts::Args),
     /// Show each Properly account's latest event of each kind
@@ -113,8 +118,10 @@ impl Command {
                 | Self::Replay(_)
                 | Self::Destinations(destinations::Command::List)
                 | Self::Verify(_)
+                | Self::Try(_)
                 | Self::Doctor
                 | Self::Dlq(_)
+                | Self::Items(_)
                 | Self::Payouts(_)
                 | Self::Accounts(_)
                 | Self::Activity
@@ -142,6 +149,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Console(args) => console::run(&options, args).await,
         Command::Send(args) => send::run(&options, args).await,
         Command::Verify(args) => verify::run(&options, args).await,
+        Command::Try(args) => trial::run(&options, args).await,
         Command::Events(command) => events::run(&options, command).await,
         Command::Replay(args) => replay::run(&options, args).await,
         Command::Destinations(command) => destinations::run(&options, command).await,
@@ -152,6 +160,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Doctor => doctor::run(&options).await,
         Command::Dlq(command) => dlq::run(&options, command).await,
         Command::Listen(args) => listen::run(&options, args).await,
+        Command::Items(args) => items::run(&options, args).await,
         Command::Payouts(args) => payouts::run(&options, args).await,
         Command::Accounts(args) => rows::accounts(&options, args).await,
         Command::Activity => rows::activity(&options).await,

@@ -101,10 +101,10 @@ impl Options {
         Ok(Project::parse(DEMO_CONFIG)?)
     }
 
-    /// The configuration, if this build has each handler that it names.
+    /// The configuration, if its filters and transforms compile and this build has each handler that it names.
     pub fn project_to_run(&self) -> Result<Project> {
         let project = self.project()?;
-        self.check_handlers(&project)?;
+        self.check_code(&project)?;
         Ok(project)
     }
 
@@ -116,7 +116,8 @@ impl Options {
         self.project_to_run()
     }
 
-    pub fn check_handlers(&self, project: &Project) -> Result<()> {
+    pub fn check_code(&self, project: &Project) -> Result<()> {
+        project.check_scripts(landfall_script::check)?;
         let checked = project.check_handlers(&self.app.handlers().keys().copied().collect::<Vec<_>>());
         checked.map_err(|error| match self.layout().is_clone {
             true => anyhow!("{error}. If this clone has it, use the clone's own command: cargo run --bin landfall --"),
@@ -124,13 +125,12 @@ impl Options {
         })
     }
 
-    /// The texts of the configuration and its schemas as they are now, if they are not those of `loaded`.
-    pub fn edit_since(&self, loaded: &Project) -> Option<Vec<String>> {
+    /// Whether the configuration, or a file that it names, differs by now from `loaded`.
+    pub fn is_edited_since(&self, loaded: &Project) -> bool {
         let (path, files) = (self.config_path(), loaded.files());
         let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
-        let mut now = vec![if self.is_demo() { DEMO_CONFIG.into() } else { read(path) }];
-        now.extend(files.schemas.keys().map(|name| read(&path.with_file_name(name))));
-        now.iter().ne([&files.config].into_iter().chain(files.schemas.values())).then_some(now)
+        files.config != if self.is_demo() { DEMO_CONFIG.into() } else { read(path) }
+            || files.named.iter().any(|(name, text)| read(&path.with_file_name(name)) != *text)
     }
 
     /// The command line that runs `arguments` on the same stack or folder.

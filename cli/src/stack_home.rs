@@ -29,7 +29,7 @@ impl StackHome {
             let same = config.sources.get_mut(&name).filter(|source| source.provider.name == local.provider.name);
             same.into_iter().for_each(|source| source.api_url.clone_from(&local.api_url));
         }
-        let services = home.stack.services(config)?;
+        let services = Services { scripts: landfall_script::load(&config), ..home.stack.services(config)? };
         Ok((home, services))
     }
 

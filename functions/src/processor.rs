@@ -9,7 +9,7 @@ use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
 use landfall_gateway::http_client::{HttpClient, SystemResolver};
 use landfall_gateway::log::request_span;
 use landfall_gateway::ports::Message;
-use landfall_gateway::sinks;
+use landfall_gateway::{Services, sinks};
 use landfall_handlers::App;
 use tracing::Instrument;
 
@@ -18,9 +18,11 @@ use crate::start::{pause_for_new_secrets, start};
 /// Runs the processor with the handlers of `app`, until Lambda stops it.
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(app: App) -> Result<(), Error> {
-    let (services, sdk) = &start(TimeoutProfile::Worker, app.crates()).await?;
+    let (services, sdk) = start(TimeoutProfile::Worker, app.crates()).await?;
+    let services = &Services { scripts: landfall_script::load(&services.config), ..services };
     let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
-    let sinks = sinks::build(services, http, app.handlers(), |config| landfall_aws::sinks::build(sdk, config));
+    let sinks =
+        sinks::build(services, http, app.handlers(), |config| landfall_aws::sinks::build(&sdk, services, config));
     let dispatcher = &Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS);
     let handler = |event: LambdaEvent<SqsEvent>| {
         let span = request_span(&event.context.request_id);

@@ -17,6 +17,8 @@ pub struct Sent {
     /// What a FIFO queue would deduplicate on.
     pub deduplication_id: Option<String>,
     pub stale: bool,
+    /// For HTTP, the whole URL.
+    pub url: String,
     pub headers: HeaderMap,
     /// The body, or the envelope.
     pub body: Bytes,
@@ -37,6 +39,10 @@ pub struct Reaction {
     pub status: Option<u16>,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// How long after the status the body comes.
+    pub body_delay: Duration,
+    /// Whether the connection breaks before the body's first byte.
+    pub is_cut_off: bool,
 }
 
 impl Reaction {
@@ -46,6 +52,10 @@ impl Reaction {
 
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
+    }
+
+    pub fn body(self, body: impl ToString) -> Self {
+        Self { body: body.to_string(), ..self }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {

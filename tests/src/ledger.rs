@@ -1,5 +1,6 @@
 //! A handler whose writes are not idempotent, so that a second commit shows.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -30,14 +31,21 @@ impl Ledger {
 
     /// What has been committed, in order.
     pub async fn lines(gateway: &Services) -> Vec<Line> {
-        let get = gateway.store.client().get_item().table_name(gateway.store.table());
-        let item = get.key("pk", text(Self::NAME)).key("sk", text("-")).send().await.unwrap().item.unwrap_or_default();
-        let line = |line: &AttributeValue| {
-            let (stale, event_id) = line.as_s().unwrap().split_once(' ').unwrap();
-            Line { event_id: event_id.into(), stale: stale == "true" }
-        };
-        item.get("entries").into_iter().flat_map(|lines| lines.as_l().unwrap()).map(line).collect()
+        lines(&item(gateway, Self::NAME).await)
     }
+}
+
+pub(crate) async fn item(gateway: &Services, pk: &str) -> HashMap<String, AttributeValue> {
+    let get = gateway.store.client().get_item().table_name(gateway.store.table());
+    get.key("pk", text(pk)).key("sk", text("-")).send().await.unwrap().item.unwrap_or_default()
+}
+
+pub(crate) fn lines(item: &HashMap<String, AttributeValue>) -> Vec<Line> {
+    let line = |line: &AttributeValue| {
+        let (stale, event_id) = line.as_s().unwrap().split_once(' ').unwrap();
+        Line { event_id: event_id.into(), stale: stale == "true" }
+    };
+    item.get("entries").into_iter().flat_map(|lines| lines.as_l().unwrap()).map(line).collect()
 }
 
 #[async_trait]

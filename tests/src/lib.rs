@@ -6,6 +6,7 @@
 #![recursion_limit = "256"]
 
 pub mod attempts;
+pub mod books;
 pub mod destinations;
 pub mod faults;
 pub mod ledger;
@@ -13,6 +14,7 @@ pub mod process;
 pub mod sender;
 mod services;
 pub mod simulation;
+mod skipper;
 mod transactions;
 pub mod world;
 

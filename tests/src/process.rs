@@ -6,20 +6,23 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use landfall_config::Project;
+use landfall_config::sink::SinkConfig;
 use landfall_core::Time;
 use landfall_core::record::Record;
 use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::ingest::Ingest;
 use landfall_gateway::ops::{Operations, Replay};
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
+use landfall_gateway::sinks::FunctionSink;
 use landfall_gateway::store::Store;
 use landfall_gateway::sweep::Sweeper;
 use landfall_gateway::{Rng, Services, sinks};
 use landfall_local::TABLE_NAME;
 
-use crate::destinations::Destinations;
+use crate::destinations::{Destinations, Function};
 use crate::ledger::Ledger;
 use crate::services::Network;
+use crate::skipper::{self, Skipper};
 use crate::world::World;
 
 /// Every part but the dispatcher. It dereferences to what they are built from.
@@ -65,7 +68,14 @@ impl World {
         let (services, destinations) = (self.services(config, false), Arc::new(Destinations(self.clone())));
         let mut handlers = landfall_handlers::all();
         handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
-        let sinks = sinks::build(&services, destinations.clone(), &handlers, |_| Some(destinations.clone()));
+        let sinks = sinks::build(&services, destinations.clone(), &handlers, |config| match config {
+            SinkConfig::Lambda(config) => Some(Arc::new(FunctionSink::new(
+                config,
+                &services,
+                Function(destinations.clone(), config.function.clone()),
+            ))),
+            _ => Some(destinations.clone()),
+        });
         Arc::new(Dispatcher::new(&services, sinks, attempts))
     }
 
@@ -82,8 +92,16 @@ impl World {
     fn services(self: &Arc<Self>, config: &str, is_reliable: bool) -> Services {
         let (network, rng) =
             (Arc::new(Network { world: self.clone(), is_reliable }), Rng::seeded(self.state().rng.u64(..)));
+        let config = Project::parse_with(config, &self.state().files).unwrap().environment(None).unwrap();
+        let mut scripts = Arc::unwrap_or_clone(landfall_script::load(&config));
+        for (name, destination) in &config.destinations {
+            if destination.transform.as_ref().is_some_and(|script| script.path == skipper::PATH) {
+                scripts.transforms.insert(name.clone(), Arc::new(Skipper));
+            }
+        }
         Services {
-            config: Project::parse(config).unwrap().environment(None).unwrap().into(),
+            config: config.into(),
+            scripts: scripts.into(),
             store: Store::new(landfall_local::client(network.clone()), TABLE_NAME.into(), self.clone(), rng).into(),
             blobs: network.clone(),
             queue: network.clone(),

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 
 use crate::attempts::{Reaction, Sent};
 use crate::faults::{Call, Fate};
+use crate::skipper;
 
 /// 2026-06-01T00:00:00Z
 const START: Time = Time(1_780_272_000_000);
@@ -35,6 +36,8 @@ pub struct State {
     pub missing_object: std::io::ErrorKind,
     /// A secret that is not here is [`SECRET`](crate::sender::SECRET).
     pub secrets: BTreeMap<SecretName, Secret>,
+    /// The files that a configuration can name, by their paths.
+    pub files: BTreeMap<String, String>,
     /// The calls to AWS, but for the inspector's.
     pub calls: Vec<Call>,
     /// What the destinations were sent, in order.
@@ -70,6 +73,7 @@ impl World {
             objects: BTreeMap::new(),
             missing_object: std::io::ErrorKind::NotFound,
             secrets: BTreeMap::new(),
+            files: [(skipper::PATH.into(), String::new())].into(),
             calls: Vec::new(),
             sent: Vec::new(),
             readings: Vec::new(),

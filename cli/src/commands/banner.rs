@@ -1,4 +1,4 @@
-//! What `dev` says when it starts.
+//! What `dev` says when it starts, and after an edit.
 
 use std::net::SocketAddr;
 
@@ -6,7 +6,9 @@ use anyhow::Result;
 use landfall_admin::Session;
 use landfall_admin::project::warnings;
 use landfall_admin::secrets::overriding_variables;
-use landfall_config::sink::SinkConfig;
+use landfall_config::Warning;
+use landfall_config::sink::{LambdaConfig, SinkConfig, table_name};
+use landfall_core::address;
 use landfall_local::Folder;
 use serde_json::json;
 
@@ -28,7 +30,7 @@ pub fn print(
         say(&format!("Landfall is listening on {url}, as the environment {environment}, with its data in {data}\n"))?;
     }
     note_shared_secrets(session);
-    warn(&warnings(&session.project, config));
+    warn(&all_warnings(session));
     let mut routes = Table::new(json, ["SOURCE", "PROVIDER", "URL"]);
     for (name, source) in &config.sources {
         let (provider, url) = (source.provider.name, format!("{url}/webhooks/{name}"));
@@ -45,6 +47,7 @@ pub fn print(
     for (name, destination) in &config.destinations {
         let target = match &destination.sink {
             sink @ (SinkConfig::Http(_) | SinkConfig::Handler(_)) => sink.target(),
+            SinkConfig::Lambda(LambdaConfig { local_url: Some(url), .. }) => address::redact(url),
             _ => format!("outbox/{name}.jsonl in the data folder"),
         };
         say(&format!("Delivering to {name}: {} {target}", destination.sink.kind()))?;
@@ -57,6 +60,35 @@ pub fn print(
         Some(source) => format!("Try it with: {}\n", session.command(&format!("send {source}"))),
         None => format!("There is no source yet. Add one with: {}\n", session.command("add <provider>")),
     })?)
+}
+
+/// Logs that `session` has taken the place of `before`, with the routes and the warnings that are new.
+pub fn reloaded(before: &Session, session: &Session, address: SocketAddr) {
+    tracing::info!(file = session.home.config_path().display().to_string(), "reloaded");
+    for source in session.config.sources.keys().filter(|name| !before.config.sources.contains_key(*name)) {
+        tracing::info!(source, url = format!("http://{address}/webhooks/{source}"), "route");
+    }
+    let known = all_warnings(before);
+    warn(&Vec::from_iter(all_warnings(session).into_iter().filter(|warning| !known.contains(warning))));
+}
+
+/// The configuration's, and those for writes that have nowhere to go on this machine.
+fn all_warnings(session: &Session) -> Vec<Warning> {
+    let (config, mut all) = (&session.config, warnings(&session.project, &session.config));
+    let is_created = |table| {
+        config.destinations.values().filter_map(|it| it.sink.commit()).any(|it| it.local_keys.contains_key(table))
+    };
+    for (name, destination) in &config.destinations {
+        let Some(commit) = destination.sink.commit() else { continue };
+        let messages = match &destination.sink {
+            SinkConfig::Lambda(LambdaConfig { local_url: None, .. }) => vec!["with no local_url, nothing is committed here".into()],
+            _ => Vec::from_iter(commit.tables.iter().map(|it| table_name(it)).filter(|it| !is_created(*it)).map(|table| {
+                format!("for the table {table} to exist here, add local_keys = {{ {table} = [\"its partition key\", \"any sort key\"] }}")
+            })),
+        };
+        all.extend(messages.into_iter().map(|message| Warning { subject: format!("destinations.{name}"), message }));
+    }
+    all
 }
 
 /// A variable belongs to the shell, and so may have been set for another environment.

@@ -49,11 +49,12 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         let (provider, is_enabled) = (source.provider.name, config.sources.contains_key(name));
         let routes: Vec<_> = config.destinations_of(source).filter(|_| is_enabled).collect();
         let mut text = format!("source {name} ({provider})");
+        let redacted: Vec<_> = source.redact.0.iter().map(ToString::to_string).collect();
+        text.extend((is_enabled && !redacted.is_empty()).then(|| format!(", without {}", redacted.join(", "))));
         text.extend(routes.iter().map(|to| format!("\n  → {}: {}", to.name, to.describe_filters())));
         text.extend(routes.is_empty().then_some(if is_enabled { "\n  routes nowhere" } else { " is disabled" }));
         let names: Vec<_> = routes.iter().map(|to| &to.name).collect();
-        let row =
-            json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names});
+        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted});
         report(json, &row, &text)?;
     }
     Ok(if json { Ok(()) } else { say("") }?)
@@ -75,6 +76,10 @@ fn print_destinations(config: &Config, json: bool) -> Result<()> {
             "sources": sources,
             "events": if events.is_empty() { vec!["*".into()] } else { events },
             "where": filters.collect::<serde_json::Map<_, _>>(),
+            "filter": destination.filter.as_ref().map(|filter| &filter.text),
+            "transform": destination.transform.as_ref().map(|script| &script.path),
+            "auth": sink.http().and_then(|http| http.auth.as_ref()).map(|auth| auth.kind()),
+            "commits": sink.commits_writes(),
         });
         let state = if is_enabled { format!(": {} {}", sink.kind(), sink.target()) } else { " is disabled".into() };
         report(json, &row, &format!("destination {name}{state}"))?;

@@ -1,10 +1,11 @@
 //! `landfall destinations`
 
 use anyhow::{Context, Result, bail};
-use landfall_admin::secrets::set_headers;
+use landfall_admin::secrets::{set_client_secret, set_headers};
 use landfall_admin::views::{EventRow, Rfc3339, delivery_summary};
 use landfall_admin::{Session, destinations};
 use landfall_config::Destination;
+use landfall_config::sink::AuthConfig;
 use landfall_core::delivery::State;
 use landfall_gateway::ops::Resumed;
 use serde_json::json;
@@ -29,6 +30,8 @@ pub enum Command {
     Secret(Named),
     /// Set the extra headers of a destination with secret_headers = true, one "Name: value" a line
     Headers(Named),
+    /// Set the client secret of a destination whose auth is OAuth2
+    Auth(Named),
 }
 
 #[derive(clap::Args)]
@@ -81,6 +84,15 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
                 found.context("this needs an http destination with secret_headers = true")?;
             set_headers(&session, destination, &prompt::secret("Header (Name: value)")?).await?;
             report(json, &json!({"name": name}), &format!("Stored the extra headers of {name}."))?;
+        }
+        Command::Auth(named) => {
+            let is_client =
+                |it: &Destination| it.sink.http().is_some_and(|http| matches!(http.auth, Some(AuthConfig::OAuth2(_))));
+            let found = session.destination(named.name.as_deref(), is_client);
+            let destination @ Destination { name, .. } =
+                found.context("this needs an http destination with auth = { type = \"oauth2\", … }")?;
+            set_client_secret(&session, destination, &prompt::secret("Client secret")?).await?;
+            report(json, &json!({"name": name}), &format!("Stored the client secret of {name}."))?;
         }
     }
     Ok(())

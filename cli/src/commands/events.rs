@@ -155,16 +155,25 @@ fn describe(record: &Record, body: &Content) -> String {
         ("query", event.query.clone()),
         ("origin", event.origin.map(|origin| origin.name().into())),
         ("repeats", event.repeats.as_ref().map(|first| format!("the signed bytes of {first}"))),
+        ("redacted", event.redacted.as_ref().map(|_| "yes".into())),
         ("conflicts", conflicts::summary(record)),
         ("warning", event.id_missing.then(|| ID_MISSING.into())),
     ] {
         lines.extend(value.map(|value| format!("{name:9} {}", inline(&value))));
     }
     lines.extend(record.why_ignored().iter().map(|reason| format!("{:9} {}", "ignored", inline(reason))));
+    if record.why_ignored().is_empty() {
+        lines.extend(
+            record.why_not_sent().iter().map(|(name, why)| format!("{:9} {name}: {}", "not sent", inline(why))),
+        );
+    }
     for (name, delivery) in &record.deliveries {
         let id = delivery.webhook_id(&record.key, name);
         lines.push(format!("\n{name}: {} (webhook-id {id})", status_label(delivery)));
-        lines.extend(delivery.attempts.iter().map(|attempt| format!("  {}  {}", attempt.at, attempt_summary(attempt))));
+        for attempt in &delivery.attempts {
+            lines.push(format!("  {}  {}", attempt.at, attempt_summary(attempt)));
+            lines.extend(attempt.outcome.log.iter().map(|line| format!("    log: {line}")));
+        }
         lines.extend(delivery.next_at.map(|at| format!("  {at}  next attempt")));
     }
     lines.push(String::new());

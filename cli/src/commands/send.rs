@@ -1,6 +1,6 @@
 //! `landfall send`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -50,18 +50,21 @@ pub struct Args {
     save: Option<PathBuf>,
 }
 
-fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
+pub(super) fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
     let parts = text.split_once(':');
     parts
         .and_then(|(name, value)| Some((name.trim().parse().ok()?, value.trim().parse().ok()?)))
         .ok_or("write NAME: VALUE")
 }
 
+pub(super) fn read_body(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
 pub async fn run(options: &Options, args: Args) -> Result<()> {
     let session = home::open(options).await?;
     let source = session.source(&args.source)?;
-    let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    let body = args.body.as_ref().map(read).transpose()?.map(Into::into);
+    let body = args.body.as_deref().map(read_body).transpose()?.map(Into::into);
     let sample =
         Sample { event_type: args.event_type, id: args.id, body, headers: args.headers, deliver: args.deliver };
     let to = if args.save.is_some() { Recipient::File } else { args.to.map_or(Recipient::Source, Recipient::Url) };

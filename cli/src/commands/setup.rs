@@ -49,7 +49,7 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     let added = add_source(path, options.env.as_deref(), name, provider, &landfall_handlers::SHIPPED)?;
     let (layout, mut generated) = (options.layout(), None);
     if layout.has_terraform || layout.path("template.yaml").exists() {
-        options.check_handlers(&added.project)?;
+        options.check_code(&added.project)?;
         let generated = generated.insert(generate(&layout, &added.project, RELEASE)?);
         review(&generated.losses(false, &options.command("template"))?, false)?;
     }
@@ -60,7 +60,7 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     }
 
     let mut text = format!(
-        "Added the source {name} to {}. It is served at /webhooks/{name} once you restart or deploy.\n\
+        "Added the source {name} to {}. It is served at /webhooks/{name} by dev at once, and by a stack once you deploy.\n\
          Its secret is {}. Store it with: {}",
         path.display(),
         provider.secret_help(),

@@ -18,7 +18,7 @@ pub async fn all_recent(session: &Session, source: &str) -> Result<Option<String
     let (mut listing, mut ignored) = (session.ops.list(filter, Direction::NewestFirst), Vec::new());
     for _ in 0..RECENT {
         let Some(record) = listing.next().await? else { break };
-        if !record.deliveries.is_empty() {
+        if !record.deliveries.is_empty() && record.state() != State::Ignored {
             return Ok(None);
         }
         // The others never came before a filter.

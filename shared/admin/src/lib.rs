@@ -26,6 +26,7 @@ mod schema;
 pub mod secrets;
 mod session;
 pub mod signatures;
+pub mod trial;
 pub mod vendors;
 pub mod views;
 

@@ -100,7 +100,9 @@ impl<'a> Sending<'a> {
         let answer = ingest.receive(name, &request).await;
         ingest.enqueue(&answer.wakeups).await;
         require!(answer.response.status().is_success(), "The sample was refused: {}", answer.response.body());
-        Ok(events(&self.source.provider, &request).first().map(|(id, _)| EventKey::new(name, id)))
+        let by_id = || events(&self.source.provider, &request).first().map(|(id, _)| EventKey::new(name, id));
+        // Only ingest knows an id that is a keyed hash.
+        Ok(if let [only] = &answer.wakeups[..] { Some(only.message.event.clone()) } else { by_id() })
     }
 
     /// Sends it over HTTP.
@@ -152,7 +154,7 @@ fn advice(status: StatusCode, public_key: Option<String>) -> String {
         (401 | 403, _) => {
             ". Give this command the secret that the gateway has: the same --env, --data, --stack or variable".into()
         }
-        (404, _) => ". If the source is new, restart or deploy the gateway".into(),
+        (404, _) => ". If the source is new, see that the gateway has taken it up, or deploy it".into(),
         _ => String::new(),
     }
 }
@@ -172,7 +174,7 @@ fn target(session: &Session, source: &Source, to: &Recipient) -> Result<Url> {
     address::parse(&url, true).map_err(|problem| Error::Refused(format!("cannot use --to: {problem}")))
 }
 
-fn draft(session: &Session, provider: &Provider, id: &str, sample: &Sample) -> anyhow::Result<Request> {
+pub(crate) fn draft(session: &Session, provider: &Provider, id: &str, sample: &Sample) -> anyhow::Result<Request> {
     let types = provider.sample_types();
     let event_type = sample.event_type.as_deref().unwrap_or(types[0]);
     let body = sample.body.clone();

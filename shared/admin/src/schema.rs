@@ -9,6 +9,7 @@ use crate::dead_letters::DeadLetterRow;
 use crate::doctor::CheckRow;
 use crate::listen::Copied;
 use crate::register::{Subscribed, TestLog};
+use crate::trial::TrialRow;
 use crate::views::{Affected, DestinationRow, EventDetails, EventRow};
 
 /// One schema whose `$defs` describe each row.
@@ -27,6 +28,7 @@ pub fn json_schema() -> Value {
         generator.subschema_for::<Fetched>(),
         generator.subschema_for::<Summary>(),
         generator.subschema_for::<Copied>(),
+        generator.subschema_for::<TrialRow>(),
     ];
     json!({
         "$schema": generator.settings().meta_schema,

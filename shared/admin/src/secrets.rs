@@ -39,6 +39,12 @@ pub async fn set_headers(session: &Session, destination: &Destination, text: &Se
     write(session, &SecretName::Headers(destination.name.clone()), text).await
 }
 
+/// Stores the secret that an HTTP destination gets its OAuth2 tokens with.
+pub async fn set_client_secret(session: &Session, destination: &Destination, text: &Secret) -> Result<()> {
+    require!(given_values(session, text)?.len() == 1, "a client secret is one line; nothing was stored");
+    write(session, &SecretName::Client(destination.name.clone()), text).await
+}
+
 /// The variables that are set, and so win over stored secrets.
 pub fn overriding_variables(session: &Session) -> Vec<String> {
     session

@@ -18,13 +18,16 @@ pub(crate) struct Bucket {
 
 impl Bucket {
     pub fn new(sdk: &SdkConfig, timeouts: TimeoutConfig, name: String) -> Self {
-        let client = lazy(sdk, |sdk| {
-            // An emulator has no host name for each bucket.
-            let config = aws_sdk_s3::config::Builder::from(sdk).force_path_style(sdk.endpoint_url().is_some());
-            Client::from_conf(config.timeout_config(timeouts).build())
-        });
-        Self { client, name }
+        Self { client: client(sdk, timeouts), name }
     }
+}
+
+pub(crate) fn client(sdk: &SdkConfig, timeouts: TimeoutConfig) -> Lazy<Client> {
+    lazy(sdk, |sdk| {
+        // An emulator has no host name for each bucket.
+        let config = aws_sdk_s3::config::Builder::from(sdk).force_path_style(sdk.endpoint_url().is_some());
+        Client::from_conf(config.timeout_config(timeouts).build())
+    })
 }
 
 #[async_trait]

@@ -58,11 +58,11 @@ pub(crate) fn limited(proxies: Matcher, most: usize) -> SharedHttpClient {
     })
 }
 
-/// Connections for requests that no SDK makes.
-#[cfg(feature = "operator")]
+/// Connections for requests that no SDK makes. They cost nothing until they are used.
 pub(crate) fn direct(time_limit: Duration) -> SharedHttpConnector {
-    let pools: Arc<Lazy<Pools>> = Arc::new(LazyLock::new(Box::new(|| pools(Matcher::from_env(), 1))));
-    SharedHttpConnector::new(Connector { pools, time_limit: Some(time_limit) })
+    static POOLS: LazyLock<Arc<Lazy<Pools>>> =
+        LazyLock::new(|| Arc::new(LazyLock::new(Box::new(|| pools(Matcher::from_env(), FUNCTION_CALLS)))));
+    SharedHttpConnector::new(Connector { pools: POOLS.clone(), time_limit: Some(time_limit) })
 }
 
 fn pools(proxies: Matcher, most: usize) -> Pools {

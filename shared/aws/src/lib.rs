@@ -10,6 +10,7 @@ mod queues;
 mod resources;
 mod secrets_manager;
 mod settings;
+mod signed;
 pub mod sinks;
 #[cfg(feature = "operator")]
 pub mod stack;

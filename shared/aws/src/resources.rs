@@ -31,7 +31,7 @@ pub struct Resources {
     pub secrets: BTreeMap<SecretName, String>,
 }
 
-/// The adapters for `resources`. A secret in `variables` wins over the stored one.
+/// The adapters for `resources`. A secret in `variables` wins over the stored one. They have no scripts yet.
 pub fn services(
     sdk: &SdkConfig,
     timeouts: TimeoutProfile,
@@ -47,5 +47,6 @@ pub fn services(
         queue: Arc::new(Queues::new(sdk, resources.queue_url, resources.slow_queue_url)),
         secrets: Secrets::new(Arc::new(SecretsManager::new(sdk, resources.secrets)), variables, CACHE_LIFE).into(),
         meter: Arc::new(Unmetered),
+        scripts: Arc::default(),
     })
 }

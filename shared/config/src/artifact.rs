@@ -12,8 +12,8 @@ pub const RELEASE_FILE: &str = "landfall-release";
 impl Project {
     /// The text of each file, by its path in an artifact.
     pub fn to_artifact(&self) -> BTreeMap<String, &str> {
-        let schemas = self.files().schemas.iter().map(|(path, text)| (in_artifact(path), &**text));
-        schemas.chain([(CONFIG_FILE.to_owned(), &*self.files().config)]).collect()
+        let named = self.files().named.iter().map(|(path, text)| (in_artifact(path), &**text));
+        named.chain([(CONFIG_FILE.to_owned(), &*self.files().config)]).collect()
     }
 
     /// Reads it back. `read` is given a path in the artifact.
@@ -30,5 +30,9 @@ fn in_artifact(path: &str) -> String {
             && !part.starts_with('.')
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    if path.split('/').all(is_plain) && path.ends_with(".json") { path.into() } else { format!("files/{}", hash(path)) }
+    if path.split('/').all(is_plain) && [".json", ".js", ".mjs"].iter().any(|kind| path.ends_with(kind)) {
+        path.into()
+    } else {
+        format!("files/{}", hash(path))
+    }
 }

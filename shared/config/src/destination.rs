@@ -10,8 +10,9 @@ use toml::de::DeTable;
 
 use crate::error::{Mistake, unknown};
 use crate::filter::{self, EventType, Pattern};
+use crate::script::{Expression, Script};
 use crate::sink::SinkConfig;
-use crate::values::{DAY, SECOND, Span, count_in, duration_in};
+use crate::values::{DAY, ReadFile, SECOND, Span, count_in, duration_in};
 use crate::{Rate, SecretName, Source};
 
 /// The destination that `--forward-to` stands for.
@@ -35,6 +36,10 @@ pub struct Destination {
     pub types: Predicate<EventType>,
     /// Its `where`.
     pub values: Predicate<Selector>,
+    /// Its `filter`.
+    pub filter: Option<Expression>,
+    /// Its `transform`.
+    pub transform: Option<Script>,
     /// Whether it gets a provider's test events even though it commits writes.
     pub tests: bool,
     /// The wait before each retry.
@@ -69,6 +74,8 @@ impl Destination {
             sources: None,
             types: Predicate::default(),
             values: Predicate::default(),
+            filter: None,
+            transform: None,
             tests: false,
             retry: DEFAULT_RETRY_SECONDS.map(Duration::from_secs).into(),
             timeout: DEFAULT_TIMEOUT,
@@ -84,8 +91,22 @@ impl Destination {
     }
 }
 
-const SHARED_KEYS: [&str; 11] =
-    ["type", "enabled", "sources", "events", "where", "tests", "retry", "timeout", "stale", "rate", "max_in_flight"];
+const SHARED_KEYS: [&str; 14] = [
+    "type",
+    "enabled",
+    "sources",
+    "events",
+    "where",
+    "filter",
+    "transform",
+    "transform_env",
+    "tests",
+    "retry",
+    "timeout",
+    "stale",
+    "rate",
+    "max_in_flight",
+];
 
 /// The keys that every type has.
 #[derive(Deserialize)]
@@ -98,6 +119,9 @@ pub(crate) struct RawDestination {
     events: Option<Spanned<Vec<Pattern>>>,
     #[serde(rename = "where")]
     value_filters: Option<Spanned<toml::Table>>,
+    filter: Option<Spanned<String>>,
+    transform: Option<Spanned<String>>,
+    transform_env: Option<Spanned<BTreeMap<String, String>>>,
     #[serde(default)]
     tests: bool,
     retry: Option<Spanned<Vec<Spanned<Span>>>>,
@@ -114,6 +138,7 @@ impl RawDestination {
         name: &str,
         table: &DeTable<'_>,
         sources: &BTreeMap<String, Source>,
+        read: ReadFile<'_>,
     ) -> Result<Destination, Mistake> {
         let mut destination = Destination::new(name, SinkConfig::read(&self.kind, table, &SHARED_KEYS)?);
         if let Some(wanted) = self.sources {
@@ -147,6 +172,12 @@ impl RawDestination {
             span: spans[usize::from(dead.is_where)].clone().unwrap_or(self.kind.span()),
             message: dead.message,
         })?;
+        destination.filter = self.filter.map(Expression::read).transpose()?.flatten();
+        destination.transform = match (&self.transform, self.transform_env) {
+            (Some(path), env) => Script::read(path, env.map(Spanned::into_inner).unwrap_or_default(), read)?,
+            (None, Some(env)) => return Err(Mistake::at(&env, "transform_env needs a transform")),
+            (None, None) => None,
+        };
         destination.tests = self.tests;
         destination.stale = self.stale;
         destination.rate = self.rate;

@@ -46,8 +46,8 @@ fn overlay<'a>(base: &mut DeTable<'a>, overrides: &DeTable<'a>, path: &[&str]) {
         let path = [path, &[&**key.get_ref()]].concat();
         let old = base.get_mut(key.get_ref().as_ref()).map(Spanned::get_mut);
         let new = match (&path[..], old, value.get_ref()) {
-            // A destination of another type shares no keys with the one that it replaces.
-            (["destinations", _], Some(DeValue::Table(old)), DeValue::Table(new))
+            // A destination or an auth of another type shares no keys with the one that it replaces.
+            (["destinations", _] | ["destinations", _, "auth"], Some(DeValue::Table(old)), DeValue::Table(new))
                 if kind(new).is_some() && kind(new) != kind(old) =>
             {
                 value.clone()
@@ -136,8 +136,14 @@ pub(crate) fn check_adopted(
 /// The key by which both name one target, if they do.
 fn shared_target(one: &Destination, other: &Destination) -> Option<&'static str> {
     // A bare name may be the same resource as any ARN that ends in it.
-    let is_arn_of = |arn: &String, name: &String| arn.starts_with("arn:") && arn.ends_with(&format!("/{name}"));
+    let is_arn_of = |arn: &String, name: &String| {
+        arn.starts_with("arn:") && arn.strip_suffix(name.as_str()).is_some_and(|start| start.ends_with(['/', ':']))
+    };
     let is_same = |a: &String, b: &String| a == b || is_arn_of(a, b) || is_arn_of(b, a);
-    let ((key, ours), (other_key, theirs)) = (one.sink.places(), other.sink.places());
-    (key == other_key && ours.iter().any(|a| theirs.iter().any(|b| is_same(a, b)))).then_some(key)
+    let theirs = other.sink.places();
+    one.sink
+        .places()
+        .into_iter()
+        .find(|(key, a)| theirs.iter().any(|(its, b)| key == its && is_same(a, b)))
+        .map(|it| it.0)
 }

@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Source;
 use crate::values::hash;
+use crate::{Destination, Source};
 
 /// A hash of the values in each of `sources.<name>`, `destinations.<name>` and `stack`.
 pub type Fingerprints = BTreeMap<String, String>;
 
-pub(crate) fn of(settings: &toml::Table, sources: &BTreeMap<String, Source>) -> Fingerprints {
+pub(crate) fn of(
+    settings: &toml::Table,
+    sources: &BTreeMap<String, Source>,
+    destinations: &BTreeMap<String, Destination>,
+) -> Fingerprints {
     let tables = |kind| settings.get(kind).and_then(toml::Value::as_table).into_iter().flatten();
     // What is disabled does not run, so it counts as absent.
     let enabled = |kind| {
@@ -24,7 +28,13 @@ pub(crate) fn of(settings: &toml::Table, sources: &BTreeMap<String, Source>) -> 
         let schema = sources.get(name).and_then(|source| source.schema.as_ref());
         texts.insert(format!("sources.{name}"), format!("{table}{}", schema.map_or("", |schema| &schema.fingerprint)));
     }
-    texts.extend(enabled("destinations").map(|(name, table)| (format!("destinations.{name}"), table.to_string())));
+    for (name, mut table) in enabled("destinations") {
+        // Only `dev` reads these.
+        table.retain(|key, _| !key.starts_with("local_"));
+        // Git may have changed its line ends on the way to another machine.
+        let script = destinations.get(name).and_then(|it| it.transform.as_ref()).map(|it| it.text.replace('\r', ""));
+        texts.insert(format!("destinations.{name}"), format!("{table}{}", script.unwrap_or_default()));
+    }
     texts.insert("stack".into(), tables("stack").map(|(key, value)| format!("{key} = {value}\n")).collect());
     texts.into_iter().map(|(name, text)| (name, hash(&text))).collect()
 }

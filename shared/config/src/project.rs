@@ -11,10 +11,10 @@ use toml::de::DeTable;
 
 use crate::destination::RawDestination;
 use crate::error::{Mistake, unknown};
-use crate::source::{RawSource, ReadFile};
+use crate::source::RawSource;
 use crate::stack::RawStack;
-use crate::values::{Name, distinct};
-use crate::{Config, ConfigError, Disabled, environment, fingerprints, shape};
+use crate::values::{Name, ReadFile, distinct};
+use crate::{Config, ConfigError, Destination, Disabled, ScriptError, environment, fingerprints, shape};
 
 /// The name of the configuration that no `[env.<name>]` table overrides.
 pub const DEFAULT_ENVIRONMENT: &str = "default";
@@ -37,12 +37,12 @@ pub struct Project {
 }
 
 /// The text of a configuration and of the files that it names.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Files {
     /// `landfall.toml`.
     pub config: String,
-    /// Schema files, by the path that the configuration gives.
-    pub schemas: BTreeMap<String, String>,
+    /// Schemas and transforms, by the path that the configuration gives.
+    pub named: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +59,7 @@ struct RawConfig {
 }
 
 impl Project {
-    /// Reads the file at `path` and the schemas that it names.
+    /// Reads the file at `path` and the files that it names.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let text =
             std::fs::read_to_string(path).map_err(|cause| ConfigError::Unreadable { path: path.into(), cause })?;
@@ -74,7 +74,12 @@ impl Project {
 
     /// Reads a configuration that names no other file.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        Self::build(CONFIG_FILE, text, |_| Err(io::ErrorKind::NotFound.into()))
+        Self::parse_with(text, &BTreeMap::new())
+    }
+
+    /// Reads a configuration whose other files are in `named`, by their paths.
+    pub fn parse_with(text: &str, named: &BTreeMap<String, String>) -> Result<Self, ConfigError> {
+        Self::build(CONFIG_FILE, text, |path| named.get(path).cloned().ok_or(io::ErrorKind::NotFound.into()))
     }
 
     /// Everything that was read.
@@ -111,6 +116,31 @@ impl Project {
         Err(Mistake { span: handler.span.clone(), message }.locate(&self.file_name, &self.files.config))
     }
 
+    /// Fails, with its line, on the first filter or transform that `check` finds fault with.
+    pub fn check_scripts(
+        &self,
+        mut check: impl FnMut(&Config, &Destination) -> Result<(), ScriptError>,
+    ) -> Result<(), ConfigError> {
+        let text = &self.files.config;
+        for config in self.environments.values() {
+            for destination in config.destinations.values() {
+                let (start, message) = match check(config, destination) {
+                    Ok(()) => continue,
+                    Err(ScriptError::Filter { line, message }) => (
+                        destination.filter.as_ref().map(|it| it.start_of(line, text)),
+                        format!("in the filter, {message}"),
+                    ),
+                    Err(ScriptError::Transform(message)) => {
+                        (destination.transform.as_ref().map(|it| it.span.start), message)
+                    }
+                };
+                let start = start.unwrap_or_default();
+                return Err(Mistake { span: start..start, message }.locate(&self.file_name, text));
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn build(
         file: &str,
         text: &str,
@@ -118,7 +148,7 @@ impl Project {
     ) -> Result<Self, ConfigError> {
         let mut files = Files { config: text.into(), ..Files::default() };
         let mut read_and_keep =
-            |name: &str| read(name).inspect(|schema| _ = files.schemas.insert(name.into(), schema.clone()));
+            |name: &str| read(name).inspect(|text| _ = files.named.insert(name.into(), text.clone()));
         let environments = environments(text, &mut read_and_keep).map_err(|mistake| mistake.locate(file, text))?;
         Ok(Self { environments, files, file_name: file.into() })
     }
@@ -168,7 +198,7 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
         let name = name.into_inner().0;
         let kept = if destination.enabled == Some(false) { &mut disabled_destinations } else { &mut destinations };
         let written = shape::table(table.get_ref(), "destinations").and_then(|all| shape::table(all, &name));
-        kept.insert(name.clone(), destination.check(&name, written.unwrap_or(&DeTable::new()), &sources)?);
+        kept.insert(name.clone(), destination.check(&name, written.unwrap_or(&DeTable::new()), &sources, read)?);
     }
     // Only now, since a destination may name a disabled source, whose stored events still go out.
     let disabled = Disabled {
@@ -176,7 +206,8 @@ fn check(table: Spanned<DeTable<'_>>, read: ReadFile<'_>) -> Result<Config, Mist
         destinations: disabled_destinations,
     };
     let stack = raw.stack.check()?;
-    let fingerprints = fingerprints::of(&toml::Table::deserialize(toml::de::Deserializer::from(table))?, &sources);
+    let settings = toml::Table::deserialize(toml::de::Deserializer::from(table))?;
+    let fingerprints = fingerprints::of(&settings, &sources, &destinations);
     Ok(Config { sources, destinations, disabled, stack, fingerprints, refusal: None })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use landfall_providers::{Matcher, Selected, Selector, Term};
+use landfall_providers::{Matcher, REDACTED, Selected, Selector, Term};
 
 use crate::{Config, Destination, Source, filter};
 
@@ -23,6 +23,10 @@ fn check_type(pattern: &Matcher, source: &Source) -> Result<(), String> {
 }
 
 fn check_value(term: &Term<Selector>, source: &Source) -> Result<(), String> {
+    let steps = term.subject.steps().unwrap_or_default();
+    if source.redact.0.iter().any(|path| path.hides(&steps)) && !term.accepts(&Selected::of_text(REDACTED)) {
+        return Err("the value is redacted before any filter sees it".into());
+    }
     term.subject.check(&source.provider)
 }
 
@@ -53,12 +57,14 @@ impl Destination {
         self.types.terms.first().map_or(&[], |term| &term.any_of)
     }
 
-    /// Its `events` and `where`, in words.
+    /// Its `events`, `where`, `filter` and `transform`, in words.
     pub fn describe_filters(&self) -> String {
         let mut text = if self.patterns().is_empty() { "every type".into() } else { joined(self.patterns()) };
         for (index, term) in self.values.terms.iter().enumerate() {
             text += &format!("{} {}", if index == 0 { ", where" } else { " and" }, filter::describe(term));
         }
+        text.extend(self.filter.as_ref().map(|filter| format!(", if {}", filter.inline())));
+        text.extend(self.transform.as_ref().map(|script| format!(", through {}", script.path)));
         text
     }
 

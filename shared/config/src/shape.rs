@@ -5,8 +5,9 @@ use toml::de::{DeTable, DeValue};
 use crate::error::{Mistake, is_near, unknown};
 
 /// The keys that take a list, each with an example.
-const LISTS: [(&str, &str, &str); 4] = [
+const LISTS: [(&str, &str, &str); 5] = [
     ("sources", "headers", r#"["X-Request-Id"]"#),
+    ("sources", "redact", r#"["data.card", "lines.*.note"]"#),
     ("destinations", "sources", r#"["stripe"]"#),
     ("destinations", "events", r#"["invoice.paid", "charge.*"]"#),
     ("destinations", "retry", r#"["5s", "5m", "1h"], with the wait before each retry"#),
@@ -32,6 +33,12 @@ pub(crate) fn check(config: &DeTable<'_>) -> Result<(), Mistake> {
             }
             for (_, key, example) in LISTS.iter().filter(|(owner, ..)| *owner == kind) {
                 check_list(settings, key, example)?;
+            }
+            if let Some(value) = settings.get("filter").filter(|value| value.get_ref().as_str().is_none()) {
+                return Err(Mistake::at(
+                    value,
+                    "filter must be a CEL expression in quotes, such as 'body.amount > 100'",
+                ));
             }
             if let Some(value) = settings.get("where").filter(|value| value.get_ref().as_table().is_none()) {
                 return Err(Mistake::at(value, "where must be a table such as { data.currency = \"usd\" }"));

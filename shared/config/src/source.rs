@@ -7,15 +7,16 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use landfall_core::address;
 use landfall_providers::{
-    Batch, Case, Distinct, Handshake, Header, Locator, OneOrMore, Predicate, Provider, Reply, RetryAfter, Scheme,
-    Split, Volatile,
+    Batch, Case, Distinct, Handshake, Header, Locator, OneOrMore, Predicate, Provider, RedactedPath, Redaction, Reply,
+    RetryAfter, Scheme, Split, Volatile,
 };
 use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
 use crate::error::Mistake;
-use crate::values::{DAY, MINUTE, SecretName, Span, count_in, duration_in, hash, in_variable};
+use crate::redact;
+use crate::values::{DAY, MINUTE, ReadFile, SecretName, Span, count_in, duration_in, hash, in_variable};
 
 /// Lambda takes no larger event.
 const LARGEST_MAX_BODY: u64 = 6 * 1024 * 1024;
@@ -35,6 +36,8 @@ pub struct Source {
     pub api_url: Option<Url>,
     /// What a live event's body must satisfy.
     pub schema: Option<Schema>,
+    /// The values that are never stored.
+    pub redact: Redaction,
     /// The concurrency that Lambda reserves for its function.
     pub reserved_concurrency: Option<u32>,
     /// How long it may be silent before that raises an alarm.
@@ -72,6 +75,8 @@ pub(crate) struct RawSource {
     retention: Option<Spanned<Span>>,
     api_url: Option<Spanned<String>>,
     schema: Option<Spanned<String>>,
+    #[serde(default)]
+    redact: Vec<Spanned<RedactedPath>>,
     reserved_concurrency: Option<Spanned<i64>>,
     expect_every: Option<Spanned<Span>>,
 }
@@ -82,10 +87,15 @@ impl Source {
         self.provider.schemes.iter().any(Scheme::is_basic)
     }
 
-    /// The secrets that its requests are checked with.
+    /// The secrets that its requests need.
     pub fn secrets(&self) -> Vec<SecretName> {
         let token = self.provider.has_verify_token().then(|| SecretName::VerifyToken(self.name.clone()));
-        [SecretName::Source(self.name.clone())].into_iter().chain(token).collect()
+        [SecretName::Source(self.name.clone())].into_iter().chain(token).chain(self.hash_key()).collect()
+    }
+
+    /// The key of its hashes, if it redacts.
+    pub fn hash_key(&self) -> Option<SecretName> {
+        (!self.redact.is_empty()).then(|| SecretName::HashKey(self.name.clone()))
     }
 
     /// The variable that gives commands the key to the provider's management API.
@@ -93,9 +103,6 @@ impl Source {
         format!("LANDFALL_API_KEY_{}", in_variable(&self.name))
     }
 }
-
-/// Gives the text of a file that the configuration names.
-pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> std::io::Result<String>;
 
 impl RawSource {
     pub fn check(self, name: String, read: ReadFile<'_>) -> Result<Source, Mistake> {
@@ -108,6 +115,7 @@ impl RawSource {
             retention: self.retention.map_or(Ok(90 * DAY), |value| retention(&value, &provider))?,
             api_url: self.api_url.as_ref().map(api_url).transpose()?,
             schema: self.schema.map(|file| Schema::load(&file, read)).transpose()?,
+            redact: redact::read(self.redact, &provider)?,
             reserved_concurrency: count_in("reserved_concurrency", self.reserved_concurrency, 1..=100_000)?,
             expect_every: silence.transpose()?,
             provider,
@@ -167,8 +175,8 @@ impl Schema {
         Ok(Self { compiled: Arc::new((schemas, index)), fingerprint })
     }
 
-    /// Says where `body` first breaks the schema, without quoting its values.
-    pub fn validate(&self, body: &[u8]) -> Result<(), String> {
+    /// Says where `body` first breaks the schema, without quoting its values or a key inside one that is `redacted`.
+    pub fn validate(&self, body: &[u8], redacted: &Redaction) -> Result<(), String> {
         let document = serde_json::from_slice(body).map_err(|error| format!("the body is not JSON: {error}"))?;
         let (schemas, index) = &*self.compiled;
         schemas.validate(&document, *index).map_err(|error| {
@@ -177,7 +185,11 @@ impl Schema {
                 cause = inner;
             }
             let keyword = cause.kind.keyword_path().map(|path| path.to_string()).unwrap_or_default();
-            format!("the body breaks the schema's {keyword:?} rule at {:?}", cause.instance_location.to_string())
+            let location = cause.instance_location.to_string();
+            let steps: Vec<_> = location.split('/').collect();
+            let is_hidden = |end: &usize| redacted.0.iter().any(|path| path.hides(&steps[1..*end]));
+            let shown = steps[..(1..steps.len()).find(is_hidden).unwrap_or(steps.len())].join("/");
+            format!("the body breaks the schema's {keyword:?} rule at {shown:?}")
         })
     }
 }

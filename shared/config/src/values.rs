@@ -16,6 +16,9 @@ pub(crate) const SECOND: Duration = Duration::from_secs(1);
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// Gives the text of a file that the configuration names.
+pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> std::io::Result<String>;
+
 /// A source's, destination's or environment's name. It must fit URLs, variables and logical ids.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
@@ -66,10 +69,14 @@ pub enum SecretName {
     Source(String),
     /// What the named source's provider presents in its handshake.
     VerifyToken(String),
+    /// What the named source's hashes of redacted values are keyed with.
+    HashKey(String),
     /// What we sign the named destination's requests with.
     Signing(String),
     /// The extra headers of the named destination.
     Headers(String),
+    /// The OAuth2 client secret of the named destination.
+    Client(String),
 }
 
 impl SecretName {
@@ -79,6 +86,8 @@ impl SecretName {
             Self::VerifyToken(name) => ("VERIFY_TOKEN", name),
             Self::Signing(name) => ("SIGNING_SECRET", name),
             Self::Headers(name) => ("HEADERS", name),
+            Self::HashKey(name) => ("HASH_KEY", name),
+            Self::Client(name) => ("CLIENT_SECRET", name),
         }
     }
 
@@ -104,6 +113,8 @@ impl SecretName {
             Self::VerifyToken(name) => logical_id("Source", name, "VerifyToken"),
             Self::Signing(name) => logical_id("Destination", name, "Secret"),
             Self::Headers(name) => logical_id("Destination", name, "Headers"),
+            Self::HashKey(name) => logical_id("Source", name, "HashKey"),
+            Self::Client(name) => logical_id("Destination", name, "ClientCredentials"),
         }
     }
 }

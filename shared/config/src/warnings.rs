@@ -63,6 +63,10 @@ impl Config {
             messages.push("tests has no effect, since only a destination that commits writes is spared tests".into());
         }
         messages.extend(destination.sink.warnings(&sources));
+        if let Some(script) = &destination.transform {
+            let unset = |name| format!("{} reads process.env.{name}, which transform_env does not set", script.path);
+            messages.extend(script.unset_variables().into_iter().map(unset));
+        }
         let named: Vec<_> = self.sources.values().filter(|source| destination.takes_source(&source.name)).collect();
         messages.extend(destination.patterns().iter().filter_map(|pattern| of_pattern(pattern, &named)));
         messages.extend(destination.values.terms.iter().filter_map(of_filter));

@@ -24,14 +24,16 @@ pub enum State {
     Delivered,
     /// Skipped, because a newer event for its entity was sent.
     Superseded,
+    /// A delivery that its transform chose not to send. An event with only such is ignored.
+    Skipped,
     /// An event that is a test, or that no destination wants.
     Ignored,
 }
 
 impl State {
     /// Every state.
-    pub const ALL: [Self; 6] =
-        [Self::Failed, Self::Pending, Self::Dismissed, Self::Delivered, Self::Superseded, Self::Ignored];
+    pub const ALL: [Self; 7] =
+        [Self::Failed, Self::Pending, Self::Dismissed, Self::Delivered, Self::Superseded, Self::Skipped, Self::Ignored];
 
     /// The name that commands use.
     pub fn name(self) -> &'static str {
@@ -41,6 +43,7 @@ impl State {
             Self::Dismissed => "dismissed",
             Self::Delivered => "delivered",
             Self::Superseded => "superseded",
+            Self::Skipped => "skipped",
             Self::Ignored => "ignored",
         }
     }
@@ -119,6 +122,12 @@ pub struct Outcome {
     /// The start of the response.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub response: Option<String>,
+    /// Why nothing was sent, if that is no failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<String>,
+    /// What the transform logged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<String>,
 }
 
 /// An event's way to one destination.
@@ -148,6 +157,9 @@ pub struct Delivery {
     /// Whether the owner has replayed it to be sent even where stale events are skipped.
     #[serde(skip_serializing_if = "is_default")]
     pub sends_stale: bool,
+    /// Whether its filter gave no verdict when it was planned, and so must give one in each attempt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undecided: bool,
     /// Whether it waits for its destination to be resumed.
     #[serde(skip_serializing_if = "is_default")]
     pub held: bool,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use landfall_providers::{Kept, OUR_HEADERS, Position};
+use landfall_providers::{Fingerprint, Kept, OUR_HEADERS, Position};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,20 @@ pub struct Event {
     /// Who made it a test, if that is its origin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test_kind: Option<TestKind>,
+    /// What stands for the provider's bytes, if some of its values were redacted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redacted: Option<Fingerprints>,
+}
+
+/// What a later request with the same id is compared with. They are keyed, so that no value can be guessed from them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fingerprints {
+    /// Names the key. Those under another do not compare.
+    pub key: String,
+    /// What tells it from other events with its id.
+    pub distinction: Fingerprint,
+    /// What it says, less what retries change.
+    pub content: Fingerprint,
 }
 
 /// Where an event came from, other than a webhook about something that happened.
@@ -112,6 +126,7 @@ impl Event {
             test: false,
             origin: None,
             test_kind: None,
+            redacted: None,
         }
     }
 

@@ -34,12 +34,21 @@ pub enum Cause {
     Interrupted,
     /// No attempt can succeed.
     BodyLost,
+    /// The filter gives no verdict, and would give none in a retry.
+    Filter,
+    /// The transform failed, so the destination was not reached.
+    Transform,
 }
 
 impl Report {
     /// A failure with no answer from the destination.
     pub fn failure(cause: Cause, error: &str) -> Self {
         Self { outcome: Outcome { error: Some(snippet(error)), ..Outcome::default() }, retry_after: None, cause }
+    }
+
+    /// An end with nothing sent, for this reason.
+    pub fn skipped(reason: &str) -> Self {
+        Self { outcome: Outcome { skipped: Some(snippet(reason)), ..Outcome::default() }, ..Self::default() }
     }
 
     pub(crate) fn interrupted() -> Self {

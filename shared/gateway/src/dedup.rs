@@ -13,11 +13,12 @@ use landfall_core::event::{Event, Origin};
 use landfall_core::label::digest;
 use landfall_core::metric::Metric;
 use landfall_core::record::{Body, Plan, Record, Signed, Withheld, extended_id, suffix};
-use landfall_providers::Provider;
+use landfall_providers::{Provider, Secret};
 
 use crate::Services;
 use crate::bodies::{BodyLost, load_body, store_body};
 use crate::ports::{BlobStore, Meter};
+use crate::redactor::fingerprints;
 use crate::store::{Insert, Store};
 
 /// Past a connection test and a test, under the provider's id and then under the extended one.
@@ -31,6 +32,8 @@ pub(crate) struct Arrival {
     pub withheld: Option<Withheld>,
     /// Whether Landfall made its body up, which then has a new time whenever it is sent.
     pub is_sample: bool,
+    /// The key of its source's hashes, if that redacts.
+    pub hash_key: Option<Secret>,
 }
 
 /// The record that stands for an arrival.
@@ -62,7 +65,7 @@ enum Relation {
 
 impl Arrival {
     pub fn new(event: Event, body: Bytes) -> Self {
-        Self { event, body, signed: None, withheld: None, is_sample: false }
+        Self { event, body, signed: None, withheld: None, is_sample: false, hash_key: None }
     }
 
     /// Its event has a record already, so there is nothing to keep.
@@ -71,8 +74,27 @@ impl Arrival {
     }
 
     fn content_digest(&self, provider: &Provider) -> String {
-        let (event, content) = (&self.event, provider.content(&self.event.kept(&self.body)).digest());
-        digest(&[content.as_bytes(), &[event.is_test().into()]])
+        let content = match &self.event.redacted {
+            Some(keyed) => keyed.content.digest(),
+            None => provider.content(&self.event.kept(&self.body)).digest(),
+        };
+        digest(&[content.as_bytes(), &[self.event.is_test().into()]])
+    }
+
+    /// Compares it with an event that is stored with `body`, where one of the two is redacted.
+    fn relate_redacted(&self, provider: &Provider, known: &Event, body: &[u8]) -> Relation {
+        let keyed = |event, body| fingerprints(provider, event, body, self.hash_key.as_ref());
+        match keyed(known, body).zip(keyed(&self.event, &self.body)) {
+            Some((old, new)) if new.distinction.differs_from(&old.distinction) => {
+                Relation::Distinct(match self.event.redacted {
+                    Some(_) => new.distinction.digest(),
+                    None => provider.distinction(&self.event.kept(&self.body)).digest(),
+                })
+            }
+            Some((old, new)) if !new.content.differs_from(&old.content) => Relation::Duplicate,
+            // With the key gone, nothing shows it to be a retry.
+            _ => Relation::Conflict(self.content_digest(provider)),
+        }
     }
 }
 
@@ -169,12 +191,18 @@ impl Deduplicator {
         if event.test || is_fetched || arrival.is_sample && is_same_type && known.is_test() {
             return Ok(Relation::Duplicate);
         }
+        if known.redacted.is_some() {
+            return Ok(arrival.relate_redacted(provider, known, &[]));
+        }
         let is_same_body = first.body.has_same_bytes(stored);
         let body =
             match if is_same_body { Ok(arrival.body.clone()) } else { load_body(&*self.blobs, &first.body).await } {
                 Err(error) if is_lost(&error) => return Ok(Relation::Conflict(arrival.content_digest(provider))),
                 body => body?,
             };
+        if event.redacted.is_some() {
+            return Ok(arrival.relate_redacted(provider, known, &body));
+        }
         let (old, new) = (known.kept(&body), event.kept(&arrival.body));
         let distinction = provider.distinction(&new);
         if distinction.differs_from(&provider.distinction(&old)) {

@@ -190,10 +190,13 @@ impl Driver {
             status = outcome.status,
             duration_ms = outcome.duration_ms,
             error = outcome.error,
+            reason = outcome.skipped,
+            // On a stack it stays with the attempt, and so goes when the event does.
+            log = (self.store.is_alone() && !outcome.log.is_empty()).then(|| outcome.log.join("\n")),
             next_at = delivery.next_at.map(tracing::field::display),
             "{what}"
         );
-        if event.is_probe() {
+        if event.is_probe() || delivery.state == State::Skipped {
             return;
         }
         let mut readings = vec![(Metric::AttemptSucceeded, (delivery.state == State::Delivered).into())];

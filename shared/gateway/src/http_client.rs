@@ -13,10 +13,8 @@ use reqwest::{Client, ClientBuilder, redirect};
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::kx_group;
 
-use crate::ports::{Http, Post, Response};
+use crate::ports::{Http, Post, Response, Start};
 
-/// More than a snippet, so that a secret which starts inside one is seen whole.
-const RESPONSE_START: usize = 16 * 1024;
 /// A 200 with more would count as a failure, and be sent again. The default is 100.
 const MAX_RESPONSE_HEADERS: usize = 1000;
 /// Under the five seconds after which common servers close an idle connection.
@@ -107,11 +105,12 @@ impl Http for HttpClient {
         let mut response = sent.map_err(root_cause)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let start = async move {
-            let mut start = Vec::new();
-            while let Ok(Some(chunk)) = response.chunk().await {
-                start.extend(chunk);
-                if start.len() >= RESPONSE_START {
-                    break;
+            let mut start = Start::default();
+            while !start.is_whole && start.bytes.len() <= post.answer_limit {
+                match response.chunk().await {
+                    Ok(Some(chunk)) => start.bytes.extend(chunk),
+                    Ok(None) => start.is_whole = true,
+                    Err(_) => break,
                 }
             }
             start

@@ -175,6 +175,7 @@ impl Meter for Unmetered {
 }
 
 /// A POST to a destination.
+#[derive(Clone)]
 pub struct Post {
     /// Where to.
     pub url: Url,
@@ -184,6 +185,8 @@ pub struct Post {
     pub headers: HeaderMap,
     /// Its body.
     pub body: Bytes,
+    /// How many bytes of the answer's body are worth reading.
+    pub answer_limit: usize,
 }
 
 /// A destination's answer.
@@ -193,7 +196,16 @@ pub struct Response {
     /// Its headers.
     pub headers: HeaderMap,
     /// The start of its body. The status counts even if this never comes.
-    pub start: BoxFuture<'static, Vec<u8>>,
+    pub start: BoxFuture<'static, Start>,
+}
+
+/// What was read of an answer's body.
+#[derive(Default)]
+pub struct Start {
+    /// The bytes.
+    pub bytes: Vec<u8>,
+    /// Whether they are all of it.
+    pub is_whole: bool,
 }
 
 /// Reaches HTTP destinations.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
-use http::{HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
@@ -53,6 +53,11 @@ impl Credentials {
         if let Some(login) = decode_base64(rest.trim()).filter(|_| scheme.eq_ignore_ascii_case("basic")) {
             self.add_login(&login);
         }
+    }
+
+    /// Adds each of `headers` that is marked as sensitive.
+    pub fn add_sensitive(&mut self, headers: &HeaderMap) {
+        headers.iter().filter(|(_, value)| value.is_sensitive()).for_each(|(name, value)| self.add_header(name, value));
     }
 
     /// Adds what may be a credential in `url`: its login, its query's values, and what is no word in its path.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use landfall_config::Config;
 
 use crate::ports::{BlobStore, Meter, Queue};
+use crate::scripts::Scripts;
 use crate::secrets::Secrets;
 use crate::store::Store;
 
@@ -23,4 +24,6 @@ pub struct Services {
     pub secrets: Arc<Secrets>,
     /// Takes what the alarms watch.
     pub meter: Arc<dyn Meter>,
+    /// The destinations' filters and transforms, in a process that runs them.
+    pub scripts: Arc<Scripts>,
 }

@@ -31,11 +31,11 @@ pub struct Endpoint {
     pub secrets: Vec<SecretName>,
     /// What the path of every request must start with.
     pub token: Secret,
-    /// Is told of each message for a queue or a bus, which goes no further.
+    /// Is told of each message for a destination on AWS or for a queue, which goes no further.
     pub on_message: OnMessage,
 }
 
-/// Answers as DynamoDB, S3, Secrets Manager, SQS and EventBridge.
+/// Answers as DynamoDB, S3, Secrets Manager, and the services that are destinations.
 pub fn router(endpoint: Endpoint) -> Router {
     let endpoint = Arc::new(endpoint);
     let router = Router::new().fallback(serve).layer(DefaultBodyLimit::max(MAX_REQUEST));
@@ -62,7 +62,7 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, head: Parts, body: Bytes) 
 
 impl Endpoint {
     async fn answer(&self, head: &Parts, body: Bytes) -> Result<Response> {
-        let Some(target) = head.headers.get("x-amz-target") else { return self.s3(head, body).await };
+        let Some(target) = head.headers.get("x-amz-target") else { return self.rest(head, body).await };
         let (service, operation) = target.to_str()?.split_once('.').unwrap_or_default();
         if service.starts_with("DynamoDB") {
             let reply = self.folder.table.call(operation, &body).await?;
@@ -86,11 +86,23 @@ impl Endpoint {
         Ok(answer.to_string().into_response())
     }
 
-    async fn s3(&self, head: &Parts, body: Bytes) -> Result<Response> {
+    /// The calls that name no operation in a header: Lambda's, SNS's and S3's.
+    async fn rest(&self, head: &Parts, body: Bytes) -> Result<Response> {
         let bodies = &self.folder.bodies;
-        // The path is /<token>/<bucket>/<key>.
+        // For S3, the path is /<token>/<bucket>/<key>.
         let key = head.uri.path().splitn(4, '/').nth(3).unwrap_or_default();
+        let show = |operation, target: &str| {
+            let target = percent_encoding::percent_decode_str(target).decode_utf8_lossy();
+            (self.on_message)(operation, &json!({"Target": target, "Body": String::from_utf8_lossy(&body)}))
+        };
         Ok(match head.method {
+            Method::POST if key.is_empty() => {
+                (self.on_message)("Publish", &url::form_urlencoded::parse(&body).collect())?;
+                "<MessageId>local</MessageId>".into_response()
+            }
+            Method::POST => show("Invoke", key.split('/').nth(1).unwrap_or_default()).map(|()| "null")?.into_response(),
+            // The key of no body has an equals sign.
+            Method::PUT if key.contains("source%3D") => show("PutObject", key)?.into_response(),
             Method::PUT => bodies.put(key, body).await?.into_response(),
             Method::DELETE => bodies.delete(key).await?.into_response(),
             Method::GET if !key.is_empty() => bodies.get(key).await?.into_response(),

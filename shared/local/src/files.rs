@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use bytes::Bytes;
-use landfall_config::{SecretName, Source};
+use landfall_config::{Config, SecretName, Source};
 use landfall_gateway::ports::{BlobStore, SecretStore};
 use landfall_gateway::secrets;
 use landfall_gateway::sinks::{Envelope, Outgoing, Receipt, Sink};
@@ -89,7 +89,7 @@ impl BlobStore for BodyFolder {
     }
 }
 
-/// Stands in for Secrets Manager. Every secret but a destination's headers is generated on first use.
+/// Stands in for Secrets Manager. A secret that no destination has issued is generated on first use.
 pub struct SecretFolder {
     pub(crate) path: PathBuf,
     /// For the kind of secret that each one's provider takes.
@@ -97,6 +97,10 @@ pub struct SecretFolder {
 }
 
 impl SecretFolder {
+    pub(crate) fn of(data: &Path, config: &Config) -> Self {
+        Self { path: data.join("secrets"), sources: config.sources.clone() }
+    }
+
     fn generate(&self, name: &SecretName) -> Result<Secret> {
         match name {
             SecretName::Source(source) if self.sources.contains_key(source) => {
@@ -111,7 +115,7 @@ impl SecretFolder {
 impl SecretStore for SecretFolder {
     async fn read(&self, name: &SecretName) -> Result<Secret> {
         let path = self.path.join(name.variable());
-        if matches!(name, SecretName::Headers(_)) && !path.exists() {
+        if matches!(name, SecretName::Headers(_) | SecretName::Client(_)) && !path.exists() {
             return Ok(Secret::new(""));
         }
         Ok(Secret::new(&private::read_or_create(&path, || Ok(self.generate(name)?.expose().into()))?))

@@ -7,14 +7,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use landfall_config::Config;
+use landfall_config::sink::{LambdaConfig, SinkConfig};
 use landfall_gateway::http_client::{HttpClient, SystemResolver};
 use landfall_gateway::ports::{Queue, SystemClock, Unmetered, Wakeup};
 use landfall_gateway::secrets::{self, Secrets};
-use landfall_gateway::sinks::{self, Handlers, Sinks};
+use landfall_gateway::sinks::{self, FunctionSink, Handlers, LocalFunction, Sinks};
 use landfall_gateway::store::Store;
 use landfall_gateway::{Rng, Services};
 
-use crate::{BodyFolder, Outbox, SecretFolder, TABLE_NAME, Table, client, private};
+use crate::{BodyFolder, Outbox, SecretFolder, TABLE_NAME, Table, client, private, tables};
 
 const TABLE_FILE: &str = "table.sqlite";
 /// Local secrets are files, so a change can be noticed at once.
@@ -53,9 +54,15 @@ impl Folder {
         path.join(TABLE_FILE).exists()
     }
 
+    /// The same folder, for another configuration.
+    pub fn for_config(&self, config: &Config) -> Self {
+        Self { secrets: SecretFolder::of(&self.path, config).into(), ..self.clone() }
+    }
+
     /// The adapters of a command. It has no way to reach `dev`, whose sweeper finds what is due within a second.
     pub fn services(&self, config: Config) -> Result<Services> {
         Ok(Services {
+            scripts: landfall_script::load(&config),
             config: config.into(),
             store: self.store()?.into(),
             blobs: self.bodies.clone(),
@@ -70,14 +77,16 @@ impl Folder {
         Ok(Services { store: self.store()?.alone().into(), queue, ..self.services(config)? })
     }
 
-    /// Creates the handlers' tables, and gives each destination's sink.
+    /// Creates the owner's tables, and gives each destination's sink.
     pub async fn sinks(&self, services: &Services, handlers: &Handlers) -> Result<Sinks> {
-        for (name, handler) in handlers {
-            let created = handler.create_local_tables(services.store.client()).await;
-            created.with_context(|| format!("the handler {name} cannot create its tables"))?;
-        }
+        tables::create(services.store.client(), &services.config, handlers).await?;
         let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
-        Ok(sinks::build(services, http, handlers, |_| Some(self.outbox.clone())))
+        Ok(sinks::build(services, http.clone(), handlers, |config| match config {
+            SinkConfig::Lambda(config @ LambdaConfig { local_url: Some(url), .. }) => Some(Arc::new(
+                FunctionSink::new(config, services, LocalFunction { url: url.clone(), client: http.clone() }),
+            )),
+            _ => Some(self.outbox.clone()),
+        }))
     }
 
     fn store(&self) -> Result<Store> {
@@ -97,7 +106,7 @@ impl Folder {
         Ok(Self {
             table: Table::open(&path.join(TABLE_FILE))?,
             bodies: Arc::new(BodyFolder::new(path.clone())),
-            secrets: Arc::new(SecretFolder { path: path.join("secrets"), sources: config.sources.clone() }),
+            secrets: SecretFolder::of(&path, config).into(),
             outbox: Arc::new(Outbox(path.join("outbox"))),
             path,
         })

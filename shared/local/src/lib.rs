@@ -7,6 +7,7 @@ mod folder;
 pub mod private;
 mod run_file;
 mod table;
+mod tables;
 mod threads;
 pub mod workers;
 

@@ -11,8 +11,8 @@ use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::log;
 use landfall_gateway::ports::{Message, Queue, Wakeup};
 use landfall_gateway::sweep::Sweeper;
-use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::{Semaphore, watch};
 use tokio::time::sleep;
 use tracing::Instrument;
 
@@ -53,14 +53,15 @@ impl Queue for Channels {
     }
 }
 
-/// Works through one lane.
-pub async fn process(dispatcher: Arc<Dispatcher>, mut lane: UnboundedReceiver<Message>) {
+/// Works through one lane. Each batch goes to the dispatcher that is then the latest.
+pub async fn process(latest: watch::Receiver<Arc<Dispatcher>>, mut lane: UnboundedReceiver<Message>) {
     let running = Arc::new(Semaphore::new(MAX_BATCHES));
     while let Ok(permit) = running.clone().acquire_owned().await {
-        let (dispatcher, mut batch) = (dispatcher.clone(), Vec::new());
+        let mut batch = Vec::new();
         if lane.recv_many(&mut batch, BATCH).await == 0 {
             return;
         }
+        let dispatcher = latest.borrow().clone();
         tokio::spawn(async move {
             for _ in 0..RECEIVES {
                 let mut results = dispatcher.process(&batch).instrument(log::local_request_span()).await.into_iter();
@@ -75,9 +76,13 @@ pub async fn process(dispatcher: Arc<Dispatcher>, mut lane: UnboundedReceiver<Me
     }
 }
 
+/// Queues what the process before this one has left.
+pub async fn recover(sweeper: &Sweeper) {
+    async { sweeper.recover().await.log_problems() }.instrument(log::local_request_span()).await;
+}
+
 /// Looks for due work each second, since that is how the other commands reach this process.
 pub async fn sweep(sweeper: &Sweeper, table: &Table) -> Infallible {
-    async { sweeper.recover().await.log_problems() }.instrument(log::local_request_span()).await;
     let (mut second, mut reported) = (0_u64, Vec::new());
     loop {
         tick(sweeper, table, second, &mut reported).instrument(log::local_request_span()).await;

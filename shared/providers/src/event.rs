@@ -5,7 +5,7 @@ use http::{HeaderName, Response};
 
 use crate::json::{self, Path};
 use crate::request::View;
-use crate::{Case, Distinct, Locator, MAX_BATCH, Provider, Request, Secret};
+use crate::{Case, Distinct, Field, Locator, MAX_BATCH, Provider, Request, Secret};
 
 /// Landfall sets these itself on what it sends, so a provider's own are stored and not passed on.
 pub const OUR_HEADERS: [&str; 6] = [
@@ -95,6 +95,13 @@ impl Provider {
     /// The id that the request gives the event, if it gives one.
     pub(crate) fn own_id(&self, view: View<'_>) -> Option<Vec<u8>> {
         self.locators(view)[0]?.read_id(view)
+    }
+
+    /// Whether an event's id is a hash of its body, or has one in it.
+    pub fn is_id_a_hash(&self, request: &Request, event: &[u8]) -> bool {
+        let view = self.view(request, event);
+        let fields = self.locators(view)[0].and_then(|id| id.fields_read(view));
+        fields.is_none_or(|fields| fields.iter().any(|field| matches!(field, Field::Hash(_))))
     }
 
     /// Reads the id, type and time of one of a verified request's [events](Provider::events).

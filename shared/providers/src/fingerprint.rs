@@ -11,7 +11,7 @@ use crate::description::Aspect;
 use crate::field::Field;
 use crate::json::{self, Path};
 use crate::request::View;
-use crate::{Distinct, Provider, Request, Volatile, catalog, form};
+use crate::{Distinct, Provider, Request, Secret, Volatile, catalog, form};
 
 /// Deeper JSON is compared byte for byte, which bounds the stack and the passes over a body.
 const MAX_DEPTH: usize = 16;
@@ -66,6 +66,11 @@ impl Fingerprint {
     /// Whether a part that both know differs.
     pub fn differs_from(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).any(|pair| matches!(pair, (Some(ours), Some(theirs)) if ours != theirs))
+    }
+
+    /// The same, such that nobody can test a guess against it without `key`.
+    pub fn keyed(self, key: &Secret) -> Self {
+        Self(self.0.into_iter().map(|part| Some(digest([key.keyed_hash(part?.as_bytes())]))).collect())
     }
 
     /// One digest of all the parts, in hex.

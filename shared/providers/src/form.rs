@@ -9,7 +9,10 @@ pub(crate) const URL_ENCODED: &str = "application/x-www-form-urlencoded";
 const MULTIPART: &str = "multipart/form-data";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-type Pair<'a> = (Cow<'a, [u8]>, Cow<'a, [u8]>);
+/// A field's name and value.
+pub type Pair<'a> = (Cow<'a, [u8]>, Cow<'a, [u8]>);
+
+pub(crate) type Written<'a> = (Cow<'a, [u8]>, &'a [u8]);
 
 pub(crate) fn has_type(content_type: &str, wanted: &str) -> bool {
     content_type.split(';').next().is_some_and(|essence| essence.trim().eq_ignore_ascii_case(wanted))
@@ -23,7 +26,7 @@ pub(crate) fn encode(value: &[u8]) -> String {
     percent_encode(value, RESERVED).to_string()
 }
 
-fn decode(text: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn decode(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.contains(&b'+') {
         return percent_decode(text).into();
     }
@@ -69,19 +72,37 @@ pub(crate) fn all<'a>(content_type: &str, body: &'a [u8]) -> Option<Vec<Pair<'a>
     (!all.is_empty()).then_some(all)
 }
 
+/// Each name, with the bytes of its value as they stand in `body`. None unless all of that is a form.
+pub(crate) fn written<'a>(content_type: &str, body: &'a [u8]) -> Option<Vec<Written<'a>>> {
+    if has_type(content_type, URL_ENCODED) {
+        // It is the type that HTTP clients give to a body of any kind, unless they are told another.
+        let is_name = |name: &[u8]| !name.iter().any(|byte| b"<>{}\"".contains(byte) || byte.is_ascii_whitespace());
+        let pairs = body.split(|byte| *byte == b'&').filter_map(|pair| cut(pair, b"="));
+        let fields: Vec<_> = pairs.map(|(name, value)| (decode(name), value)).collect();
+        return (!fields.is_empty() && raw_pairs(body).all(|(name, _)| is_name(name))).then_some(fields);
+    }
+    let closing = format!("\r\n--{}--", parameter(content_type, "boundary")?);
+    body.trim_ascii_end().ends_with(closing.as_bytes()).then_some(())?;
+    sections(content_type, body)?.filter(|part| !part.is_empty()).map(named_part).collect()
+}
+
 fn parts<'a>(content_type: &str, body: &'a [u8]) -> Option<impl Iterator<Item = Pair<'a>> + use<'a>> {
+    Some(sections(content_type, body)?.filter_map(named_part).map(|(name, content)| (name, content.into())))
+}
+
+fn sections<'a>(content_type: &str, body: &'a [u8]) -> Option<impl Iterator<Item = &'a [u8]> + use<'a>> {
     let boundary = parameter(content_type, "boundary").filter(|_| has_type(content_type, MULTIPART))?;
     let delimiter = format!("\r\n--{boundary}");
     let (ends, length, mut start) = (memmem::find_iter(body, &delimiter).into_owned(), delimiter.len(), 0);
-    Some(ends.filter_map(move |end| named_part(&body[std::mem::replace(&mut start, end + length)..end])))
+    Some(ends.map(move |end| &body[std::mem::replace(&mut start, end + length)..end]))
 }
 
-fn named_part(part: &[u8]) -> Option<Pair<'_>> {
+fn named_part(part: &[u8]) -> Option<Written<'_>> {
     let (head, content) = cut(part, b"\r\n\r\n")?;
     let headers = String::from_utf8_lossy(head);
     let mut lines = headers.lines().filter_map(|line| line.split_once(':'));
     let (_, disposition) = lines.find(|(header, _)| header.eq_ignore_ascii_case("content-disposition"))?;
-    Some((parameter(disposition, "name")?.as_bytes().to_vec().into(), content.into()))
+    Some((parameter(disposition, "name")?.as_bytes().to_vec().into(), content))
 }
 
 fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {

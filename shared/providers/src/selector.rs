@@ -42,6 +42,13 @@ pub struct Stored<'a> {
     pub body: &'a [u8],
 }
 
+impl<'a> Stored<'a> {
+    /// Each name and value, if the body is a form.
+    pub fn form_fields(self) -> Option<Vec<form::Pair<'a>>> {
+        form::all(self.headers.get(CONTENT_TYPE.as_str())?, self.body)
+    }
+}
+
 impl Selected {
     fn in_json(path: &Path, body: &[u8]) -> Option<Self> {
         let value = path.slice(body)?;
@@ -108,6 +115,15 @@ impl Selector {
         !matches!(self.location, Location::Header(_) | Location::Query(_))
     }
 
+    /// The path to its value, if that is in the body.
+    pub fn steps(&self) -> Option<Vec<&str>> {
+        match &self.location {
+            Location::Body(path) | Location::Json(path) => Some(path.steps().collect()),
+            Location::Form(name) => Some(name.split('.').collect()),
+            Location::Header(_) | Location::Query(_) => None,
+        }
+    }
+
     /// Whether both name one value, however they spell it.
     pub fn is_same(&self, other: &Self) -> bool {
         match (&self.location, &other.location) {
@@ -160,7 +176,7 @@ impl Selector {
 
 impl Provider {
     /// The rest of `path`, if it starts at the whole request and leads into an element of the batch.
-    fn within_element(&self, path: &Path) -> Option<String> {
+    pub(crate) fn within_element(&self, path: &Path) -> Option<String> {
         let mut steps = path.steps();
         // A custom sender's elements may be arrays themselves.
         let batch = self.batch.0.as_ref().filter(|batch| self.name != Self::CUSTOM || **batch != Path::ROOT)?;
@@ -168,7 +184,7 @@ impl Provider {
         is_inside.then(|| steps.collect::<Vec<_>>().join("."))
     }
 
-    fn may_send_forms(&self) -> bool {
+    pub(crate) fn may_send_forms(&self) -> bool {
         let of_cases = self.cases.iter().flat_map(|case| [&case.id, &case.event_type]);
         let mut fields = of_cases.chain([&self.id, &self.event_type]).flatten().flat_map(Locator::fields);
         self.name == Self::CUSTOM || fields.any(|field| matches!(field, Field::Form(_)))

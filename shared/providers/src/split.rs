@@ -1,12 +1,10 @@
 //! Cuts a body that holds several updates into one body for each, in the same envelope.
 
-use std::ops::Range;
-
 use serde::Deserialize;
 
 use crate::Locator;
 use crate::field::Field;
-use crate::json::{self, Path};
+use crate::json::{self, Path, span};
 
 /// The most events in one request. SendGrid's largest batch, 768 KB, holds about 4,000.
 pub const MAX_BATCH: usize = 10_000;
@@ -75,11 +73,6 @@ fn after<'a>(paths: &[&'a [&'a str]], step: &[u8]) -> Vec<&'a [&'a str]> {
         .filter(|(first, _)| first.as_bytes() == step)
         .map(|(_, rest)| rest)
         .collect()
-}
-
-fn span(whole: &[u8], part: &[u8]) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
 }
 
 /// Collects bodies until there are too many.

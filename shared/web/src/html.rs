@@ -26,6 +26,7 @@ pub fn badge(word: &str) -> Markup {
         "delivered" | "active" => "delivered",
         "failed" | "given up" | "needs attention" | "removed" | "disabled" => "failed",
         "superseded" | "dismissed" | "ignored" => word,
+        "skipped" => "ignored",
         _ => "pending",
     };
     html! { span class={"badge " (colour)} { (word) } }

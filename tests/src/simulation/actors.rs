@@ -13,10 +13,10 @@ use tokio::time::sleep;
 
 use super::scenario::{Event, LASTING};
 use super::{Deployment, Run, STORM};
-use crate::MINUTE;
 use crate::ledger::Ledger;
 use crate::process::Process;
 use crate::sender::{SECRET, signed};
+use crate::{MINUTE, books};
 
 const MOST_TRIES: usize = 8;
 
@@ -164,7 +164,8 @@ impl Run {
             2 | 3 => {
                 let event = rng.choice(&self.scenario.events).unwrap();
                 let Ok(Some(mut record)) = gateway.ops.find(event.source, &event.id).await else { return };
-                if rng.u8(..3) == 0 {
+                // An owner who dismisses a delivery, or forces one by name, means to change the count.
+                if rng.u8(..3) == 0 && name != books::NAME {
                     self.notes().histories.entry(event.id.clone()).or_default().dismissed.push(name);
                     let filter = Filter { destination: Some(name.into()), ..Filter::default() };
                     self.mortal(gateway.ops.dismiss(&mut record, &filter)).await;
@@ -181,6 +182,7 @@ impl Run {
                 let event = rng.choice(&self.scenario.events).unwrap();
                 let Ok(Some(record)) = gateway.ops.find(event.source, &event.id).await else { return };
                 let (force, destination) = (event.may_be_forced, rng.bool().then(|| name.to_owned()));
+                let force = force && destination.as_deref() != Some(books::NAME);
                 let replay = Replay { destination, force, new_id: force && rng.bool(), ..Replay::default() };
                 self.count("replays");
                 if let Some(history) = self.notes().histories.get_mut(&event.id) {

@@ -13,17 +13,19 @@ use super::scenario::{Event, LASTING};
 use super::{History, Run};
 use crate::attempts::Sent;
 use crate::ledger::{Ledger, Line};
+use crate::{books, skipper};
 
 struct Evidence {
     histories: BTreeMap<String, History>,
     sent: Vec<Sent>,
-    commits: Vec<Line>,
+    /// For each destination that commits writes, what it has.
+    commits: BTreeMap<&'static str, Vec<Line>>,
 }
 
 impl Evidence {
     fn times_taken(&self, destination: &str, id: &str) -> usize {
-        if destination == Ledger::NAME {
-            return self.commits.iter().filter(|line| line.event_id == id).count();
+        if let Some(commits) = self.commits.get(destination) {
+            return commits.iter().filter(|line| line.event_id == id).count();
         }
         self.sent.iter().filter(|sent| sent.is_taken && sent.destination == destination && sent.event_id == id).count()
     }
@@ -36,7 +38,8 @@ impl Run {
             bail!("{violation}");
         }
         let (histories, sent) = (self.notes().histories.clone(), self.world.state().sent.clone());
-        let evidence = Evidence { histories, sent, commits: Ledger::lines(&self.inspector).await };
+        let (ledger, (_, books)) = (Ledger::lines(&self.inspector).await, books::read(&self.inspector).await);
+        let evidence = Evidence { histories, sent, commits: [(Ledger::NAME, ledger), (books::NAME, books)].into() };
         let mut failed = BTreeSet::new();
         for event in &self.scenario.events {
             let record = self.record(event).await?;
@@ -50,11 +53,22 @@ impl Run {
         self.check_order(&evidence)
     }
 
-    fn has_newer(&self, event: &Event, evidence: &Evidence) -> bool {
-        self.scenario
-            .events
-            .iter()
-            .any(|other| event.is_older_than(other) && evidence.histories.contains_key(&other.id))
+    /// Call this only when nothing is pending or failed.
+    pub(super) async fn check_count(&self) -> Result<()> {
+        let mut distinct: BTreeSet<_> = self.records().await?.into_iter().map(|record| record.event.id).collect();
+        // Some have expired since, and of those some were stored without their provider ever hearing it.
+        distinct.extend(self.notes().histories.iter().filter(|(_, it)| it.stored.is_some()).map(|(id, _)| id.clone()));
+        distinct.extend(self.world.state().sent.iter().map(|sent| sent.event_id.clone()));
+        let (counter, _) = books::read(&self.inspector).await;
+        ensure!(counter == distinct.len(), "promise 4: the books count {counter} of the events {distinct:?}");
+        distinct.iter().for_each(|_| self.count("events counted once"));
+        Ok(())
+    }
+
+    /// An event that `destination`'s transform skips makes no other stale there.
+    fn has_newer(&self, event: &Event, destination: &str, evidence: &Evidence) -> bool {
+        let others = self.scenario.events.iter().filter(|other| !is_skipped(&other.id, destination));
+        others.filter(|other| event.is_older_than(other)).any(|other| evidence.histories.contains_key(&other.id))
     }
 
     fn skips_stale(&self, destination: &str) -> bool {
@@ -64,7 +78,7 @@ impl Run {
     async fn check_ending(&self, event: &Event, record: Option<&Record>, evidence: &Evidence) -> Result<()> {
         let (id, history) = (&event.id, &evidence.histories[&event.id]);
         let was_taken = |name: &str| evidence.times_taken(name, id) > 0;
-        let may_be_skipped = |name: &str| self.skips_stale(name) && self.has_newer(event, evidence);
+        let may_be_skipped = |name: &str| self.skips_stale(name) && self.has_newer(event, name, evidence);
         let Some(record) = record else {
             let is_finished =
                 LASTING.iter().all(|name| was_taken(name) || may_be_skipped(name) || history.dismissed.contains(name));
@@ -80,12 +94,13 @@ impl Run {
             .with_context(|| format!("promise 2: {id} has lost its body"))?;
         let stored = (record.event.received_at, body);
         ensure!(history.stored.as_ref().is_none_or(|first| *first == stored), "promise 3: {id} is stored anew");
-        let mut copies = evidence.sent.iter().filter(|sent| sent.event_id == *id && sent.destination != "queue");
+        let mut copies = evidence.sent.iter().filter(|sent| sent.event_id == *id && sent.deduplication_id.is_none());
         ensure!(copies.all(|sent| sent.body == stored.1), "promise 3: {id} went out with other bytes");
         ensure!(LASTING.iter().all(|name| record.deliveries.contains_key(*name)), "promise 2: {id} lacks a delivery");
         for (name, delivery) in &record.deliveries {
             let is_true = match delivery.state {
-                State::Delivered => was_taken(name),
+                State::Delivered => was_taken(name) && !is_skipped(id, name),
+                State::Skipped => is_skipped(id, name) && !was_taken(name),
                 State::Superseded => may_be_skipped(name),
                 State::Failed if history.given_up.contains(&name.as_str()) => true,
                 State::Dismissed => history.dismissed.contains(&name.as_str()),
@@ -97,6 +112,7 @@ impl Run {
                 State::Failed => self.count("endings failed"),
                 State::Dismissed => self.count("endings dismissed"),
                 State::Superseded => self.count("endings superseded"),
+                State::Skipped => self.count("endings skipped"),
                 _ => {}
             }
             delivery.attempts.iter().filter(|attempt| attempt.spared).for_each(|_| self.count("attempts spared"));
@@ -130,14 +146,16 @@ impl Run {
     fn check_order(&self, evidence: &Evidence) -> Result<()> {
         let event = |id: &str| self.scenario.event(id).unwrap();
         let sends = evidence.sent.iter().map(|sent| (&*sent.destination, event(&sent.event_id), sent.stale));
-        let commits = evidence.commits.iter().map(|line| (Ledger::NAME, event(&line.event_id), line.stale));
+        let commits = evidence.commits.iter();
+        let commits =
+            commits.flat_map(|(name, lines)| lines.iter().map(move |line| (*name, event(&line.event_id), line.stale)));
         for sequence in [sends.collect::<Vec<_>>(), commits.collect()] {
             for (index, &(name, this, stale)) in sequence.iter().enumerate() {
                 let id = &this.id;
                 let follows_newer =
                     sequence[..index].iter().any(|(to, other, _)| *to == name && this.is_older_than(other));
                 ensure!(stale || !follows_newer, "promise 5: {id} reached {name} as current after a newer event");
-                ensure!(!stale || self.has_newer(this, evidence), "promise 5: {id} is stale with nothing newer");
+                ensure!(!stale || self.has_newer(this, name, evidence), "promise 5: {id} is stale with nothing newer");
                 ensure!(!stale || !self.skips_stale(name), "promise 5: {id} was not skipped at {name}");
             }
         }
@@ -151,6 +169,10 @@ impl Run {
     }
 }
 
+fn is_skipped(id: &str, destination: &str) -> bool {
+    (id, destination) == (skipper::SKIPPED, "extra")
+}
+
 /// No storm is long enough for a 429, a crash or a fault of AWS to count.
 fn is_the_destinations_failure(Attempt { outcome, .. }: &Attempt) -> bool {
     let is_ours = |error: &String| error.starts_with("interrupted") || error.starts_with("not sent");
@@ -158,13 +180,14 @@ fn is_the_destinations_failure(Attempt { outcome, .. }: &Attempt) -> bool {
 }
 
 fn check_exactly_once(event: &Event, record: Option<&Record>, evidence: &Evidence) -> Result<()> {
-    let (id, forced) = (&event.id, evidence.histories[&event.id].forced_commits);
-    let commits = evidence.times_taken(Ledger::NAME, id);
-    let is_done = record.is_none_or(|record| record.deliveries[Ledger::NAME].state == State::Delivered);
-    ensure!(
-        commits <= usize::from(is_done) + forced,
-        "promise 4: the handler's writes for {id} committed {commits} times"
-    );
+    for (name, forced) in [(Ledger::NAME, evidence.histories[&event.id].forced_commits), (books::NAME, 0)] {
+        let (id, commits) = (&event.id, evidence.times_taken(name, &event.id));
+        let is_done = record.is_none_or(|record| record.deliveries[name].state == State::Delivered);
+        ensure!(
+            commits <= usize::from(is_done) + forced,
+            "promise 4: {name}'s writes for {id} committed {commits} times"
+        );
+    }
     Ok(())
 }
 

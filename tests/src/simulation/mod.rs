@@ -175,6 +175,7 @@ impl Run {
         self.check_promises().await?;
         let failed = self.records().await?.into_iter().find(|record| record.state() == State::Failed);
         ensure!(failed.is_none(), "promise 2: a replay to a working destination failed: {failed:?}");
+        self.check_count().await?;
         // It takes as many calls as the rest of a run.
         if self.rng().u8(..4) == 0 {
             self.check_an_order_queue_moves().await?;

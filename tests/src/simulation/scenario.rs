@@ -6,9 +6,10 @@ use bytes::Bytes;
 use fastrand::Rng;
 
 use crate::sender::{noise, payout_event};
+use crate::{books, skipper};
 
 /// The destinations that every deployment has. Some also have `extra`.
-pub(super) const LASTING: [&str; 3] = ["app", "ledger", "queue"];
+pub(super) const LASTING: [&str; 4] = ["app", books::NAME, "ledger", "queue"];
 
 #[derive(Clone)]
 pub(super) struct Event {
@@ -67,7 +68,7 @@ impl Scenario {
             is_large: rng.u8(..4) == 0,
         };
         let events = (0..6).map(event).collect();
-        let lasting = ["app", "ledger", "queue", "extra"].map(|name| lasting_settings(name, rng));
+        let lasting = ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, rng));
         let mut config = |has_extra: bool| {
             let mut text = "[sources]\ncleff = { provider = 'cleff', retention = '1d', retries_change = ['try'] }\n\
                             cleversearch = { provider = 'cleversearch', retention = '1d', retries_change = ['try'] }\n"
@@ -93,13 +94,19 @@ impl Scenario {
 }
 
 fn lasting_settings(name: &str, rng: &mut Rng) -> String {
+    let http = format!("type = 'http'\nurl = 'https://{name}.example.com/'");
     let target = match name {
         "ledger" => "type = 'handler'\nhandler = 'ledger'".into(),
         "queue" if rng.bool() => "type = 'eventbridge'\nbus = 'bus'".into(),
         "queue" => "type = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'".into(),
-        _ => format!("type = 'http'\nurl = 'https://{name}.example.com/'"),
+        books::NAME if rng.bool() => format!("type = 'lambda'\nfunction = '{name}'\ncommit = true"),
+        books::NAME => format!("{http}\ncommit = true"),
+        // The filter holds for every event, and has its body read as it is planned.
+        "extra" => format!("{http}\nfilter = 'body.try >= 0'\ntransform = '{}'", skipper::PATH),
+        _ => http,
     };
-    let stale = if rng.bool() { "skip" } else { "deliver" };
+    // The books are to count every event.
+    let stale = if name != books::NAME && rng.bool() { "skip" } else { "deliver" };
     let limit = rng.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
     format!("[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\n")
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::{Deployment, Run};
-use crate::attempts::Reaction;
+use crate::attempts::{Reaction, Sent};
+use crate::books;
 use crate::faults::{Call, Fate, Fault};
 
 /// Longer than any lease.
@@ -33,7 +34,8 @@ impl Run {
         let (run, mut rng) = (self.clone(), self.rng());
         self.world.on_send(move |sent| {
             let is_poison = run.scenario.event(&sent.event_id).is_some_and(|event| event.is_poison);
-            if is_poison { Reaction::status(500) } else { run.reaction(&mut rng) }
+            let reaction = if is_poison { Reaction::status(500) } else { run.reaction(&mut rng) };
+            run.with_writes(sent, reaction, &mut rng)
         });
     }
 
@@ -44,7 +46,28 @@ impl Run {
     }
 
     pub(super) fn cure_poison(&self) {
-        self.world.on_send(|_| Reaction::status(200));
+        self.world.on_send(|sent| Reaction::status(200).body(books::answer(sent)));
+    }
+
+    /// The books answer with writes whatever their status, and those too can come late, in part or not at all.
+    fn with_writes(&self, sent: &Sent, reaction: Reaction, rng: &mut Rng) -> Reaction {
+        if sent.destination != books::NAME {
+            return reaction;
+        }
+        let (mut reaction, timeout) =
+            (reaction.body(books::answer(sent)), self.deployed().config.destinations[books::NAME].timeout);
+        if self.strikes(rng, 2) {
+            match rng.u8(..3) {
+                0 => reaction.is_cut_off = true,
+                1 => reaction.body.truncate(rng.usize(1..reaction.body.len())),
+                _ => reaction.body_delay = up_to(rng, 60_000),
+            }
+            self.count(if reaction.body_delay.is_zero() { "writes cut off" } else { "writes that came slowly" });
+        }
+        if reaction.delay + reaction.body_delay > timeout {
+            self.count("writes that came too late");
+        }
+        reaction
     }
 
     fn fate(&self, call: &Call, rng: &mut Rng) -> Fate {

@@ -36,7 +36,11 @@ async fn serve() -> (u16, Arc<AtomicUsize>) {
 
 async fn post(client: &HttpClient, port: u16, allow_private: bool) -> Result<u16> {
     let url = format!("http://app.example.com:{port}/url-token").parse()?;
-    Ok(client.post(Post { url, allow_private, headers: Default::default(), body: "{}".into() }).await?.status.as_u16())
+    Ok(client
+        .post(Post { url, allow_private, headers: Default::default(), body: "{}".into(), answer_limit: 0 })
+        .await?
+        .status
+        .as_u16())
 }
 
 #[tokio::test]

@@ -32,6 +32,11 @@ fn the_promises_hold_through_every_kind_of_fault() {
         "endings after an expired lease",
         "endings failed",
         "endings superseded",
+        "endings skipped",
+        "writes cut off",
+        "writes that came slowly",
+        "writes that came too late",
+        "events counted once",
     ] {
         assert!(tally.contains_key(kind), "no {kind} in {tally:?}");
     }

@@ -11,18 +11,19 @@ use std::path::{Path, PathBuf};
 use modules::Modules;
 
 /// Each crate's folder, and the crates that it may depend on beside whatever those may.
-const LAYERS: [(&str, &[&str]); 15] = [
+const LAYERS: [(&str, &[&str]); 16] = [
     ("shared/providers", &[]),
     ("shared/core", &["providers"]),
     ("shared/deploy", &["core"]),
     ("shared/config", &["deploy"]),
     ("shared/gateway", &["config"]),
     ("shared/aws", &["gateway"]),
-    ("shared/local", &["gateway"]),
+    ("shared/script", &["gateway"]),
+    ("shared/local", &["script"]),
     ("shared/handlers", &["gateway"]),
-    ("shared/admin", &["gateway"]),
+    ("shared/admin", &["script"]),
     ("shared/web", &["admin"]),
-    ("functions", &["aws", "handlers"]),
+    ("functions", &["aws", "handlers", "script"]),
     ("cli", &["aws", "local", "handlers", "web"]),
     ("app", &["functions", "cli"]),
     ("tests", &["local", "handlers"]),

@@ -57,6 +57,9 @@ async fn destination(session: &Session, name: &str, has_holds: bool) -> Result<F
                 SecretName::Headers(_) => {
                     problem("its extra headers are not set", session.command(&format!("destinations headers {name}")))
                 }
+                SecretName::Client(_) => {
+                    problem("its client secret is not set", session.command(&format!("destinations auth {name}")))
+                }
                 _ => problem("it has no signing secret", session.home.redeploy()),
             };
         }

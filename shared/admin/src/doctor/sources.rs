@@ -19,8 +19,11 @@ pub async fn check(session: &Session, source: &Source) -> Vec<Check> {
     };
     let mut checks = Vec::new();
     for name in source.secrets() {
-        let check = if matches!(name, SecretName::VerifyToken(_)) { "verify token" } else { "secret" };
-        checks.push(about(check, secret(session, source, &name).await));
+        checks.push(match name {
+            SecretName::HashKey(_) => about("redaction", redaction(session, source, &name).await),
+            SecretName::VerifyToken(_) => about("verify token", secret(session, source, &name).await),
+            _ => about("secret", secret(session, source, &name).await),
+        });
     }
     let registration = Registration::read(session, &source.name).await.map(|saved| saved.value);
     let registered = registration.ok().filter(|saved| saved.home == session.home.id()).map(|saved| saved.url);
@@ -57,6 +60,14 @@ async fn secret(session: &Session, source: &Source, name: &SecretName) -> Result
         }
         false => ok("it is set"),
     }
+}
+
+async fn redaction(session: &Session, source: &Source, key: &SecretName) -> Result<Finding> {
+    if session.secrets.get(key, session.now()).await?.is_empty() {
+        return problem("the key of its hashes is empty, so the source answers 503", "restore that secret's value");
+    }
+    let paths: Vec<_> = source.redact.0.iter().map(ToString::to_string).collect();
+    ok(format!("it redacts {}", paths.join(", ")))
 }
 
 async fn answers(session: &Session, source: &Source, url: &str) -> Result<Finding> {

@@ -83,7 +83,7 @@ pub fn write_for_terraform(layout: &Layout, project: &Project, artifacts: &[(Str
         outputs.insert(name, hash(&zip));
     }
     let (files, config_name) = (project.files(), layout.config_path.file_name().unwrap_or_default().to_string_lossy());
-    let texts = files.schemas.iter().map(|(path, text)| (&**path, text)).chain([(&*config_name, &files.config)]);
+    let texts = files.named.iter().map(|(path, text)| (&**path, text)).chain([(&*config_name, &files.config)]);
     let mut inputs: BTreeMap<_, _> = texts.map(|(path, text)| (path.to_owned(), hash(text.as_bytes()))).collect();
     let mut others = vec![PLAN_FILE.to_owned()];
     others.extend(layout.handlers_source().iter().map(|path| (*path).to_owned()));

@@ -43,9 +43,11 @@ pub struct EventRow {
     pub conflicts: u32,
     /// Why it goes to no destination, if that is not for their filters to say.
     pub withheld: Option<String>,
+    /// Whether values of its body were redacted.
+    pub redacted: bool,
     /// The state of the whole event.
     pub state: State,
-    /// If it is ignored, why each destination did not want it.
+    /// Why destinations did not get it: each one if it is ignored, and else those that skipped it or missed a field.
     pub reasons: Vec<ReasonRow>,
     /// Its deliveries.
     pub deliveries: Vec<DeliveryRow>,
@@ -98,6 +100,10 @@ pub struct AttemptRow {
     pub error: Option<String>,
     /// The start of the response.
     pub response: Option<String>,
+    /// Why nothing was sent, if that is no failure.
+    pub skipped: Option<String>,
+    /// What the transform logged.
+    pub log: Vec<String>,
 }
 
 /// An event with what was received.
@@ -118,10 +124,10 @@ pub struct EventContents {
 /// A body, under a name that says what it is.
 #[derive(Serialize, JsonSchema)]
 pub enum Content {
-    /// The provider's bytes, which are UTF-8.
+    /// The bytes, which are UTF-8.
     #[serde(rename = "body")]
     Text(String),
-    /// The provider's bytes in base64, since they are not.
+    /// The bytes in base64, since they are not.
     #[serde(rename = "body_base64")]
     Base64(String),
     /// How it was lost.
@@ -160,7 +166,7 @@ impl EventRow {
     pub fn of(record: &Record) -> Self {
         let Event { source, provider, id, event_type, occurred_at, sequence, origin, repeats, id_missing, .. } =
             record.event.clone();
-        let reasons = record.reasons.clone().into_iter().filter(|_| record.state() == State::Ignored);
+        let reasons = record.why_not_sent().into_iter();
         Self {
             source,
             provider,
@@ -174,8 +180,11 @@ impl EventRow {
             id_missing,
             conflicts: record.conflicts.count,
             withheld: record.withheld.as_ref().map(ToString::to_string),
+            redacted: record.event.redacted.is_some(),
             state: record.state(),
-            reasons: reasons.map(|(destination, reason)| ReasonRow { destination, reason }).collect(),
+            reasons: reasons
+                .map(|(destination, reason)| ReasonRow { destination: destination.into(), reason: reason.into() })
+                .collect(),
             deliveries: record.deliveries.iter().map(|(name, one)| DeliveryRow::of(&record.key, name, one)).collect(),
         }
     }
@@ -184,8 +193,8 @@ impl EventRow {
 impl DeliveryRow {
     fn of(event: &EventKey, destination: &str, delivery: &Delivery) -> Self {
         let attempt = |Attempt { at, stale, spared, outcome }| {
-            let Outcome { duration_ms, status, error, response } = outcome;
-            AttemptRow { at: Rfc3339(at), stale, spared, status, duration_ms, error, response }
+            let Outcome { duration_ms, status, error, response, skipped, log } = outcome;
+            AttemptRow { at: Rfc3339(at), stale, spared, status, duration_ms, error, response, skipped, log }
         };
         Self {
             destination: destination.into(),
@@ -201,6 +210,11 @@ impl DeliveryRow {
 }
 
 impl Content {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        str::from_utf8(bytes)
+            .map_or_else(|_| Self::Base64(BASE64_STANDARD.encode(bytes)), |text| Self::Text(text.into()))
+    }
+
     /// For people: with U+FFFD for what is not UTF-8, and empty if it is lost.
     pub fn lossy_text(&self) -> String {
         match self {
@@ -216,8 +230,7 @@ impl Content {
 impl EventContents {
     pub(crate) fn of(record: &Record, body: &Result<Bytes, BodyLost>) -> Self {
         let content = match body {
-            Ok(bytes) => str::from_utf8(bytes)
-                .map_or_else(|_| Content::Base64(BASE64_STANDARD.encode(bytes)), |text| Content::Text(text.into())),
+            Ok(bytes) => Content::of(bytes),
             Err(lost) => Content::Lost(lost.to_string()),
         };
         Self {

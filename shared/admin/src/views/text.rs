@@ -21,7 +21,7 @@ pub fn status_label(delivery: &Delivery) -> &'static str {
 /// How an attempt went.
 pub fn attempt_summary(attempt: &Attempt) -> String {
     let outcome = &attempt.outcome;
-    let mut text = match (&outcome.error, outcome.status, outcome.duration_ms) {
+    let mut text = match (outcome.error.as_ref().or(outcome.skipped.as_ref()), outcome.status, outcome.duration_ms) {
         (Some(error), ..) => error.clone(),
         (None, Some(status), _) => format!("HTTP {status}"),
         (None, None, Some(_)) => "ok".into(),

@@ -29,12 +29,12 @@ impl SinkSettings for EventBridgeConfig {
         self.bus.clone()
     }
 
-    fn places(&self) -> (&'static str, Vec<String>) {
-        ("bus", vec![self.bus.clone()])
+    fn places(&self) -> Vec<(&'static str, String)> {
+        vec![("bus", self.bus.clone())]
     }
 
     fn grants(&self) -> Vec<Grant> {
-        let bus = Resource::named("events", "event-bus", &self.bus);
+        let bus = Resource::named("events", "event-bus/", &self.bus);
         vec![Grant::new(&["events:DescribeEventBus", "events:PutEvents"], [bus])]
     }
 }

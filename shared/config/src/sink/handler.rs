@@ -6,7 +6,7 @@ use landfall_deploy::plan::{Grant, Resource};
 use landfall_providers::catalog;
 
 use super::SinkSettings;
-use super::keys::{Keys, aws_name};
+use super::keys::{Keys, aws_name, key_grant};
 use crate::Source;
 use crate::error::Mistake;
 
@@ -41,17 +41,16 @@ impl SinkSettings for HandlerConfig {
         self.name.clone()
     }
 
-    fn places(&self) -> (&'static str, Vec<String>) {
-        ("tables", self.tables.clone())
+    fn places(&self) -> Vec<(&'static str, String)> {
+        self.tables.iter().map(|table| ("tables", table.clone())).collect()
     }
 
     fn grants(&self) -> Vec<Grant> {
-        let key = self.kms_key.iter().map(|key| Grant::new(&["kms:Decrypt"], [Resource::named("kms", "key", key)]));
         let table = |table: &String| {
-            let with_indexes = [table, &format!("{table}/index/*")].map(|it| Resource::named("dynamodb", "table", it));
+            let with_indexes = [table, &format!("{table}/index/*")].map(|it| Resource::named("dynamodb", "table/", it));
             Grant::new(&Self::TABLE_ACTIONS, with_indexes)
         };
-        key.chain(self.tables.iter().map(table)).collect()
+        key_grant(&self.kms_key, &["kms:Decrypt"]).into_iter().chain(self.tables.iter().map(table)).collect()
     }
 
     fn commits_writes(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Reads a type's own keys, so that a mistake names its line.
 
+use landfall_deploy::plan::{Grant, Resource};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -51,6 +52,15 @@ impl Keys<'_> {
 /// These go into IAM policies, where a `*` or `${` would grant more than was named.
 pub(super) fn is_aws_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/".contains(c))
+}
+
+pub(super) fn is_region(name: &str) -> bool {
+    name.split('-').count() >= 3 && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+}
+
+/// Allows `actions` on a destination's `kms_key`, if it has one.
+pub(super) fn key_grant(key: &Option<String>, actions: &[&'static str]) -> Option<Grant> {
+    key.as_ref().map(|key| Grant::new(actions, [Resource::named("kms", "key/", key)]))
 }
 
 /// The name or ARN of something that the processor is given access to.

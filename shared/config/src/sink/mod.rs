@@ -1,10 +1,15 @@
 //! The types of destination. Each has a file here, with its keys, its grants and its secrets.
 
+mod auth;
+mod commit;
 mod eventbridge;
 mod handler;
 mod http;
 mod keys;
+mod lambda;
+mod s3;
 mod settings;
+mod sns;
 mod sqs;
 
 use std::fmt;
@@ -13,10 +18,15 @@ use std::ops::Deref;
 use toml::Spanned;
 use toml::de::DeTable;
 
+pub use auth::{AuthConfig, CredentialsIn, OAuth2Config, SigV4Config};
+pub use commit::{Commit, KeyAttribute, table_name};
 pub use eventbridge::EventBridgeConfig;
 pub use handler::HandlerConfig;
 pub use http::HttpConfig;
+pub use lambda::LambdaConfig;
+pub use s3::S3Config;
 pub use settings::SinkSettings;
+pub use sns::SnsConfig;
 pub use sqs::SqsConfig;
 
 use crate::error::Mistake;
@@ -32,6 +42,12 @@ pub enum SinkConfig {
     Sqs(SqsConfig),
     /// An EventBridge event.
     EventBridge(EventBridgeConfig),
+    /// A call of a Lambda function.
+    Lambda(LambdaConfig),
+    /// An SNS message.
+    Sns(SnsConfig),
+    /// An S3 object.
+    S3(S3Config),
     /// A Rust handler.
     Handler(HandlerConfig),
 }
@@ -43,6 +59,9 @@ const TYPES: &[(&str, &[&str], Read)] = &[
     (http::TYPE, http::KEYS, |keys| http::read(keys).map(SinkConfig::Http)),
     (sqs::TYPE, sqs::KEYS, |keys| sqs::read(keys).map(SinkConfig::Sqs)),
     (eventbridge::TYPE, eventbridge::KEYS, |keys| eventbridge::read(keys).map(SinkConfig::EventBridge)),
+    (lambda::TYPE, lambda::KEYS, |keys| lambda::read(keys).map(SinkConfig::Lambda)),
+    (sns::TYPE, sns::KEYS, |keys| sns::read(keys).map(SinkConfig::Sns)),
+    (s3::TYPE, s3::KEYS, |keys| s3::read(keys).map(SinkConfig::S3)),
     (handler::TYPE, handler::KEYS, |keys| handler::read(keys).map(SinkConfig::Handler)),
 ];
 
@@ -54,6 +73,9 @@ impl Deref for SinkConfig {
             Self::Http(settings) => settings,
             Self::Sqs(settings) => settings,
             Self::EventBridge(settings) => settings,
+            Self::Lambda(settings) => settings,
+            Self::Sns(settings) => settings,
+            Self::S3(settings) => settings,
             Self::Handler(settings) => settings,
         }
     }
@@ -71,12 +93,14 @@ impl SinkConfig {
             return read(&Keys { kind, table });
         };
         let key = &**stray.get_ref();
-        let Some((owner, ..)) = TYPES.iter().find(|(_, keys, _)| keys.contains(&key)) else {
+        let owners = TYPES.iter().filter(|(_, keys, _)| keys.contains(&key)).map(|(owner, ..)| format!("{owner:?}"));
+        let owners = owners.collect::<Vec<_>>().join(" or ");
+        if owners.is_empty() {
             return Err(Mistake::at(stray, unknown("key", key, known())));
-        };
+        }
         // Another type's key may stand in for one that is missing.
         read(&Keys { kind, table })?;
-        Err(Mistake::at(stray, format!("{key} is only for type = {owner:?}; remove it")))
+        Err(Mistake::at(stray, format!("{key} is only for type = {owners}; remove it")))
     }
 
     /// Its settings, if it is an HTTP destination.

@@ -2,6 +2,7 @@
 
 use landfall_deploy::plan::Grant;
 
+use super::commit::Commit;
 use crate::{SecretName, Source};
 
 /// The settings of one type of destination.
@@ -12,8 +13,8 @@ pub trait SinkSettings {
     /// Where it sends, for people to read. It must not show a token.
     fn target(&self) -> String;
 
-    /// The key that says where it sends, and each place that this names. No two environments may share one unasked.
-    fn places(&self) -> (&'static str, Vec<String>);
+    /// Each place that it sends or writes to, after the key that names it. No two environments may share one unasked.
+    fn places(&self) -> Vec<(&'static str, String)>;
 
     /// What the processor's role needs in order to send, beside reading its [secrets](SinkSettings::secrets).
     fn grants(&self) -> Vec<Grant> {
@@ -25,9 +26,19 @@ pub trait SinkSettings {
         Vec::new()
     }
 
+    /// The most bytes that its envelope may have. Older queues, and topics, take 256 KiB with the attributes.
+    fn max_envelope(&self) -> usize {
+        255 * 1024
+    }
+
+    /// Where the writes that it answers with may go, if it has `commit = true`.
+    fn commit(&self) -> Option<&Commit> {
+        None
+    }
+
     /// Whether a delivery commits writes, which a second delivery would commit again.
     fn commits_writes(&self) -> bool {
-        false
+        self.commit().is_some()
     }
 
     /// What has no effect, or probably not the one that was meant, given the sources that route to it.

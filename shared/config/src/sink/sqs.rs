@@ -4,7 +4,7 @@ use landfall_deploy::plan::{Grant, Resource};
 use url::Url;
 
 use super::SinkSettings;
-use super::keys::{Keys, is_aws_name};
+use super::keys::{Keys, is_aws_name, key_grant};
 use crate::error::Mistake;
 
 pub(super) const TYPE: &str = "sqs";
@@ -37,14 +37,13 @@ impl SinkSettings for SqsConfig {
         self.arn.clone()
     }
 
-    fn places(&self) -> (&'static str, Vec<String>) {
-        ("queue_url", vec![self.arn.clone()])
+    fn places(&self) -> Vec<(&'static str, String)> {
+        vec![("queue_url", self.arn.clone())]
     }
 
     fn grants(&self) -> Vec<Grant> {
         let send = Grant::new(&["sqs:SendMessage"], [Resource::Arn(self.arn.clone())]);
-        let key = self.kms_key.iter().map(|key| Resource::named("kms", "key", key));
-        [send].into_iter().chain(key.map(|key| Grant::new(&["kms:GenerateDataKey", "kms:Decrypt"], [key]))).collect()
+        [send].into_iter().chain(key_grant(&self.kms_key, &["kms:GenerateDataKey", "kms:Decrypt"])).collect()
     }
 }
 

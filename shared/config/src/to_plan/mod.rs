@@ -73,6 +73,12 @@ fn secret(name: &SecretName) -> Secret {
         SecretName::VerifyToken(name) => format!("Set with: landfall secret set {name} --verify-token"),
         SecretName::Signing(name) => format!("Show with: landfall destinations secret {name}"),
         SecretName::Headers(name) => format!("Set with: landfall destinations headers {name}"),
+        SecretName::Client(name) => format!("Set with: landfall destinations auth {name}"),
+        SecretName::HashKey(name) => format!("Keys the hashes of the redacted values of {name}. Never change it"),
     };
-    Secret { id: name.logical_id(), description, is_generated: matches!(name, SecretName::Signing(_)) }
+    Secret {
+        id: name.logical_id(),
+        description,
+        is_generated: matches!(name, SecretName::Signing(_) | SecretName::HashKey(_)),
+    }
 }

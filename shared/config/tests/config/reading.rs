@@ -98,8 +98,8 @@ fn a_schema_is_found_beside_the_file_and_travels_with_it() {
 
         let deployed = Project::from_artifact(|path| Ok(files[path].into())).unwrap();
         let schema = deployed.environment(None).unwrap().sources["payouts"].schema.clone().unwrap();
-        assert_eq!(schema.validate(br#"{"units": 1}"#), Ok(()));
-        let refusal = schema.validate(br#"{"units": "private"}"#).unwrap_err();
+        assert_eq!(schema.validate(br#"{"units": 1}"#, &Default::default()), Ok(()));
+        let refusal = schema.validate(br#"{"units": "private"}"#, &Default::default()).unwrap_err();
         assert!(refusal.contains("/units") && !refusal.contains("private"), "{refusal}");
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
-use crate::delivery::{Attempt, Delivery, State};
+use crate::delivery::{Attempt, Delivery, Outcome, State};
 use crate::step::{Context, Input, Refused, Transition, step};
 
 /// The most that the logs of all an event's deliveries take of its item's 400 KB.
@@ -17,9 +17,10 @@ const LOG_BYTES: usize = 128 * 1024;
 pub struct Deliveries(BTreeMap<String, Delivery>);
 
 impl Deliveries {
-    pub(super) fn new(destinations: &[String], sweep_at: Time) -> Self {
-        let delivery = Delivery { sweep_at: Some(sweep_at), ..Delivery::default() };
-        Self(destinations.iter().map(|name| (name.clone(), delivery.clone())).collect())
+    pub(super) fn new(destinations: &[String], undecided: &[String], sweep_at: Time) -> Self {
+        let delivery =
+            |name| Delivery { sweep_at: Some(sweep_at), undecided: undecided.contains(name), ..Delivery::default() };
+        Self(destinations.iter().map(|name| (name.clone(), delivery(name))).collect())
     }
 
     /// What `input` would do to the delivery to `destination`. Where there is none, the event is ignored there.
@@ -49,8 +50,9 @@ impl Deliveries {
 
 /// At least the attempt's length as JSON. Its texts have no control characters.
 fn stored_size(attempt: &Attempt) -> usize {
-    let texts = attempt.outcome.error.iter().chain(&attempt.outcome.response);
-    130 + texts.map(|text| text.len() + text.matches(['"', '\\']).count()).sum::<usize>()
+    let Outcome { error, response, skipped, log, .. } = &attempt.outcome;
+    let texts = error.iter().chain(response).chain(skipped).chain(log);
+    140 + texts.map(|text| 3 + text.len() + text.matches(['"', '\\']).count()).sum::<usize>()
 }
 
 impl Deref for Deliveries {

@@ -58,7 +58,7 @@ pub struct Record {
     pub keep_until: Time,
     /// Its deliveries by destination, once they are chosen.
     pub deliveries: Deliveries,
-    /// The test that each destination failed, if none wanted it.
+    /// Why destinations did not want it: each one if none did, and otherwise those whose filters missed a field.
     pub reasons: BTreeMap<String, String>,
     /// The requests that came with its id and other content.
     pub conflicts: Conflicts,
@@ -81,7 +81,9 @@ pub struct Record {
 pub struct Plan {
     /// The destinations that want it.
     pub destinations: Vec<String>,
-    /// Why each other one does not. It is empty unless `destinations` is.
+    /// Those among them whose filters gave no verdict.
+    pub undecided: Vec<String>,
+    /// What becomes [`Record::reasons`].
     pub reasons: BTreeMap<String, String>,
 }
 
@@ -110,7 +112,7 @@ impl Record {
         let Some(due) = self.unplanned.take() else { return false };
         self.signed = None;
         self.reasons.clone_from(&plan.reasons);
-        self.deliveries = Deliveries::new(&plan.destinations, due);
+        self.deliveries = Deliveries::new(&plan.destinations, &plan.undecided, due);
         true
     }
 
@@ -125,15 +127,24 @@ impl Record {
             _ if self.state() != State::Ignored => Vec::new(),
             Some(withheld) => vec![withheld.to_string()],
             None if self.event.test => vec![CONNECTION_TEST.into()],
-            None if self.reasons.is_empty() => vec!["no destination wanted it when it came".into()],
-            None => self.reasons.iter().map(|(name, reason)| format!("{name}: {reason}")).collect(),
+            None if self.why_not_sent().is_empty() => vec!["no destination wanted it when it came".into()],
+            None => self.why_not_sent().iter().map(|(name, reason)| format!("{name}: {reason}")).collect(),
         }
+    }
+
+    /// Its [reasons](Record::reasons) that still hold, and that of each skipped delivery.
+    pub fn why_not_sent(&self) -> BTreeMap<&str, &str> {
+        let unwanted = self.reasons.iter().filter(|(name, _)| !self.deliveries.contains_key(*name));
+        let skipped = self.deliveries.iter().filter(|(_, delivery)| delivery.state == State::Skipped);
+        let skipped = skipped.filter_map(|(name, one)| Some((name, one.attempts.last()?.outcome.skipped.as_ref()?)));
+        unwanted.chain(skipped).map(|(name, reason)| (&**name, &**reason)).collect()
     }
 
     /// The state of the whole event.
     pub fn state(&self) -> State {
         let of_none = if self.unplanned.is_some() { State::Pending } else { State::Ignored };
-        self.deliveries.values().map(|delivery| delivery.state).min().unwrap_or(of_none)
+        let states = self.deliveries.values().map(|delivery| delivery.state);
+        states.filter(|state| *state != State::Skipped).min().unwrap_or(of_none)
     }
 
     /// When the sweeper next looks at it.

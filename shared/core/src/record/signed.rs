@@ -28,7 +28,10 @@ impl Signed {
     pub fn of(provider: &Provider, vouching: Vouching, event: &Event, body: &[u8]) -> Option<Self> {
         let keeps_id = vouching.is_id_signed && !vouching.is_time_signed;
         (keeps_id || vouching.shared.is_some()).then(|| {
-            let distinction = provider.distinction(&event.kept(body)).digest();
+            let distinction = match &event.redacted {
+                Some(keyed) => keyed.distinction.digest(),
+                None => provider.distinction(&event.kept(body)).digest(),
+            };
             // A real event is never withheld as one that has come before as a test.
             let identity = digest(&[event.id.as_bytes(), distinction.as_bytes(), &[event.is_test().into()]]);
             Self { identity, keeps_id, bytes: vouching.shared, has_time: vouching.is_time_signed }

@@ -196,7 +196,7 @@ impl Transition {
 
     /// Keeps its history and its counts, and forgets whatever it was waiting for.
     pub(super) fn reset(&mut self, state: State) {
-        let Delivery { tries, spared, interruptions, cycle, generation, sends_stale, attempts, .. } =
+        let Delivery { tries, spared, interruptions, cycle, generation, sends_stale, undecided, attempts, .. } =
             std::mem::take(&mut self.next);
         self.next = Delivery {
             state,
@@ -206,6 +206,7 @@ impl Transition {
             cycle,
             generation,
             sends_stale,
+            undecided,
             attempts,
             ..Delivery::default()
         };

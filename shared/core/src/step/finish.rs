@@ -33,8 +33,11 @@ impl Transition {
         }
 
         let rest = (report.outcome.status == Some(429)).then(|| report.retry_after.unwrap_or(DEFAULT_THROTTLE));
-        if is_success {
+        if report.outcome.skipped.is_some() {
+            self.reset(State::Skipped);
+        } else if is_success {
             self.reset(State::Delivered);
+            self.next.undecided = false;
         } else if let Some(wait) = self.next_wait(report, rest, cx) {
             self.next.lane = report.lane();
             self.schedule(cx.now + wait, cx);
@@ -63,7 +66,7 @@ impl Transition {
     fn next_wait(&mut self, report: &Report, rest: Option<Duration>, cx: &Context<'_>) -> Option<Duration> {
         let may_spare = self.next.spared < MOST_SPARED;
         match (report.cause, rest) {
-            (Cause::BodyLost, _) => None,
+            (Cause::BodyLost | Cause::Filter, _) => None,
             (Cause::Interrupted, _) if self.next.interruptions < MOST_INTERRUPTIONS => {
                 self.spare_attempt();
                 self.next.interruptions += 1;

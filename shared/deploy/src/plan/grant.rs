@@ -13,6 +13,8 @@ pub struct Grant {
     pub partition_keys: Vec<String>,
     /// The only services through which a key may be used. With none, any.
     pub via_services: Vec<&'static str>,
+    /// Whether a function may be invoked only through its URL.
+    pub via_function_url: bool,
 }
 
 /// Something that a grant is on.
@@ -38,11 +40,13 @@ pub enum Resource {
     Named {
         /// The service, as in an ARN.
         service: &'static str,
-        /// The type of resource, as in an ARN.
+        /// The type of resource and what follows it in an ARN, as in `table/`.
         kind: &'static str,
         /// Its name.
         name: String,
     },
+    /// Whatever has an ARN that goes on like this after the stack's partition.
+    InPartition(String),
     /// Whatever has this ARN.
     Arn(String),
     /// Anything, for actions whose resources have no ARN yet.
@@ -53,7 +57,7 @@ impl Grant {
     /// Allows `actions` on `resources`.
     pub fn new(actions: &[&'static str], resources: impl IntoIterator<Item = Resource>) -> Self {
         let (actions, resources) = (actions.into(), resources.into_iter().collect());
-        Self { actions, resources, partition_keys: Vec::new(), via_services: Vec::new() }
+        Self { actions, resources, partition_keys: Vec::new(), via_services: Vec::new(), via_function_url: false }
     }
 
     /// What every role has.

@@ -7,7 +7,7 @@ use super::sections::{Sections, arn, reference, substitute};
 use crate::plan::Adopted;
 
 pub(super) fn apply(sections: &mut Sections, adopted: &Adopted) {
-    let table_arn = policies::own_arn("dynamodb", "table", &adopted.table);
+    let table_arn = policies::own_arn("dynamodb", "table/", &adopted.table);
     let bucket_arn = format!("arn:${{AWS::Partition}}:s3:::{}", adopted.bucket);
     for (id, name, its_arn) in [("Table", &adopted.table, table_arn), ("Bucket", &adopted.bucket, bucket_arn)] {
         sections.resources.remove(id);

@@ -19,6 +19,9 @@ pub(super) fn statement(grant: &Grant, logs: &str, stack: &Stack) -> Value {
         let hosts = grant.via_services.iter().map(|name| substitute(format!("{name}.${{AWS::Region}}.amazonaws.com")));
         statement["Condition"]["StringEquals"] = json!({"kms:ViaService": hosts.collect::<Value>()});
     }
+    if grant.via_function_url {
+        statement["Condition"]["Bool"] = json!({"lambda:InvokedViaFunctionUrl": "true"});
+    }
     statement
 }
 
@@ -34,6 +37,7 @@ fn resource(resource: &Resource, logs: &str, stack: &Stack) -> Value {
         Resource::Logs => arn(logs),
         Resource::Key => json!(stack.kms_key),
         Resource::Named { service, kind, name } => substitute(own_arn(service, kind, name)),
+        Resource::InPartition(rest) => substitute(format!("arn:${{AWS::Partition}}:{rest}")),
         Resource::Arn(arn) => arn.as_str().into(),
         Resource::Any => "*".into(),
     }
@@ -41,5 +45,5 @@ fn resource(resource: &Resource, logs: &str, stack: &Stack) -> Value {
 
 /// The ARN of a resource in the stack's account and region.
 pub(super) fn own_arn(service: &str, kind: &str, name: &str) -> String {
-    format!("arn:${{AWS::Partition}}:{service}:${{AWS::Region}}:${{AWS::AccountId}}:{kind}/{name}")
+    format!("arn:${{AWS::Partition}}:{service}:${{AWS::Region}}:${{AWS::AccountId}}:{kind}{name}")
 }

@@ -10,6 +10,7 @@ pub(super) fn statement(grant: &Grant) -> Value {
         "resources": grant.resources.iter().map(resource).collect::<Value>(),
         "partition_keys": grant.partition_keys,
         "via_services": grant.via_services,
+        "via_function_url": grant.via_function_url,
     })
 }
 
@@ -25,8 +26,9 @@ fn resource(resource: &Resource) -> Value {
         Resource::Logs => json!(["@Logs", ":*"]),
         Resource::Key => json!(["@Key"]),
         Resource::Named { service, kind, name } => {
-            json!(["arn:", "@Partition", format!(":{service}:"), "@Region", ":", "@Account", format!(":{kind}/{name}")])
+            json!(["arn:", "@Partition", format!(":{service}:"), "@Region", ":", "@Account", format!(":{kind}{name}")])
         }
+        Resource::InPartition(rest) => json!(["arn:", "@Partition", format!(":{rest}")]),
         Resource::Arn(arn) => json!([arn]),
         Resource::Any => json!(["*"]),
     }

@@ -9,9 +9,12 @@ use landfall_core::step::{Input, Wait};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{sleep, timeout};
 
+use super::capacity::Reservation;
 use super::delivery_task::DeliveryTask;
 use super::permit::{Entry, Permit};
+use super::preparation::{self, Prepared};
 use super::rate::RateSlot;
+use crate::sinks::{NotSent, failure};
 
 /// A shorter wait is slept through, which is cheaper than another write and message.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
@@ -22,6 +25,8 @@ const MAX_RESERVATIONS: u8 = 2;
 const GATHERING: Duration = Duration::from_millis(20);
 /// From this many slots on, a rate schedule is left to the slow lane, or its key would be written as fast as events come.
 const LONG_SCHEDULE: u32 = 1000;
+/// How long a delivery waits for its scripts' turn. A batch then ends in time however many of them run to their limit.
+const SCRIPT_WAIT: Duration = Duration::from_secs(20);
 
 /// Why a delivery does not pass a gate.
 pub(super) enum Halt {
@@ -44,18 +49,20 @@ type Gate<T = ()> = Result<T, Halt>;
 pub(super) struct Admission<'a> {
     task: &'a DeliveryTask<'a>,
     /// Kept until the delivery has the watermark or an order entry, so that the process's newer events find it ahead.
-    /// Its holder waits for nothing but the table.
+    /// Its holder waits for nothing but the table and its scripts.
     entity: Option<OwnedSemaphorePermit>,
     /// Its share of this process's capacity.
     room: Option<OwnedSemaphorePermit>,
+    /// The memory of what its transform has returned.
+    transformed: Option<Reservation>,
 }
 
 impl<'a> Admission<'a> {
     pub fn new(task: &'a DeliveryTask<'a>) -> Self {
-        Self { task, entity: None, room: None }
+        Self { task, entity: None, room: None, transformed: None }
     }
 
-    pub async fn pass(&mut self) -> Gate<Box<Permit<'a>>> {
+    pub async fn pass(&mut self) -> Gate<(Box<Permit<'a>>, Prepared)> {
         let (task, destination) = (self.task, self.task.destination);
         let delivery = self.time().await?;
         self.lock_entity(&delivery).await?;
@@ -72,7 +79,10 @@ impl<'a> Admission<'a> {
             self.rate(&delivery).await?;
             self.find_room(deadline).await?;
         }
-        self.concurrency(deadline).await
+        match self.scripts(&delivery).await? {
+            ended @ Prepared::Ended(_) => Ok((Permit::bare(task).into(), ended)),
+            prepared => Ok((self.concurrency(deadline).await?, prepared)),
+        }
     }
 
     /// Passes a delivery that is due, or is about to be.
@@ -192,6 +202,46 @@ impl<'a> Admission<'a> {
         };
         self.room = timeout(deadline.since(task.now()), room).await.ok().transpose()?;
         Ok(())
+    }
+
+    /// Runs the destination's scripts, once there is room for the body. A probe is no event that they know.
+    async fn scripts(&mut self, delivery: &Delivery) -> Gate<Prepared> {
+        let task = self.task;
+        let has_any = delivery.undecided || task.destination.transform.is_some();
+        if !has_any || self.room.is_none() || task.parent.event.is_probe() {
+            return Ok(Prepared::AsReceived);
+        }
+        match timeout(SCRIPT_WAIT, self.run_scripts(delivery)).await {
+            Ok(prepared) => Ok(prepared?),
+            Err(_) => Err(Halt::Step(Input::Defer(Wait::Busy(task.now())))),
+        }
+    }
+
+    async fn run_scripts(&mut self, delivery: &Delivery) -> Result<Prepared> {
+        let DeliveryTask { worker, parent, destination, name, .. } = self.task;
+        let body = match parent.body().await {
+            Ok(body) => body,
+            Err(error) => return Ok(Prepared::Ended(failure(&error.context(NotSent)).took(Duration::ZERO))),
+        };
+        // One at a time for each destination, so that destinations take turns.
+        let _turn = worker.memory.limiter.acquire(format!("{name} scripts"), 1).await?;
+        let (mut reservation, started) = (worker.capacity.reserve_transformed().await?, self.task.now());
+        let refusal = match delivery.undecided {
+            true => preparation::decide(&worker.scripts, destination, &parent.event, body).await,
+            false => None,
+        };
+        let prepared = match refusal {
+            Some(report) => Prepared::Ended(report),
+            None => preparation::transform(&worker.scripts, destination, &parent.event, body).await,
+        };
+        if let Prepared::Reshaped(reshaped, _) = &prepared {
+            reservation.shrink_to(reshaped.body.as_ref().map_or(0, |body| body.len()));
+            self.transformed = Some(reservation);
+        }
+        Ok(match prepared {
+            Prepared::Ended(report) => Prepared::Ended(report.took(self.task.now().since(started))),
+            other => other,
+        })
     }
 
     /// Keeps trying, until `deadline`, to get past the other processes' deliveries.

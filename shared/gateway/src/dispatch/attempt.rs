@@ -11,7 +11,8 @@ use tokio::time::timeout;
 use super::admission::{Admission, Halt};
 use super::delivery_task::DeliveryTask;
 use super::permit::Permit;
-use crate::sinks::{NotSent, Outgoing, Receipt, failure};
+use super::preparation::Prepared;
+use crate::sinks::{NotSent, Outgoing, Receipt, Reshaped, failure};
 use crate::store::TransactionRefused;
 use crate::watermark::Watermark;
 
@@ -27,8 +28,8 @@ pub(super) enum Progress {
 /// Takes the delivery as far as it can go now.
 pub(super) async fn advance(task: &DeliveryTask<'_>) -> Result<Progress> {
     let mut admission = Admission::new(task);
-    let mut permit = match admission.pass().await {
-        Ok(permit) => permit,
+    let (mut permit, prepared) = match admission.pass().await {
+        Ok(admitted) => admitted,
         Err(Halt::Step(input @ (Input::LeaseLapsed | Input::Supersede))) => {
             return task.step(input).await.map(|()| Progress::Moved);
         }
@@ -36,34 +37,47 @@ pub(super) async fn advance(task: &DeliveryTask<'_>) -> Result<Progress> {
         Err(Halt::Idle) => return Ok(Progress::Unmoved),
         Err(Halt::Error(error)) => return Err(error),
     };
-    let result = attempt(task, &permit).await;
+    let result = attempt(task, &permit, prepared).await;
     result.and(permit.free().await).map(|()| Progress::Moved)
 }
 
-async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>) -> Result<()> {
+async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>, prepared: Prepared) -> Result<()> {
     let token = &permit.lease.token;
     task.step(Input::Claim { lease: permit.lease.clone(), stale: permit.is_stale() }).await?;
     let Some(delivery) = task.delivery().await.filter(|delivery| delivery.is_leased_by(token)) else { return Ok(()) };
 
+    let (reshaped, log) = match prepared {
+        Prepared::AsReceived => (None, Vec::new()),
+        Prepared::Reshaped(reshaped, log) => (Some(reshaped), log),
+        Prepared::Ended(report) => return task.step(Input::Finish { token: token.clone(), report }).await,
+    };
     let started = task.now();
-    let sent = send(task, &delivery, permit).await;
+    let sent = send(task, &delivery, permit, reshaped.as_deref()).await;
     let took = task.now().since(started);
+    let complete = |mut report: Report| {
+        report.outcome.log.clone_from(&log);
+        report.took(took)
+    };
 
-    let report = match sent {
+    let report = complete(match sent {
         Ok(Receipt { report, writes }) if writes.is_empty() => report,
-        Ok(Receipt { report, writes }) => match commit(task, permit, report.took(took), writes).await {
+        Ok(Receipt { report, writes }) => match commit(task, permit, complete(report), writes).await {
             Ok(()) => return Ok(()),
             // If the commit landed after all, the lease is gone and this is not recorded.
             Err(error) => failure(&error),
         },
         Err(error) => failure(&error),
-    };
-    let report = report.took(took);
+    });
     task.note_lane(report.lane());
     task.step(Input::Finish { token: token.clone(), report }).await
 }
 
-async fn send(task: &DeliveryTask<'_>, delivery: &Delivery, permit: &Permit<'_>) -> Result<Receipt> {
+async fn send(
+    task: &DeliveryTask<'_>,
+    delivery: &Delivery,
+    permit: &Permit<'_>,
+    reshaped: Option<&Reshaped>,
+) -> Result<Receipt> {
     let (DeliveryTask { worker, parent, destination, name, .. }, lease_end) = (task, permit.lease.until);
     let sink = worker.sinks.get(*name).context("this build cannot send to a destination of this type")?;
     let body = timeout(lease_end.since(task.now()), parent.body()).await.context("cannot read the body");
@@ -77,11 +91,16 @@ async fn send(task: &DeliveryTask<'_>, delivery: &Delivery, permit: &Permit<'_>)
         retry_count: delivery.tries - 1,
         max_retries: if parent.event.is_probe() { 0 } else { destination.retry.len() },
         stale: permit.is_stale(),
+        reshaped: None,
+        max_envelope: destination.sink.max_envelope(),
         timeout: destination.timeout,
         lease_end,
         clock: &**worker.store.clock(),
     };
-    sink.send(&outgoing).await
+    match reshaped {
+        Some(reshaped) => sink.send(&outgoing.reshaped(reshaped)).await,
+        None => sink.send(&outgoing).await,
+    }
 }
 
 /// Ends the attempt in one transaction with a sink's `writes`, which fails if another worker has taken the entity.

@@ -18,6 +18,8 @@ pub(super) struct Capacity {
     pub attempts_each: u32,
     fast_bytes: Arc<Semaphore>,
     slow_bytes: Arc<Semaphore>,
+    /// Apart from the bodies that they are made of, which would otherwise leave no room for them.
+    transformed_bytes: Arc<Semaphore>,
     pub plans: Semaphore,
 }
 
@@ -31,6 +33,7 @@ impl Capacity {
             attempts_each: (attempts / destinations.max(1) as u32).max(1),
             fast_bytes: bytes(),
             slow_bytes: bytes(),
+            transformed_bytes: bytes(),
             plans: Semaphore::new(PLANS_AT_ONCE),
         }
     }
@@ -38,6 +41,11 @@ impl Capacity {
     pub async fn reserve(&self, lane: Lane) -> Result<Reservation> {
         let bytes = if lane.is_fast() { &self.fast_bytes } else { &self.slow_bytes };
         Ok(Reservation(bytes.clone().acquire_many_owned(LARGEST_BODY).await?))
+    }
+
+    /// Room for what a transform returns.
+    pub async fn reserve_transformed(&self) -> Result<Reservation> {
+        Ok(Reservation(self.transformed_bytes.clone().acquire_many_owned(LARGEST_BODY).await?))
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> EventTask<'a> {
         if record.unplanned.is_some() {
             let is_large = matches!(record.body, Body::Object(_));
             let _permit = if is_large { Some(worker.capacity.plans.acquire().await?) } else { None };
-            plan = plan::choose(&worker.config, &*worker.blobs, &record, &body).await?;
+            plan = plan::choose(&worker.config, &*worker.blobs, &worker.scripts, &record, &body).await?;
             body = OnceCell::new_with(body.take().filter(|body| body.len() <= KEPT_FROM_PLANNING));
         }
         let is_asked = |name: &&String| message.destination.as_ref().is_none_or(|asked| asked == *name);
@@ -97,7 +97,9 @@ impl<'a> EventTask<'a> {
     pub async fn delivery(&self, name: &str) -> Option<Delivery> {
         let record = self.record.lock().await;
         match record.unplanned {
-            Some(_) => Some(Delivery::default()),
+            Some(_) => {
+                Some(Delivery { undecided: self.plan.undecided.iter().any(|it| it == name), ..Delivery::default() })
+            }
             None => record.deliveries.get(name).cloned(),
         }
     }

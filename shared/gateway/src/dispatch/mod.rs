@@ -12,6 +12,7 @@ mod memory;
 mod order_queue;
 mod permit;
 pub(crate) mod plan;
+pub(crate) mod preparation;
 mod rate;
 mod screening;
 mod worker;

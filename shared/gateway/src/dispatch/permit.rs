@@ -29,13 +29,11 @@ pub(super) enum Entry<'a> {
 
 impl<'a> Permit<'a> {
     pub async fn request(task: &'a DeliveryTask<'a>) -> Result<Entry<'a>> {
-        let (watermark, now) = (task.watermark().await?, task.now());
+        let watermark = task.watermark().await?;
         if task.is_skipped(watermark.as_ref()) {
             return Ok(Entry::Superseded);
         }
-        let until = now + task.destination.timeout + LEASE_MARGIN;
-        let lease = Lease { token: task.worker.store.rng.token(), since: now, until };
-        let mut permit = Self { task, lease, watermark, slot: None };
+        let mut permit = Self { watermark, ..Self::bare(task) };
         let entry = match permit.acquire().await {
             // The watermark may have moved between the read and the write.
             Ok(true) if task.is_skipped(permit.watermark.as_ref()) => Ok(Entry::Superseded),
@@ -43,6 +41,13 @@ impl<'a> Permit<'a> {
             other => other.map(|_| Entry::Busy),
         };
         permit.free().await.and(entry)
+    }
+
+    /// Only a lease, for an attempt that sends nothing.
+    pub fn bare(task: &'a DeliveryTask<'a>) -> Self {
+        let until = task.now() + task.destination.timeout + LEASE_MARGIN;
+        let lease = Lease { token: task.worker.store.rng.token(), since: task.now(), until };
+        Self { task, lease, watermark: None, slot: None }
     }
 
     pub fn is_stale(&self) -> bool {

@@ -11,34 +11,81 @@ use tokio::sync::OnceCell;
 
 use crate::bodies::{BodyLost, load_body};
 use crate::ports::BlobStore;
+use crate::scripts::{Scripts, Verdict};
 
 /// In bytes. An ignored event stores a reason for each destination, and is billed by its size.
 const MAX_REASON: usize = 160;
+
+/// What a destination's filters make of an event. Each but the first has a reason for the owner.
+pub(crate) enum Judgement {
+    Wanted,
+    Unwanted(String),
+    /// Unwanted, since it lacks a field that the filter reads.
+    Missing(String),
+    /// It gets a delivery, which fails where its owner sees it unless the filter then gives a verdict.
+    Undecided(String),
+}
 
 /// The plan for an event that has none. It may be made several times, and the first that is stored counts.
 pub(super) async fn choose(
     config: &Config,
     blobs: &dyn BlobStore,
+    scripts: &Scripts,
     record: &Record,
     body: &OnceCell<Bytes>,
 ) -> Result<Plan> {
     let mut plan = Plan::default();
+    let disabled = config.disabled.destinations.keys();
+    let mut unwanted: Vec<_> = disabled.map(|name| (name.clone(), "it is disabled".into())).collect();
     for (name, destination) in &config.destinations {
-        match why_unwanted(blobs, record, destination, body).await? {
-            Some(reason) => _ = plan.reasons.insert(name.clone(), reason),
-            None => plan.destinations.push(name.clone()),
+        match judge(blobs, scripts, record, destination, body).await? {
+            Judgement::Wanted => plan.destinations.push(name.clone()),
+            Judgement::Unwanted(reason) => unwanted.push((name.clone(), reason)),
+            Judgement::Missing(reason) => _ = plan.reasons.insert(name.clone(), reason),
+            Judgement::Undecided(_) => {
+                plan.destinations.push(name.clone());
+                plan.undecided.push(name.clone());
+            }
         }
     }
-    let disabled = config.disabled.destinations.keys();
-    plan.reasons.extend(disabled.map(|name| (name.clone(), "it is disabled".into())));
-    if !plan.destinations.is_empty() {
-        plan.reasons.clear();
+    if plan.destinations.is_empty() {
+        plan.reasons.extend(unwanted);
     }
     Ok(plan)
 }
 
-/// The first of `destination`'s tests that the event fails. `body` is filled only if a test needs it.
-pub(crate) async fn why_unwanted(
+/// Puts the event to all of `destination`'s tests. `body` is filled only if one needs it.
+pub(crate) async fn judge(
+    blobs: &dyn BlobStore,
+    scripts: &Scripts,
+    record: &Record,
+    destination: &Destination,
+    body: &OnceCell<Bytes>,
+) -> Result<Judgement> {
+    if let Some(reason) = why_unwanted(blobs, record, destination, body).await? {
+        return Ok(Judgement::Unwanted(reason));
+    }
+    if destination.filter.is_none() {
+        return Ok(Judgement::Wanted);
+    }
+    let body = match scripts.filters.get(&destination.name).is_some_and(|filter| filter.reads_body()) {
+        true => match body.get_or_try_init(|| load_body(blobs, &record.body)).await {
+            Err(error) if error.is::<BodyLost>() => return Ok(Judgement::Undecided(error.to_string())),
+            body => body?.clone(),
+        },
+        false => Bytes::new(),
+    };
+    let verdict = scripts.judge(&destination.name, &record.event, &body).await;
+    let Some(reason) = verdict.reason() else { return Ok(Judgement::Wanted) };
+    Ok(match verdict {
+        Verdict::Error(_) => Judgement::Undecided(reason),
+        Verdict::Missing(_) => Judgement::Missing(bounded(reason)),
+        _ => Judgement::Unwanted(reason),
+    })
+}
+
+/// The first of the tests before its `filter` that the event fails.
+async fn why_unwanted(
     blobs: &dyn BlobStore,
     record: &Record,
     destination: &Destination,

@@ -11,6 +11,7 @@ use super::screening::Screener;
 use crate::Services;
 use crate::driver::Driver;
 use crate::ports::{BlobStore, Queue};
+use crate::scripts::Scripts;
 use crate::sinks::Sinks;
 use crate::store::Store;
 
@@ -21,6 +22,7 @@ pub(super) struct Worker {
     pub queue: Arc<dyn Queue>,
     pub driver: Driver,
     pub sinks: Sinks,
+    pub scripts: Arc<Scripts>,
     pub screener: Screener,
     pub capacity: Capacity,
     pub rate: RateSchedule,
@@ -29,7 +31,7 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn new(services: &Services, sinks: Sinks, attempts: u32) -> Self {
-        let Services { config, store, blobs, queue, .. } = services.clone();
+        let Services { config, store, blobs, queue, scripts, .. } = services.clone();
         Self {
             driver: Driver::new(services),
             screener: Screener::new(services),
@@ -41,6 +43,7 @@ impl Worker {
             blobs,
             queue,
             sinks,
+            scripts,
         }
     }
 }

@@ -12,7 +12,7 @@ use landfall_providers::{EventKind, Identity, NoPosition, Request};
 pub(crate) fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<EventKind, String> {
     let kind = source.provider.admit(request, body).map_err(|refusal| refusal.to_string())?;
     if let (EventKind::Live, Some(schema)) = (kind, &source.schema) {
-        schema.validate(body)?;
+        schema.validate(body, &source.redact)?;
     }
     Ok(kind)
 }

@@ -10,7 +10,7 @@ use landfall_core::EventKey;
 use landfall_core::event::TestKind;
 use landfall_core::label::{kept_headers, label, query_text};
 use landfall_core::record::{Signed, Withheld};
-use landfall_providers::{EventKind, Identity, Request, Verified};
+use landfall_providers::{EventKind, Identity, Request, Secret, Verified};
 use tracing::Instrument;
 
 use super::answer::{Status, Tally};
@@ -18,8 +18,9 @@ use super::describe::{admit, describe};
 use super::{OwnTest, Problem, nonces};
 use crate::dedup::{Arrival, Deduplicator, Outcome};
 use crate::ports::Wakeup;
+use crate::secrets::Secrets;
 use crate::store::Store;
-use crate::{Services, log};
+use crate::{Services, log, redactor};
 
 /// At 10 ms a put, this stores 1,000 events in 0.2 s. More would outrun a new table's capacity.
 const PUTS_AT_ONCE: usize = 50;
@@ -32,6 +33,8 @@ struct SignedRequest<'a> {
     request: &'a Request,
     verified: &'a Verified,
     test: Option<OwnTest>,
+    /// The key of the source's hashes, if it redacts.
+    hash_key: Option<Secret>,
     /// The headers that its events get from around their batch.
     envelope: BTreeMap<String, String>,
 }
@@ -47,12 +50,13 @@ struct Receipt {
 
 pub(super) struct EventWriter {
     store: Arc<Store>,
+    secrets: Arc<Secrets>,
     dedup: Deduplicator,
 }
 
 impl EventWriter {
     pub fn new(services: &Services) -> Self {
-        Self { store: services.store.clone(), dedup: Deduplicator::new(services) }
+        Self { store: services.store.clone(), secrets: services.secrets.clone(), dedup: Deduplicator::new(services) }
     }
 
     /// Returns once every event is durable. Each new one adds to `wakeups`, whatever becomes of the rest.
@@ -75,7 +79,10 @@ impl EventWriter {
         if first_id.is_none() {
             tracing::info!(source = source.name, "empty batch");
         }
+        let hash_key =
+            redactor::key(&self.secrets, source, self.store.now()).await.map_err(Problem::SecretUnavailable)?;
         let signed = &SignedRequest {
+            hash_key,
             source,
             request,
             verified,
@@ -117,26 +124,34 @@ impl EventWriter {
         body: Bytes,
         identity: Identity,
     ) -> Result<Receipt, Problem> {
-        let &SignedRequest { source, request, verified, test, ref envelope } = signed;
+        let &SignedRequest { source, request, verified, test, ref hash_key, ref envelope } = signed;
         let (provider, kind) = (&source.provider, admit(source, request, &body).map_err(Problem::Contract)?);
         let mut event = describe(source, request, &body, &identity, kind, self.store.now());
         event.headers.extend(envelope.clone());
         event.query = provider.kept_query(verified, request).as_deref().map(query_text);
         event.query_digest = provider.query_digest(request, &body);
+        let own_id = event.id.clone();
+        let redacted = redactor::redact(source, hash_key.as_ref(), request, &mut event, &body);
+        let redacted = redacted.map_err(|refusal| Problem::Contract(refusal.to_string()))?;
+        let mut vouching = provider.vouching(Some(verified), request, &body);
+        if let Some(key) = hash_key.as_ref().filter(|_| event.redacted.is_some()) {
+            vouching.shared = vouching.shared.map(|signed| redactor::keyed(key, &signed));
+        }
         if test.is_some() {
             event.mark_as_test(TestKind::Sent);
         } else if provider.is_test(request, &body) {
             event.mark_as_test(TestKind::Flagged);
         }
-        let (own_id, span) = (event.id.clone(), log::event_span(&EventKey::new(&source.name, &event.id), &event));
+        let span = log::event_span(&EventKey::new(&source.name, &event.id), &event);
         let withheld = test.filter(|test| !test.deliver).map(|_| Withheld::Test);
         let is_due = withheld.is_none();
         let arrival = Arrival {
-            signed: Signed::of(provider, provider.vouching(Some(verified), request, &body), &event, &body),
+            signed: Signed::of(provider, vouching, &event, &body),
             is_sample: test.is_some_and(|test| test.is_sample),
             withheld,
             event,
-            body,
+            body: redacted,
+            hash_key: hash_key.clone(),
         };
         let stored =
             self.dedup.store_once(source, arrival).instrument(span.clone()).await.map_err(Problem::StoreUnavailable)?;

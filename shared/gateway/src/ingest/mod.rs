@@ -130,7 +130,7 @@ impl Ingest {
     /// Reads `source`'s secret ahead of its first request, and connects to the table meanwhile.
     /// Whatever is not done in time is left to that request.
     pub async fn warm_up(&self, source: &str) {
-        if let Some(read) = self.verifier.prefetch(source) {
+        if let Some(read) = self.config.sources.get(source).and_then(|source| self.verifier.prefetch(source)) {
             _ = timeout(WARM_UP, join(read, self.store.connect(source))).await;
         }
     }

@@ -42,7 +42,8 @@ pub(super) async fn claim_among_sources(
     let content_type = request.headers.get(CONTENT_TYPE).map(|value| header_text(value.as_bytes()));
     let headers: BTreeMap<_, _> = content_type.map(|value| (CONTENT_TYPE.to_string(), value)).into_iter().collect();
     let kept = Kept { id: "", headers: &headers, event_type: "", query_digest: None, body: &request.body };
-    let content = source.provider.content(&kept).digest();
+    // With the secret, since the body may have values that its source redacts.
+    let content = digest(&[verified.secret.expose().as_bytes(), source.provider.content(&kept).digest().as_bytes()]);
 
     let claim = Claim::SharedNonce { digest: &digest(&[verified.secret.expose().as_bytes(), token]) };
     let first = store.claim(claim, &format!("{} {content}", source.name), last_use(source, request)).await;

@@ -11,6 +11,7 @@ use landfall_core::Time;
 use landfall_core::label::label;
 use landfall_providers::{Provider, Request};
 
+use crate::redactor::as_stored;
 use crate::store::{Claim, Store};
 
 /// A webhook that arrives within this of its event makes no claim.
@@ -38,7 +39,8 @@ pub(super) async fn as_backfilled(store: &Store, source: &Source, request: &Requ
 /// Claims the event for its id. If it has been claimed in its other form, gives `request` under that id.
 pub(crate) async fn under_first_id(store: &Store, source: &Source, request: &Request) -> Result<Option<Request>> {
     let provider = &source.provider;
-    let Some((feed, (_, content))) = provider.feed().and_then(|feed| Some((feed, feed.identify(&request.body)?)))
+    let Some((feed, (_, content))) =
+        provider.feed().and_then(|feed| Some((feed, feed.identify(&as_stored(source, &request.body))?)))
     else {
         return Ok(None);
     };

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join;
 use landfall_config::{SecretName, Source};
 use landfall_providers::{Request, Secret, Verified, VerifyError};
 
 use super::Problem;
 use super::measures::Signature;
-use crate::Services;
 use crate::ports::Clock;
 use crate::secrets::Secrets;
+use crate::{Services, redactor};
 
 pub(super) struct Verifier {
     secrets: Arc<Secrets>,
@@ -50,10 +51,12 @@ impl Verifier {
         }
     }
 
-    /// Reads `source`'s secret into the cache. None if a variable gives it.
-    pub fn prefetch(&self, source: &str) -> Option<impl Future<Output = ()>> {
-        let name = SecretName::Source(source.into());
-        (!self.secrets.is_overridden(&name))
-            .then_some(async move { _ = self.secrets.get(&name, self.clock.now()).await })
+    /// Reads `source`'s secret, and the key of its hashes, into the cache. None if a variable gives the secret.
+    pub fn prefetch(&self, source: &Source) -> Option<impl Future<Output = ()>> {
+        let name = SecretName::Source(source.name.clone());
+        (!self.secrets.is_overridden(&name)).then_some(async move {
+            let now = self.clock.now();
+            _ = join(self.secrets.get(&name, now), redactor::key(&self.secrets, source, now)).await;
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Events that come because Landfall has asked their provider: those of a backfill, and tests.
 
 use anyhow::Result;
+use bytes::Bytes;
 use landfall_config::Source;
 use landfall_core::Time;
 use landfall_core::delivery::Lane;
@@ -14,7 +15,7 @@ use crate::ingest::describe::{admit, describe};
 use crate::ingest::twins::{self, SKEW};
 use crate::ports::Wakeup;
 use crate::store::pass_over;
-use crate::{BodyLost, requested_tests};
+use crate::{BodyLost, redactor, requested_tests};
 
 /// What became of a fetched event.
 #[derive(Debug, PartialEq, Eq)]
@@ -36,8 +37,13 @@ impl Operations {
             Ok(EventKind::Test) => return Ok(Backfilled::Known),
             Err(reason) => return Ok(Backfilled::Refused(reason)),
         }
-        let event =
+        let mut event =
             describe(source, request, body, &source.provider.identify(request, body), EventKind::Live, self.now());
+        let hash_key = redactor::key(&self.secrets, source, self.now()).await?;
+        let body = match redactor::redact(source, hash_key.as_ref(), request, &mut event, body) {
+            Ok(body) => body,
+            Err(refusal) => return Ok(Backfilled::Refused(refusal.to_string())),
+        };
         let (event, id) = (Event { origin: Some(Origin::Backfill), ..event.clone() }, event.id);
         // The put alone decides, but this spares a large duplicate its upload.
         if self.find(&source.name, &id).await?.is_some_and(|found| !found.event.came_as_test()) {
@@ -46,7 +52,7 @@ impl Operations {
         if dry_run {
             return Ok(Backfilled::New(id));
         }
-        let stored = self.dedup.store_once(source, Arrival::new(event, body.clone())).await?;
+        let stored = self.dedup.store_once(source, Arrival { hash_key, ..Arrival::new(event, body) }).await?;
         if stored.outcome != Outcome::New {
             return Ok(Backfilled::Known);
         }
@@ -64,6 +70,7 @@ impl Operations {
 
     /// The ids of the prompt webhooks that have the content of a fetched event, which must be [`SETTLED`].
     pub async fn prompt_webhooks(&self, source: &Source, fetched: &[u8]) -> Result<Vec<String>> {
+        let fetched = &redactor::as_stored(source, &Bytes::copy_from_slice(fetched));
         let Some((feed, (at, content))) = source.provider.feed().and_then(|feed| Some((feed, feed.identify(fetched)?)))
         else {
             return Ok(Vec::new());
@@ -77,7 +84,11 @@ impl Operations {
             }
             match self.body(&record.body).await {
                 Err(error) if error.is::<BodyLost>() => pass_over(&error),
-                body => ids.extend(feed.identify(&body?).filter(|(_, own)| *own == content).map(|_| record.event.id)),
+                body => ids.extend(
+                    feed.identify(&redactor::as_stored(source, &body?))
+                        .filter(|(_, own)| *own == content)
+                        .map(|_| record.event.id),
+                ),
             }
         }
         Ok(ids)

@@ -81,6 +81,10 @@ impl Filter {
 
     fn matches_state(&self, record: &Record) -> bool {
         let state = match self.destination.as_ref().map(|name| record.deliveries.get(name)) {
+            // No whole event has this state.
+            None if self.state == Some(State::Skipped) => {
+                return record.deliveries.values().any(|delivery| delivery.state == State::Skipped);
+            }
             None => record.state(),
             Some(Some(delivery)) => delivery.state,
             Some(None) => return self.state == Some(State::Ignored) && record.unplanned.is_none(),

@@ -9,6 +9,7 @@ mod paging;
 mod replay;
 mod resume;
 mod signing;
+mod trial;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use listing::{Direction, Filter, Listing};
 pub use paging::Page;
 pub use replay::{Choice, LeftOut, Replay};
 pub use resume::Resumed;
+pub use trial::{Ending, Preview, Trial};
 
 use crate::Services;
 use crate::bodies::load_body;
@@ -31,6 +33,7 @@ use crate::dedup::Deduplicator;
 use crate::driver::Driver;
 use crate::heartbeat::Heartbeat;
 use crate::ports::{BlobStore, Queue};
+use crate::scripts::Scripts;
 use crate::secrets::Secrets;
 use crate::store::Store;
 
@@ -41,6 +44,7 @@ pub struct Operations {
     blobs: Arc<dyn BlobStore>,
     queue: Arc<dyn Queue>,
     secrets: Arc<Secrets>,
+    scripts: Arc<Scripts>,
     driver: Driver,
     dedup: Deduplicator,
 }
@@ -48,8 +52,17 @@ pub struct Operations {
 impl Operations {
     /// Operations over `services`.
     pub fn new(services: &Services) -> Self {
-        let Services { config, store, blobs, queue, secrets, .. } = services.clone();
-        Self { config, store, blobs, queue, secrets, driver: Driver::new(services), dedup: Deduplicator::new(services) }
+        let Services { config, store, blobs, queue, secrets, scripts, .. } = services.clone();
+        Self {
+            config,
+            store,
+            blobs,
+            queue,
+            secrets,
+            scripts,
+            driver: Driver::new(services),
+            dedup: Deduplicator::new(services),
+        }
     }
 
     /// The bytes that the provider sent. An error that is [`BodyLost`](crate::BodyLost) will not pass.

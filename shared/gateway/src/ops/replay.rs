@@ -10,11 +10,12 @@ use landfall_config::{Destination, Stale};
 use landfall_core::Time;
 use landfall_core::delivery::{Delivery, State};
 use landfall_core::record::Record;
+use landfall_core::report::snippet;
 use landfall_core::step::Input;
 use tokio::sync::OnceCell;
 
 use super::{Filter, Operations};
-use crate::dispatch::plan::why_unwanted;
+use crate::dispatch::plan::{Judgement, judge};
 use crate::driver::Change;
 use crate::watermark::Watermark;
 
@@ -84,6 +85,9 @@ pub enum LeftOut {
     /// The destination's filters refuse it, for this reason.
     #[error("its destination does not want it: {0}")]
     Unwanted(String),
+    /// The destination's filter gives no verdict, for this reason.
+    #[error("it is not known whether its destination wants it: {0}")]
+    Undecided(String),
     /// It was not in the count.
     #[error("it has ended since the count")]
     Uncounted,
@@ -92,7 +96,10 @@ pub enum LeftOut {
 impl LeftOut {
     /// Whether the owner may have expected the delivery to be taken, so that it is worth a word even if others are.
     pub fn is_unexpected(&self) -> bool {
-        matches!(self, Self::GivenUp | Self::Dismissed | Self::Commits | Self::Removed | Self::Stale)
+        matches!(
+            self,
+            Self::GivenUp | Self::Dismissed | Self::Commits | Self::Removed | Self::Stale | Self::Undecided(_)
+        )
     }
 }
 
@@ -156,9 +163,10 @@ impl Operations {
                 _ if record.unplanned.is_some() => Some(LeftOut::Underway),
                 (None, None) => Some(LeftOut::Removed),
                 (None, Some(destination)) => {
-                    match why_unwanted(&*self.blobs, &record, destination, &OnceCell::new()).await? {
-                        Some(reason) => Some(LeftOut::Unwanted(reason)),
-                        None => (!replay.force && !replay.missing).then_some(LeftOut::Missing),
+                    match judge(&*self.blobs, &self.scripts, &record, destination, &OnceCell::new()).await? {
+                        Judgement::Unwanted(reason) | Judgement::Missing(reason) => Some(LeftOut::Unwanted(reason)),
+                        Judgement::Undecided(reason) => Some(LeftOut::Undecided(snippet(&reason))),
+                        Judgement::Wanted => (!replay.force && !replay.missing).then_some(LeftOut::Missing),
                     }
                 }
             };

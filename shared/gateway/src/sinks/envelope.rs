@@ -1,4 +1,4 @@
-//! What an SQS queue or an EventBridge bus gets.
+//! What a destination on AWS gets.
 
 use std::collections::BTreeMap;
 
@@ -10,8 +10,6 @@ use serde_json::{Value, json};
 
 use super::Outgoing;
 
-/// Older queues take 256 KiB, attributes included.
-const MAX_ENVELOPE: usize = 255 * 1024;
 /// EventBridge's limit on a detail type.
 const MAX_TYPE: usize = 128;
 
@@ -59,9 +57,9 @@ impl Envelope {
             envelope[key] = body;
             // JSON allows these two characters, and SQS does not.
             let text = envelope.to_string().replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff");
-            (text.len() <= MAX_ENVELOPE).then_some(text)
+            (text.len() <= outgoing.max_envelope).then_some(text)
         };
-        let inline = Some(body).filter(|body| body.len() <= MAX_ENVELOPE);
+        let inline = Some(body).filter(|body| body.len() <= outgoing.max_envelope);
         let text = (inline.and_then(|body| with("body", str::from_utf8(body).ok()?.into())))
             .or_else(|| with("body_base64", BASE64_STANDARD.encode(inline?).into()))
             .or_else(|| {
@@ -79,7 +77,7 @@ impl Envelope {
             group: event.order_key.as_ref().map_or(&outgoing.webhook_id, |key| &key.entity).clone(),
             source: event.source.clone(),
             event_type: shorten(&event.event_type, MAX_TYPE).into(),
-            text: text.context("the envelope is too large")?,
+            text: text.with_context(|| format!("the envelope is larger than {} KiB", outgoing.max_envelope / 1024))?,
         })
     }
 }

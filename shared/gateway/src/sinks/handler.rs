@@ -12,12 +12,10 @@ use futures_util::FutureExt;
 use landfall_config::sink::HandlerConfig;
 use landfall_core::event::Event;
 
+use super::writes::MAX_WRITES;
 use super::{Outgoing, Receipt, Sink};
 use crate::Services;
 use crate::store::Store;
-
-/// A transaction takes 100, and the record and the watermark are two.
-const MAX_WRITES: usize = 98;
 
 /// The handlers, by the name that `handler = "…"` gives.
 pub type Handlers = BTreeMap<&'static str, Arc<dyn Handler>>;
@@ -27,7 +25,7 @@ pub type Handlers = BTreeMap<&'static str, Arc<dyn Handler>>;
 pub struct Incoming<'a> {
     /// Its source, id, type and times.
     pub event: &'a Event,
-    /// The bytes that the provider sent.
+    /// The bytes that the provider sent, unless the owner redacts or transforms them.
     pub body: &'a [u8],
     /// Whether a newer event for its entity came first.
     pub stale: bool,

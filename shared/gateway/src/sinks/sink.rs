@@ -7,15 +7,23 @@ use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use bytes::Bytes;
+use http::HeaderValue;
+use landfall_config::Destination;
 use landfall_core::Time;
+use landfall_core::delivery::Delivery;
 use landfall_core::event::Event;
+use landfall_core::record::{Body, Record};
 use landfall_core::report::{Cause, Report};
+use url::Url;
 
+use super::reshaped::Reshaped;
 use crate::BodyLost;
 use crate::ports::Clock;
 
 /// `ENFILE` and `EMFILE`, which have no `ErrorKind`.
 const OUT_OF_FILES: [i32; 2] = [23, 24];
+
+pub(super) const OUR_AGENT: HeaderValue = HeaderValue::from_static(concat!("Landfall/", env!("CARGO_PKG_VERSION")));
 
 /// Sends to one destination.
 #[async_trait]
@@ -30,7 +38,7 @@ pub trait Sink: Send + Sync {
 pub struct Outgoing<'a> {
     /// What was received.
     pub event: &'a Event,
-    /// The provider's bytes.
+    /// The stored bytes, or what a transform has made of them.
     pub body: &'a Bytes,
     /// The bucket and the key of those, if they are too large for the table.
     pub object: Option<(String, &'a str)>,
@@ -46,6 +54,8 @@ pub struct Outgoing<'a> {
     pub max_retries: usize,
     /// Whether a newer event for its entity came first.
     pub stale: bool,
+    pub(crate) reshaped: Option<&'a Reshaped>,
+    pub(crate) max_envelope: usize,
     pub(crate) timeout: Duration,
     pub(crate) lease_end: Time,
     pub(crate) clock: &'a dyn Clock,
@@ -65,7 +75,44 @@ pub struct Receipt {
 #[error("not sent")]
 pub(crate) struct NotSent;
 
-impl Outgoing<'_> {
+impl<'a> Outgoing<'a> {
+    /// A first attempt that is only shown. `bucket` has the bodies that are too large for the table.
+    pub(crate) fn unsent(
+        record: &'a Record,
+        body: &'a Bytes,
+        destination: &'a Destination,
+        bucket: String,
+        now: &'a Time,
+    ) -> Self {
+        Self {
+            event: &record.event,
+            body,
+            object: if let Body::Object(key) = &record.body { Some((bucket, key)) } else { None },
+            destination: &destination.name,
+            webhook_id: Delivery::default().webhook_id(&record.key, &destination.name),
+            cycle: 0,
+            retry_count: 0,
+            max_retries: destination.retry.len(),
+            stale: false,
+            reshaped: None,
+            max_envelope: destination.sink.max_envelope(),
+            timeout: Duration::ZERO,
+            lease_end: Time::END,
+            clock: now,
+        }
+    }
+
+    /// The same with what a transform has returned. The stored object is then no longer the body.
+    pub(crate) fn reshaped(self, reshaped: &'a Reshaped) -> Self {
+        let (body, object) = reshaped.body.as_ref().map_or((self.body, self.object), |body| (body, None));
+        Self { event: &reshaped.event, body, object, reshaped: Some(reshaped), ..self }
+    }
+
+    /// The URL that a transform has made of the destination's.
+    pub(crate) fn url(&self) -> Option<&Url> {
+        self.reshaped?.url.as_ref()
+    }
+
     /// Gives `call` the destination's timeout, and starts it only if the lease keeps other workers out for that long.
     pub async fn within_timeout<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
         let limit = self.timeout;

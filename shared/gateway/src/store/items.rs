@@ -21,8 +21,9 @@ use super::unknown::{Item, Unknown};
 /// What the first release reads. An item is in it wherever it can be, so that a rollback still reads that item.
 const FIRST_FORMAT: i64 = 1;
 const SECOND_FORMAT: i64 = 2;
+const THIRD_FORMAT: i64 = 3;
 /// This build refuses an item of any later one.
-const LATEST_FORMAT: i64 = SECOND_FORMAT;
+const LATEST_FORMAT: i64 = THIRD_FORMAT;
 /// Those that this build writes beside a `doc`. Any other is kept as it is.
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
@@ -46,7 +47,7 @@ struct Contents<'a> {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     deliveries: Cow<'a, Deliveries>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    reasons: Cow<'a, BTreeMap<String, String>>,
+    reasons: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Conflicts::is_empty")]
     conflicts: Cow<'a, Conflicts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -119,12 +120,15 @@ pub(super) fn has_expired(item: &Item, now: Time) -> bool {
     read_number(item, "expires").is_ok_and(|expires| expires <= now.0 / 1000)
 }
 
-/// The first release drops what it does not know, so it must refuse a record that it would deliver or rewrite wrongly.
+/// An earlier build must refuse a record that it would deliver or rewrite wrongly.
 fn format(record: &Record) -> i64 {
     let event = &record.event;
     let is_marked = event.query.is_some() || event.repeats.is_some() || event.is_test();
     let is_dismissed = record.deliveries.values().any(|delivery| delivery.state == State::Dismissed);
-    if is_marked || is_dismissed || record.withheld.is_some() || record.conflicts.count > 0 {
+    let is_scripted = record.deliveries.values().any(|one| one.undecided || one.state == State::Skipped);
+    if is_scripted || event.redacted.is_some() {
+        THIRD_FORMAT
+    } else if is_marked || is_dismissed || record.withheld.is_some() || record.conflicts.count > 0 {
         SECOND_FORMAT
     } else {
         FIRST_FORMAT
@@ -132,13 +136,14 @@ fn format(record: &Record) -> i64 {
 }
 
 pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
+    // A replay may since have given such a destination a delivery.
+    let reasons = record.reasons.iter().filter(|(name, _)| !record.deliveries.contains_key(*name));
     let contents = Contents {
         event: Cow::Borrowed(&record.event),
         keep_until: record.keep_until,
         unplanned: record.unplanned,
         deliveries: Cow::Borrowed(&record.deliveries),
-        // A replay may since have given it a delivery.
-        reasons: if record.deliveries.is_empty() { Cow::Borrowed(&record.reasons) } else { Cow::default() },
+        reasons: reasons.map(|(name, reason)| (name.clone(), reason.clone())).collect(),
         conflicts: Cow::Borrowed(&record.conflicts),
         withheld: record.withheld.clone(),
         signed: record.signed.clone(),
@@ -189,7 +194,7 @@ pub(super) fn decode(item: &Item) -> Result<Record> {
         conflicts: contents.conflicts.into_owned(),
         withheld: contents.withheld,
         signed: contents.signed,
-        reasons: contents.reasons.into_owned(),
+        reasons: contents.reasons,
         unplanned: contents.unplanned,
         receipt: read_text(item, "receipt")?.into(),
         revision: read_text(item, "rev")?.into(),

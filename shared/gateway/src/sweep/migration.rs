@@ -137,8 +137,9 @@ impl Run<'_> {
     async fn migrate_event(&self, stage: Stage, source: &Source, key: &EventKey) -> Result<()> {
         let (migrator, provider) = (self.migrator, &source.provider);
         let record = migrator.store.load(key).await?;
-        // One that says what it signs is this release's.
-        let Some(record) = record.filter(|it| !it.event.test && it.withheld.is_none() && it.signed.is_none()) else {
+        // One that says what it signs, or is redacted, is this release's.
+        let is_old = |it: &Record| it.withheld.is_none() && it.signed.is_none() && it.event.redacted.is_none();
+        let Some(record) = record.filter(|it| !it.event.test && is_old(it)) else {
             return Ok(());
         };
         let _permit = match record.body {

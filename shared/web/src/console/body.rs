@@ -1,11 +1,13 @@
 //! Showing a body. JSON is only re-spaced, never parsed into values, so each number and key stays as it was sent.
 
+use std::collections::BTreeMap;
+
 use landfall_core::event::Event;
 use landfall_core::printable::safe;
 use landfall_providers::json;
 use maud::{Markup, html};
 
-use crate::html::counted;
+use crate::html::{counted, text};
 
 /// A browser is slow to lay out more, and the download has it all.
 const MOST_SHOWN: usize = 256 * 1024;
@@ -60,7 +62,7 @@ fn spaced(text: &str) -> Vec<(String, &str, Option<&'static str>)> {
     spaced
 }
 
-fn pretty(event: &Event, body: &[u8]) -> Option<Markup> {
+fn pretty(headers: &BTreeMap<String, String>, body: &[u8]) -> Option<Markup> {
     let text = str::from_utf8(body).ok().filter(|text| text.len() <= MOST_SHOWN)?;
     if json::is_valid(body) {
         return Some(html! { @for (space, token, kind) in spaced(text) {
@@ -68,14 +70,14 @@ fn pretty(event: &Event, body: &[u8]) -> Option<Markup> {
             @if let Some(kind) = kind { span class=(kind) { (safe(token)) } } @else { (token) }
         } });
     }
-    event.headers.get("content-type").filter(|kind| kind.starts_with("application/x-www-form-urlencoded"))?;
+    headers.get("content-type").filter(|kind| kind.starts_with("application/x-www-form-urlencoded"))?;
     Some(html! { @for (name, value) in url::form_urlencoded::parse(body) {
         span.key { (safe(&name)) } " = " span.string { (safe(&value)) } "\n"
     } })
 }
 
 pub fn viewer(event: &Event, body: &[u8], download: &str) -> Markup {
-    let (pretty, shown) = (pretty(event, body), &body[..body.len().min(MOST_SHOWN)]);
+    let (pretty, shown) = (pretty(&event.headers, body), &body[..body.len().min(MOST_SHOWN)]);
     let raw = shown.utf8_chunks().map(|chunk| safe(chunk.valid()) + &chunk.invalid().escape_ascii().to_string());
     html! {
         h2 { "Body" }
@@ -95,6 +97,25 @@ pub fn viewer(event: &Event, body: &[u8], download: &str) -> Markup {
             @if shown.len() < body.len() { p.aside { "These are its first 256 KiB. The download has it all." } }
         }
     }
+}
+
+/// Headers, and the body that goes with them.
+pub fn message(headers: &BTreeMap<String, String>, body: &[u8]) -> Markup {
+    let shown = &body[..body.len().min(MOST_SHOWN)];
+    html! { div.card.viewer {
+        (pairs(headers))
+        pre tabindex="0" { code { (pretty(headers, body).unwrap_or_else(|| html! { (safe(&String::from_utf8_lossy(shown))) })) } }
+        @if shown.len() < body.len() { p.aside { "These are its first 256 KiB." } }
+    } }
+}
+
+pub fn pairs(headers: &BTreeMap<String, String>) -> Markup {
+    html! { table.pairs { @for (name, value) in headers { tr { th { (name) } td { code { (text(value)) } } } } } }
+}
+
+/// What a transform has logged.
+pub fn log(lines: &[String]) -> Markup {
+    html! { @if !lines.is_empty() { pre.response title="console.log" { (safe(&lines.join("\n"))) } } }
 }
 
 #[cfg(test)]

@@ -119,10 +119,7 @@ pub fn none_yet(session: &Session) -> Markup {
 pub fn first_steps(console: &Console) -> Markup {
     let session = &console.session;
     let Some(source) = session.config.sources.keys().next() else {
-        return empty(
-            "No source yet",
-            html! { p { "Add one, and start the gateway anew." } (copyable(&session.home.file_command("add stripe"))) },
-        );
+        return empty("No source yet", html! { p { "Add one:" } (copyable(&session.home.file_command("add stripe"))) });
     };
     let is_stack = session.is_stack();
     let steps = html! {

@@ -15,7 +15,7 @@ use super::address::{Address, event_url};
 use super::app::{App, Console};
 use super::layout::{Tab, is_refresh};
 use super::query::Query;
-use super::{body, conflicts};
+use super::{body, conflicts, trial};
 use crate::html::{badge, counted, text, when};
 
 /// No index has the entity, so its events are looked for among their neighbours in time.
@@ -54,11 +54,13 @@ async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup
                 div { dt { "Repeats the signed bytes of" } dd { a href=(event_url(&EventKey::new(&event.source, first))) { (text(first)) } } }
             }
             @if let Some(query) = &event.query { div.wide { dt { "Query" } dd { code { (text(query)) } } } }
+            @if event.redacted.is_some() { div { dt { "Body" } dd { "Redacted" } } }
             @if event.id_missing { div.wide { dt { "Warning" } dd { (ID_MISSING) } } }
         }
         div.columns {
             div {
                 section #deliveries data-live { h2 { "Deliveries" } (deliveries(console, record)) }
+                (trial::chooser(&console.session.config, record, None))
                 section #conflicts data-live { (conflicts) }
                 @if event.order_key.is_some() {
                     section {
@@ -76,7 +78,7 @@ async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup
                 section {
                     h2 { "Headers" }
                     div.card {
-                        table.pairs { @for (name, value) in &event.headers { tr { th { (name) } td { code { (text(value)) } } } } }
+                        (body::pairs(&event.headers))
                         p.aside { "Signatures, tokens and unlisted headers are never stored." }
                     }
                 }
@@ -98,6 +100,11 @@ fn deliveries(console: &Console, record: &Record) -> Markup {
             p.card.aside { "It is stored, and its destinations are about to be chosen." }
         }
         @for (name, delivery) in &record.deliveries { (timeline(console, record, name, delivery)) }
+        @if record.state() != delivery::State::Ignored {
+            @for (name, reason) in record.why_not_sent().iter().filter(|(name, _)| !record.deliveries.contains_key(**name)) {
+                p.card.aside { "Not sent to " (name) ": " (text(reason)) }
+            }
+        }
     }
 }
 
@@ -142,6 +149,7 @@ fn entry(attempt: &Attempt) -> Markup {
     let outcome = &attempt.outcome;
     let (colour, result) = match (&outcome.error, outcome.status, outcome.duration_ms) {
         (Some(error), ..) => ("failed", text(error)),
+        _ if outcome.skipped.is_some() => ("ignored", text(outcome.skipped.as_deref().unwrap_or_default())),
         (None, Some(status), _) => ("delivered", format!("HTTP {status}")),
         (None, None, Some(_)) => ("delivered", "Taken".into()),
         (None, None, None) => ("pending", "In progress".into()),
@@ -155,6 +163,7 @@ fn entry(attempt: &Attempt) -> Markup {
                 @if attempt.stale { span.muted { "marked stale" } }
                 (when(attempt.at))
             }
+            (body::log(&outcome.log))
             @if let Some(response) = &outcome.response { pre.response { (text(response)) } }
         }
     }

@@ -15,6 +15,7 @@ mod layout;
 mod overview;
 mod query;
 mod replay;
+mod trial;
 mod workbench;
 
 use std::sync::Arc;
@@ -52,6 +53,7 @@ fn pages(console: Console, token: Token) -> Router {
         .route("/events", get(events::page))
         .route("/events/{source}/{hash}", get(event::page))
         .route("/events/{source}/{hash}/history", get(event::history))
+        .route("/events/{source}/{hash}/try", get(trial::page))
         .route("/events/{source}/{hash}/body", get(exports::body))
         .route("/events/{source}/{hash}/curl", get(exports::curl))
         .route("/events/{source}/{hash}/lambda.json", get(exports::lambda_event))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::Router;
+pub use axum::Router;
 use axum::extract::ConnectInfo;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -16,6 +16,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 
 use crate::throttle::Throttle;
 use connections::{Connection, Connections, WatchedBody};
@@ -40,13 +41,18 @@ pub fn raise_file_limit() -> u64 {
 
 /// Serves `router` until the owner presses Ctrl-C.
 pub async fn serve(listener: TcpListener, router: Router) -> Result<()> {
+    serve_latest(listener, watch::channel(router).1).await
+}
+
+/// The same, where each request goes to the router that is then the latest.
+pub async fn serve_latest(listener: TcpListener, router: watch::Receiver<Router>) -> Result<()> {
     tokio::select! {
         never = accept(listener, router) => match never {},
         stopped = tokio::signal::ctrl_c() => Ok(stopped?),
     }
 }
 
-async fn accept(listener: TcpListener, router: Router) -> Infallible {
+async fn accept(listener: TcpListener, router: watch::Receiver<Router>) -> Infallible {
     let most = (raise_file_limit() / FILES_PER_CONNECTION).clamp(1, MOST_CONNECTIONS);
     let (connections, failures) = (Connections::new(most as usize), Throttle::default());
     loop {
@@ -62,14 +68,13 @@ async fn accept(listener: TcpListener, router: Router) -> Infallible {
     }
 }
 
-async fn answer(stream: TcpStream, peer: SocketAddr, connection: Arc<Connection>, router: Router) {
-    let router = TowerToHyperService::new(router);
+async fn answer(stream: TcpStream, peer: SocketAddr, connection: Arc<Connection>, router: watch::Receiver<Router>) {
     let service = service_fn(|request: http::Request<Incoming>| {
         let connection = connection.clone();
         connection.begin_request();
         let mut request = request.map(|body| WatchedBody::new(body, &connection));
         request.extensions_mut().insert(ConnectInfo(peer));
-        let response = router.call(request);
+        let response = TowerToHyperService::new(router.borrow().clone()).call(request);
         async move {
             let response = response.await;
             connection.end_request();

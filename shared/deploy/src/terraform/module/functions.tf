@@ -22,6 +22,7 @@ locals {
           for condition in [merge(
             { for keys in [grant.partition_keys] : "ForAllValues:StringLike" => { "dynamodb:LeadingKeys" = keys } if length(keys) > 0 },
             { for names in [grant.via_services] : "StringEquals" => { "kms:ViaService" = formatlist("%s.${local.region}.amazonaws.com", names) } if length(names) > 0 },
+            { for only in [grant.via_function_url] : "Bool" => { "lambda:InvokedViaFunctionUrl" = "true" } if only },
           )] : "Condition" => condition if length(condition) > 0
         },
       )

@@ -1,0 +1,78 @@
+//! A source's `redact`: the values leave the body, and every hash that was made of them is keyed.
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use landfall_config::Source;
+use landfall_core::Time;
+use landfall_core::event::{Event, Fingerprints};
+use landfall_core::label::digest;
+use landfall_providers::{Locator, Provider, Request, Secret, Unstructured};
+
+use crate::secrets::Secrets;
+
+/// The key of `source`'s hashes, if it redacts.
+pub(crate) async fn key(secrets: &Secrets, source: &Source, now: Time) -> Result<Option<Secret>> {
+    let Some(name) = source.hash_key() else { return Ok(None) };
+    secrets.get(&name, now).await?.into_iter().next().with_context(|| format!("{} is empty", name.variable())).map(Some)
+}
+
+/// Gives the body to store, and takes out of `event` whatever tells of the values. It must not be marked a test yet.
+pub(crate) fn redact(
+    source: &Source,
+    key: Option<&Secret>,
+    request: &Request,
+    event: &mut Event,
+    body: &Bytes,
+) -> Result<Bytes, Unstructured> {
+    let (Source { provider, redact, .. }, Some(key)) = (source, key) else { return Ok(body.clone()) };
+    let is_redacted = |locator: Option<&Locator>| locator.is_some_and(|locator| redact.is_read_by(locator));
+    event.occurred_at.take_if(|_| is_redacted(provider.occurred_at.as_ref()));
+    event.sequence.take_if(|_| is_redacted(provider.sequence.as_ref()));
+    if let Some(order_key) = &mut event.order_key
+        && is_redacted(provider.order.as_ref().map(|order| &order.entity))
+    {
+        order_key.entity = keyed(key, &order_key.entity);
+    }
+    let redacted = match redact.apply(request, body) {
+        Ok(None) => return Ok(body.clone()),
+        Ok(Some(redacted)) => redacted,
+        // A provider's ping is never delivered, and must be answered.
+        Err(Unstructured) if event.test => Vec::new(),
+        Err(refusal) => return Err(refusal),
+    };
+    event.redacted = fingerprints(provider, event, body, Some(key));
+    if provider.is_id_a_hash(request, body) {
+        event.id = key.keyed_hash(event.id.as_bytes());
+    }
+    Ok(redacted.into())
+}
+
+/// A digest that stands for `digest_of_values`.
+pub(crate) fn keyed(key: &Secret, digest_of_values: &str) -> String {
+    digest(&[key.keyed_hash(digest_of_values.as_bytes()).as_bytes()])
+}
+
+/// The fingerprints under `key` of an event that is stored with `body`. None if it was redacted under another.
+pub(crate) fn fingerprints(
+    provider: &Provider,
+    event: &Event,
+    body: &[u8],
+    key: Option<&Secret>,
+) -> Option<Fingerprints> {
+    let (key, kept) = (key?, event.kept(body));
+    let name = keyed(key, "")[..8].to_owned();
+    match &event.redacted {
+        Some(stored) => Some(stored.clone()).filter(|stored| stored.key == name),
+        None => Some(Fingerprints {
+            key: name,
+            distinction: provider.distinction(&kept).keyed(key),
+            content: provider.content(&kept).keyed(key),
+        }),
+    }
+}
+
+/// The JSON `body` as `source` would store it.
+pub(crate) fn as_stored(source: &Source, body: &Bytes) -> Bytes {
+    let redacted = source.redact.apply(&Request::post(Bytes::new(), Default::default()), body);
+    redacted.ok().flatten().map_or_else(|| body.clone(), Bytes::from)
+}

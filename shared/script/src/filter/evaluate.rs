@@ -1,0 +1,119 @@
+//! From a compiled filter and an event to a verdict.
+
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
+
+use cel::common::ast::{Expr, operators};
+use cel::{Context, ExecutionError, IdedExpr, Value};
+use landfall_core::event::Event;
+use landfall_gateway::scripts::Verdict;
+use serde_json::json;
+
+use super::budget;
+use super::compile::Compiled;
+use super::functions::ENV;
+use crate::documents;
+
+const TIME_LIMIT: Duration = Duration::from_secs(1);
+
+/// The JSON of the filter's `variable`.
+pub fn document<'a>(variable: &str, event: &Event, body: &'a [u8]) -> Cow<'a, str> {
+    let value = match variable {
+        "headers" => json!(event.headers),
+        "event" => documents::event(event).into_iter().filter(|(_, value)| !value.is_null()).collect(),
+        _ => match documents::json_text(body) {
+            Some(text) => return text,
+            None => documents::form(event, body).unwrap_or_else(|| String::from_utf8_lossy(body).into()),
+        },
+    };
+    value.to_string().into()
+}
+
+pub fn evaluate(compiled: &Compiled, event: &Event, body: &[u8]) -> Verdict {
+    budget::reset();
+    let verdict = run(compiled, event, body);
+    match budget::is_spent() {
+        true => Verdict::Error(format!("it needs more than {} MiB", budget::LIMIT >> 20)),
+        false => verdict,
+    }
+}
+
+fn run(compiled: &Compiled, event: &Event, body: &[u8]) -> Verdict {
+    let mut variables = Vec::new();
+    for (name, wanted) in &compiled.wanted {
+        match wanted.project(&document(name, event, body)) {
+            Ok(value) => variables.push((name, value)),
+            Err(error) => return Verdict::Error(format!("what it reads of {name} cannot be parsed: {error}")),
+        }
+    }
+    let deadline = Instant::now() + TIME_LIMIT;
+    let is_late = || Instant::now() > deadline;
+    let mut context = Context::with_env(ENV.clone());
+    context.set_interrupt(&is_late);
+    variables.into_iter().for_each(|(name, value)| context.add_variable_as_val(name, value));
+    match judge(&compiled.expression, &context) {
+        Verdict::Missing(key) => Verdict::Missing(name_missing(compiled, &key)),
+        verdict => verdict,
+    }
+}
+
+/// `&&`, `||` and `!` are worked out here, since the library lets a missing field on one side hide an error on the other.
+fn judge(node: &IdedExpr, context: &Context<'_, '_>) -> Verdict {
+    let (name, operands) =
+        if let Expr::Call(call) = &node.expr { (&*call.func_name, &call.args[..]) } else { ("", &[][..]) };
+    let (decisive, left, right) = match (name, operands) {
+        (operators::LOGICAL_AND, [left, right]) => (Verdict::NoMatch, left, right),
+        (operators::LOGICAL_OR, [left, right]) => (Verdict::Match, left, right),
+        (operators::LOGICAL_NOT, [operand]) => {
+            return match judge(operand, context) {
+                Verdict::Match => Verdict::NoMatch,
+                Verdict::NoMatch => Verdict::Match,
+                other => other,
+            };
+        }
+        _ => return verdict(context.resolve(node)),
+    };
+    let left = judge(left, context);
+    if left == decisive {
+        return left;
+    }
+    match (left, judge(right, context)) {
+        (_, right) if right == decisive => right,
+        (error @ Verdict::Error(_), _) | (_, error @ Verdict::Error(_)) => error,
+        (missing @ Verdict::Missing(_), _) => missing,
+        (_, right) => right,
+    }
+}
+
+fn verdict(result: Result<Value, ExecutionError>) -> Verdict {
+    match result {
+        Ok(Value::Bool(true)) => Verdict::Match,
+        Ok(Value::Bool(false)) => Verdict::NoMatch,
+        Ok(other) => Verdict::Error(format!("it gives a {}, and not true or false", other.type_of())),
+        Err(ExecutionError::NoSuchKey(key)) => Verdict::Missing(key.to_string()),
+        Err(ExecutionError::IndexOutOfBounds(_)) => Verdict::Missing(String::new()),
+        Err(ExecutionError::NoSuchOverload(error)) => {
+            let (function, types) = (error.function().trim_matches(['_', '@']), error.argument_types());
+            // Null has no fields, and nor has the id that stands where an object was not expanded.
+            match function == "." || function == "[_]" && (types[0] == "null_type" || types[1] == "string") {
+                true => Verdict::Missing(String::new()),
+                false => Verdict::Error(format!("{function} does not apply to {}", types.join(" and "))),
+            }
+        }
+        Err(ExecutionError::UnsupportedBinaryOperator(operator, left, right)) => {
+            Verdict::Error(format!("{operator} does not apply to {} and {}", left.type_of(), right.type_of()))
+        }
+        Err(ExecutionError::Interrupted) => Verdict::Error("it ran for more than 1 second".into()),
+        Err(error) => Verdict::Error(error.to_string()),
+    }
+}
+
+/// The path that ends in `key`. A key that is not in the filter's text is the event's own value, and this is logged.
+fn name_missing(compiled: &Compiled, key: &str) -> String {
+    let mut through = compiled.reads.iter().filter(|read| read.steps[1..].iter().any(|step| step == key));
+    match (through.next(), through.next()) {
+        (Some(only), None) => only.to_string(),
+        _ if !key.is_empty() && compiled.text.contains(key) => format!("the field {key}"),
+        _ => "a field or an element".into(),
+    }
+}
