@@ -28,6 +28,10 @@ enum Part {
     Start,
     /// Large bodies: time and memory
     Size,
+    /// Ingest's answer, start and memory, against those of the build in --before
+    Before,
+    /// What a filter and a transform add to a delivery
+    Scripts,
     /// The processor, with one message and with ten
     Batch,
     /// Calls, capacity and logs, at list prices
@@ -51,6 +55,8 @@ fn main() -> Result<ExitCode> {
             Part::Answer => parts::ingest::warm_answer,
             Part::Start => parts::ingest::cold_start,
             Part::Size => parts::ingest::large_bodies,
+            Part::Before => parts::before::measure,
+            Part::Scripts => parts::scripts::measure,
             Part::Batch => parts::batch::measure,
             Part::Cost => parts::cost::measure,
             Part::Dev => parts::dev::measure,

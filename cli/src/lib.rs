@@ -23,7 +23,7 @@ use landfall_handlers::App;
 
 use commands::{
     backfill, build, check, console, destinations, dev, dlq, doctor, events, init, items, listen, payouts, providers,
-    register, replay, rows, secret, send, setup, store, trial, verify,
+    recipe, register, replay, rows, secret, send, setup, store, trial, verify,
 };
 use options::Options;
 
@@ -98,6 +98,8 @@ enum Command {
     /// Set the secret that a provider signs with
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Write a transform to start from, with its types
+    Recipe(recipe::Args),
     /// Describe the built-in providers
     Providers(providers::Args),
     /// Serve the local data in place of AWS, for `sam local invoke`
@@ -170,6 +172,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Template(args) => setup::template(&options, args),
         Command::Build(args) => build::run(&options, args),
         Command::Secret(command) => secret::run(&options, command).await,
+        Command::Recipe(args) => recipe::run(&options, args),
         Command::Providers(args) => providers::run(&options, args),
         Command::Store(args) => store::run(&options, args).await,
         Command::Completions { shell } => completions(shell),

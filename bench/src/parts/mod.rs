@@ -1,8 +1,10 @@
 //! The measurements. Each checks what it times, so that a wrong answer cannot pass for a fast one.
 
 pub mod batch;
+pub mod before;
 pub mod cost;
 pub mod dev;
 pub mod ingest;
 pub mod load;
 pub mod order;
+pub mod scripts;

@@ -47,7 +47,7 @@ impl Destination {
         let sources = ["cleanedweb", "cleff", "cleversearch", "properly", "sendgrid", "stripe"];
         let sources = sources.map(|name| format!("sources.{name}.provider = {name:?}\n")).concat();
         let url = format!("http://{}/hooks", self.address);
-        format!("{sources}destinations.app = {{ type = \"http\", url = {url:?}, allow_private = true }}\n")
+        format!("{sources}[destinations.app]\ntype = \"http\"\nurl = {url:?}\nallow_private = true\n")
     }
 
     pub fn next(&self) -> Result<Arrival> {

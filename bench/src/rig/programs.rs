@@ -7,6 +7,9 @@ pub struct Programs {
     /// The folder of Landfall's binaries
     #[arg(long)]
     pub binaries: PathBuf,
+    /// The folder of an earlier build's binaries, to compare ingest with
+    #[arg(long)]
+    pub before: Option<PathBuf>,
     /// The plain Rust peer
     #[arg(long)]
     pub rust_peer: PathBuf,

@@ -25,7 +25,7 @@ pub struct Stack<'a> {
     pub destination: Destination,
     programs: &'a Programs,
     config: PathBuf,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 /// A function that takes webhooks.
@@ -35,6 +35,8 @@ pub enum Inbox {
     Given,
     /// The same, with its secret in Secrets Manager.
     Fetched,
+    /// The same, from an earlier build.
+    Before,
     PlainRust,
     Python,
 }
@@ -44,6 +46,7 @@ impl Inbox {
         match self {
             Self::Given => "Landfall, secret given",
             Self::Fetched => "Landfall, secret fetched",
+            Self::Before => "Landfall, an earlier build",
             Self::PlainRust => "plain Rust: put, then send",
             Self::Python => "Python: Powertools idempotency and SQS",
         }
@@ -52,10 +55,15 @@ impl Inbox {
 
 impl<'a> Stack<'a> {
     pub fn start(programs: &'a Programs) -> Result<Self> {
-        let (folder, destination) = (TempDir::new()?, Destination::start(DESTINATION_TIME)?);
+        Self::start_with(programs, DESTINATION_TIME)
+    }
+
+    /// One whose destination answers after `delay`.
+    pub fn start_with(programs: &'a Programs, delay: Duration) -> Result<Self> {
+        let (folder, destination) = (TempDir::new()?, Destination::start(delay)?);
         let config = folder.path().join("landfall.toml");
         fs::write(&config, destination.config())?;
-        Ok(Self { aws: Aws::start(folder.path())?, destination, programs, config, _folder: folder })
+        Ok(Self { aws: Aws::start(folder.path())?, destination, programs, config, folder })
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -66,7 +74,11 @@ impl<'a> Stack<'a> {
 
     /// The function `landfall-<name>`.
     pub fn landfall(&self, name: &str) -> Command {
-        let mut command = self.command(&self.programs.binaries.join(format!("landfall-{name}")));
+        self.function_in(&self.programs.binaries, name)
+    }
+
+    fn function_in(&self, binaries: &Path, name: &str) -> Command {
+        let mut command = self.command(&binaries.join(format!("landfall-{name}")));
         command.env("LANDFALL_CONFIG", &self.config).envs([
             ("LANDFALL_STACK", "landfall"),
             ("LANDFALL_TABLE", TABLE_NAME),
@@ -82,13 +94,14 @@ impl<'a> Stack<'a> {
         let secret = SecretName::Source(first.source.into());
         let mut command = match inbox {
             Inbox::Given | Inbox::Fetched => self.landfall("ingest"),
+            Inbox::Before => self.function_in(self.programs.before.as_ref().context("give --before")?, "ingest"),
             Inbox::PlainRust => self.command(&self.programs.rust_peer),
             Inbox::Python => self.command(&self.programs.python),
         };
         command.envs([("LANDFALL_SOURCE", first.source), ("TABLE", PEER_TABLE), ("QUEUE_URL", QUEUE_URL)]);
         match inbox {
             Inbox::Given => command.env(secret.variable(), SECRET),
-            Inbox::Fetched => command.env(secret.arn_variable(), "bench"),
+            Inbox::Fetched | Inbox::Before => command.env(secret.arn_variable(), "bench"),
             Inbox::PlainRust => &mut command,
             Inbox::Python => (command.args(["-B", "-m", "awslambdaric", "powertools.handler"]))
                 .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/peers")),
@@ -111,7 +124,20 @@ impl<'a> Stack<'a> {
 
     /// A processor that has run, on an empty batch.
     pub fn processor(&self) -> Result<Function> {
-        Ok(Function::start(self.landfall("processor"), &json!({"Records": []}))?.0)
+        self.processor_with("")
+    }
+
+    /// The same, with further `settings` for its destination.
+    pub fn processor_with(&self, settings: &str) -> Result<Function> {
+        let mut command = self.landfall("processor");
+        command.env("LANDFALL_CONFIG", self.write("processor.toml", &(self.destination.config() + settings))?);
+        Ok(Function::start(command, &json!({"Records": []}))?.0)
+    }
+
+    /// Puts a file beside the configuration, and gives its path.
+    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.folder.path().join(name);
+        Ok(fs::write(&path, text).map(|()| path)?)
     }
 
     /// Sends `webhooks` to `ingest`, and then their messages to `processor` as one batch.

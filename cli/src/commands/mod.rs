@@ -17,6 +17,7 @@ pub mod items;
 pub mod listen;
 pub mod payouts;
 pub mod providers;
+pub mod recipe;
 pub mod register;
 pub mod replay;
 pub mod rows;

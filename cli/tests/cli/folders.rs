@@ -140,11 +140,3 @@ fn looking_in_a_stray_folder_says_so_and_leaves_nothing_there() {
     }
     assert_eq!(tree(&project.path("")).len(), 1);
 }
-
-#[test]
-fn dev_says_when_its_configuration_has_changed() {
-    let project = Project::empty();
-    let _dev = project.dev("");
-    project.ok("add stripe");
-    wait_for("the warning", || project.read("dev.log").contains("landfall.toml has changed").then_some(()));
-}

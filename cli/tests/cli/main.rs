@@ -23,5 +23,6 @@ mod receiver;
 mod recovery;
 mod releases;
 mod routing;
+mod scripts;
 mod setup;
 mod template;

@@ -11,6 +11,7 @@ use tokio::runtime::Runtime;
 struct State {
     /// None never answers.
     status: Option<u16>,
+    answer: String,
     requests: Vec<(HeaderMap, Bytes)>,
 }
 
@@ -33,7 +34,7 @@ impl Receiver {
             let status = shared.lock().unwrap().status;
             shared.lock().unwrap().requests.push((headers, body));
             match status {
-                Some(status) => StatusCode::from_u16(status).unwrap(),
+                Some(status) => (StatusCode::from_u16(status).unwrap(), shared.lock().unwrap().answer.clone()),
                 None => std::future::pending().await,
             }
         };
@@ -43,6 +44,10 @@ impl Receiver {
 
     pub fn answer(&self, status: u16) {
         self.state.lock().unwrap().status = Some(status);
+    }
+
+    pub fn answer_with(&self, body: String) {
+        self.state.lock().unwrap().answer = body;
     }
 
     pub fn bodies(&self) -> Vec<Bytes> {

@@ -16,32 +16,35 @@ const SCHEDULE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(360
 /// The phase that each input leaves an ordered delivery in. A `.` is the wrong phase, `early` is not due, and `fenced`
 /// is not the lease's holder.
 const TABLE: &str = "
-input        ready      scheduled  blocked    in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded ignored
-claim        in-flight  early      in-flight  .          .          .          .          .          .          .          .          .
-succeed      fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced
-fail         fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced
-gone         fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lose-body    fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lapse        .          .          .          .          ready      .          .          .          .          .          .          .
-rate-slot    scheduled  early      scheduled  .          .          .          .          .          .          .          .          .
-busy         scheduled  early      scheduled  .          .          .          .          .          .          .          .          .
-slow-lane    ready      early      ready      .          .          .          .          .          .          .          .          .
-predecessor  blocked    early      blocked    .          .          .          .          .          .          .          .          .
-keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .
-supersede    superseded superseded superseded .          .          .          .          .          .          .          .          .
-hold         held       held       held       .          held       .          .          .          .          .          .          .
-sweep        ready      scheduled  blocked    in-flight  lapsed     .          .          .          .          .          .          .
-sweep-early  early      early      early      early      early      .          .          .          .          .          .          .
-release      .          .          .          .          .          blocked    .          .          .          .          .          .
-release-now  .          .          .          .          .          blocked    .          .          .          .          .          .
-reach-front  blocked    early      blocked    .          .          .          .          .          .          .          .          .
-hold-ahead   held       held       .          .          .          .          .          held       .          .          .          .
-replay       .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked
-hasten       blocked    blocked    blocked    .          .          .          .          .          .          .          .          .
-give-up      given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .
-dismiss      dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .
-only-failed  .          .          .          .          .          .          .          dismissed  dismissed  .          .          .
+input        ready      scheduled  blocked    in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded skipped    ignored
+claim        in-flight  early      in-flight  .          .          .          .          .          .          .          .          .          .
+succeed      fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+fail         fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+gone         fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lose-body    fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+skip         fenced     fenced     fenced     skipped    skipped    fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-filter   fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-script   fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lapse        .          .          .          .          ready      .          .          .          .          .          .          .          .
+rate-slot    scheduled  early      scheduled  .          .          .          .          .          .          .          .          .          .
+busy         scheduled  early      scheduled  .          .          .          .          .          .          .          .          .          .
+slow-lane    ready      early      ready      .          .          .          .          .          .          .          .          .          .
+predecessor  blocked    early      blocked    .          .          .          .          .          .          .          .          .          .
+keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .          .
+supersede    superseded superseded superseded .          .          .          .          .          .          .          .          .          .
+hold         held       held       held       .          held       .          .          .          .          .          .          .          .
+sweep        ready      scheduled  blocked    in-flight  lapsed     .          .          .          .          .          .          .          .
+sweep-early  early      early      early      early      early      .          .          .          .          .          .          .          .
+release      .          .          .          .          .          blocked    .          .          .          .          .          .          .
+release-now  .          .          .          .          .          blocked    .          .          .          .          .          .          .
+reach-front  blocked    early      blocked    .          .          .          .          .          .          .          .          .          .
+hold-ahead   held       held       .          .          .          .          .          held       .          .          .          .          .
+replay       .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked    blocked
+hasten       blocked    blocked    blocked    .          .          .          .          .          .          .          .          .          .
+give-up      given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .          .
+dismiss      dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .          .
+only-failed  .          .          .          .          .          .          .          dismissed  dismissed  .          .          .          .
 ";
 
 fn lease(token: &str, until: Time) -> Lease {
@@ -81,6 +84,9 @@ fn input(name: &str) -> Input {
         "fail" => finish(answered(500)),
         "gone" => finish(answered(410)),
         "lose-body" => finish(Report::failure(Cause::BodyLost, "lost")),
+        "skip" => finish(Report::skipped("null")),
+        "bad-filter" => finish(Report::failure(Cause::Filter, "no")),
+        "bad-script" => finish(Report::failure(Cause::Transform, "no")),
         "finish-late" => Input::Finish { token: "theirs".into(), report: Report::default() },
         "lapse" => Input::LeaseLapsed,
         "rate-slot" => Input::Defer(Wait::RateSlot(NOW + SECOND)),
@@ -109,7 +115,9 @@ fn input(name: &str) -> Input {
 fn rows_of(input: &Input) -> &'static [&'static str] {
     match input {
         Input::Claim { .. } => &["claim"],
-        Input::Finish { .. } => &["succeed", "fail", "gone", "lose-body", "finish-late"],
+        Input::Finish { .. } => {
+            &["succeed", "fail", "gone", "lose-body", "skip", "bad-filter", "bad-script", "finish-late"]
+        }
         Input::LeaseLapsed => &["lapse"],
         Input::Defer(Wait::RateSlot(_)) => &["rate-slot"],
         Input::Defer(Wait::Busy(_)) => &["busy"],

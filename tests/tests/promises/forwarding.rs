@@ -11,10 +11,10 @@ use tokio::time::sleep;
 
 use crate::rig::{Rig, http};
 
-const QUEUE: &str =
+pub const QUEUE: &str =
     "[destinations.queue]\ntype = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'";
 
-fn verifies(sent: &Sent, secret: &str) -> bool {
+pub fn verifies(sent: &Sent, secret: &str) -> bool {
     let request =
         Request { headers: sent.headers.clone(), ..Request::post(sent.body.clone(), sent.at.unwrap().timestamp()) };
     let mut scheme = catalog::standard_webhooks().clone();

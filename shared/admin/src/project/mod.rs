@@ -5,6 +5,7 @@ mod editing;
 mod events;
 mod generated;
 mod layout;
+pub mod recipes;
 mod samconfig;
 mod sources;
 pub mod starter;

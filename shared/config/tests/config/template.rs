@@ -14,7 +14,7 @@ pub fn resources(more: &str) -> Value {
     sam_template(&Project::parse(&format!("{SOURCES}{more}")).unwrap()).unwrap()["Resources"].take()
 }
 
-fn statements<'a>(resources: &'a Value, role: &str) -> &'a Vec<Value> {
+pub fn statements<'a>(resources: &'a Value, role: &str) -> &'a Vec<Value> {
     resources[role]["Properties"]["Policies"][0]["PolicyDocument"]["Statement"].as_array().unwrap()
 }
 

@@ -67,7 +67,10 @@ impl<'a> Admission<'a> {
         let delivery = self.time().await?;
         self.lock_entity(&delivery).await?;
         self.health().await?;
-        self.lane()?;
+        // A slow destination is kept off the fast lane.
+        if task.parent.lane.is_fast() && task.worker.memory.is_slow(task.name, task.now()) {
+            return Err(Halt::Step(Input::Defer(Wait::SlowLane)));
+        }
         // Others on the fast lane wait for this batch.
         let deadline = task.now() + if task.parent.lane.is_fast() { SHORT_WAIT } else { 20 * SHORT_WAIT };
         if destination.max_in_flight.is_none() && destination.rate.is_none() {
@@ -128,15 +131,6 @@ impl<'a> Admission<'a> {
         let Some(until) = health.slowed(self.task.now()) else { return Ok(()) };
         self.order().await?;
         Err(Halt::Step(Input::Defer(Wait::Busy(until))))
-    }
-
-    /// Keeps a slow destination off the fast lane.
-    fn lane(&self) -> Gate {
-        let task = self.task;
-        if task.parent.lane.is_fast() && task.worker.memory.is_slow(task.name, task.now()) {
-            return Err(Halt::Step(Input::Defer(Wait::SlowLane)));
-        }
-        Ok(())
     }
 
     /// Passes a delivery whose entity is its to take. Any other is left in the order queue.

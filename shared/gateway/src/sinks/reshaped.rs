@@ -103,7 +103,8 @@ fn extend(base: &Url, path: &str, query: &str) -> Result<Url, String> {
         let names_a_host = path.starts_with("//") || Url::parse(path).is_ok_and(|url| url.has_host());
         // Some servers decode a path before they resolve its dots.
         let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-        if names_a_host || decoded.split(['/', '\\']).any(|segment| segment == "..") {
+        if names_a_host || !url.path().starts_with(&folder) || decoded.split(['/', '\\']).any(|segment| segment == "..")
+        {
             return Err("returned a path that leads out of the destination's URL".into());
         }
     }

@@ -10,6 +10,7 @@ mod diagnosis;
 mod identities;
 mod positions;
 mod properties;
+mod redaction;
 mod sending;
 mod signatures;
 mod vectors;

@@ -13,7 +13,7 @@ use crate::documents::EVENT_FIELDS;
 
 const VARIABLES: [&str; 3] = ["body", "headers", "event"];
 /// An expression is evaluated on the stack of whatever thread has the event.
-const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 96;
 /// The parser recurses once for each term of a sum.
 const PARSER_STACK: usize = 256 << 20;
 

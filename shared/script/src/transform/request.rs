@@ -137,7 +137,9 @@ fn read_body(
         }
         "urlsearchparams" => (to_form(value)?, FORM),
         "object" | "array" | "number" | "bigint" | "boolean" | "null" => {
-            let json = host::text(&host::json("stringify", value)?)?;
+            let json = Some(host::json("stringify", value)?).filter(Value::is_string);
+            let json =
+                host::text(&json.ok_or_else(|| Failure::Wrong("returned a body that JSON has no form for".into()))?)?;
             match given {
                 Given::Form(given) if !is_typed && *given == json => return Ok(None),
                 _ if is_form && value.is_object() && (is_typed || matches!(given, Given::Form(_))) => {
