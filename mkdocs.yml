@@ -35,10 +35,16 @@ nav:
   - Guides:
       - docs/guides/sources.md
       - docs/guides/custom-providers.md
-      - docs/guides/destinations.md
-      - docs/guides/routing.md
-      - docs/guides/handlers.md
+      - docs/guides/redact.md
       - docs/guides/cleff-and-properly.md
+      - docs/guides/hookdeck.md
+      - docs/guides/destinations.md
+      - docs/guides/auth.md
+      - docs/guides/routing.md
+      - docs/guides/filters.md
+      - docs/guides/transforms.md
+      - docs/guides/exactly-once.md
+      - docs/guides/handlers.md
       - docs/guides/test-events.md
       - docs/guides/sam-local.md
       - docs/guides/deploy.md

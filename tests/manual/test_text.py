@@ -54,6 +54,11 @@ def test_a_toml_example_is_accepted(page, text, tmp_path):
     if "sources" not in config:
         text += '\n[sources.stripe]\nprovider = "stripe"\n'
     (tmp_path / "landfall.toml").write_text(text)
+    for destination in config.get("destinations", {}).values():
+        if "transform" in destination:
+            script = tmp_path / destination["transform"]
+            script.parent.mkdir(exist_ok=True)
+            script.write_text(examples(page, "js")[0][1])
     for options in [[], *(["--env", name] for name in config.get("env", {}))]:
         subprocess.run(["landfall", "check", *options], cwd=tmp_path, check=True)
 
