@@ -22,8 +22,8 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    backfill, build, check, console, destinations, dev, dlq, doctor, events, init, items, listen, payouts, providers,
-    recipe, register, replay, rows, secret, send, setup, store, trial, verify,
+    backfill, build, check, console, destinations, dev, dlq, doctor, events, import, init, items, listen, payouts,
+    providers, recipe, register, replay, rows, secret, send, setup, store, trial, verify,
 };
 use options::Options;
 
@@ -91,6 +91,9 @@ enum Command {
     Check,
     /// Add a source to landfall.toml
     Add(setup::AddArgs),
+    /// Add the connections of another gateway to landfall.toml
+    #[command(subcommand)]
+    Import(import::Command),
     /// Write template.yaml, and the Terraform module if there is one, from landfall.toml
     Template(setup::TemplateArgs),
     /// Make the zip files that the Terraform module deploys
@@ -135,7 +138,13 @@ impl Command {
     /// Whether it runs handlers on this machine, or must know which there are.
     fn needs_handlers(&self, options: &Options) -> bool {
         match self {
-            Self::Dev(_) | Self::Store(_) | Self::Check | Self::Add(_) | Self::Template(_) | Self::Build(_) => true,
+            Self::Dev(_)
+            | Self::Store(_)
+            | Self::Check
+            | Self::Add(_)
+            | Self::Import(_)
+            | Self::Template(_)
+            | Self::Build(_) => true,
             Self::Console(_) | Self::Destinations(destinations::Command::Test { .. }) => options.stack.is_none(),
             _ => false,
         }
@@ -169,6 +178,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Analyses(args) => rows::analyses(&options, args).await,
         Command::Check => check::run(&options).await,
         Command::Add(args) => setup::add(&options, args),
+        Command::Import(command) => import::run(&options, command),
         Command::Template(args) => setup::template(&options, args),
         Command::Build(args) => build::run(&options, args),
         Command::Secret(command) => secret::run(&options, command).await,

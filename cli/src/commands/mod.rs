@@ -12,6 +12,7 @@ mod dismiss;
 pub mod dlq;
 pub mod doctor;
 pub mod events;
+pub mod import;
 pub mod init;
 pub mod items;
 pub mod listen;

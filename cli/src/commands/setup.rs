@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 use landfall_admin::project::{add_source, generate, warnings_of_all};
+use landfall_config::Project;
 use landfall_deploy::sam::Loss;
 use landfall_providers::{Provider, Scheme};
 use serde_json::json;
@@ -47,17 +48,7 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     let name = args.name.as_deref().unwrap_or(provider.name);
     let path = options.config_path();
     let added = add_source(path, options.env.as_deref(), name, provider, &landfall_handlers::SHIPPED)?;
-    let (layout, mut generated) = (options.layout(), None);
-    if layout.has_terraform || layout.path("template.yaml").exists() {
-        options.check_code(&added.project)?;
-        let generated = generated.insert(generate(&layout, &added.project, RELEASE)?);
-        review(&generated.losses(false, &options.command("template"))?, false)?;
-    }
-    added.write()?;
-    if let Some(generated) = generated {
-        generated.write()?;
-        build::follow_module(&layout, &added.project)?;
-    }
+    save(options, &added.project, || added.write())?;
 
     let mut text = format!(
         "Added the source {name} to {}. It is served at /webhooks/{name} by dev at once, and by a stack once you deploy.\n\
@@ -75,6 +66,22 @@ pub fn add(options: &Options, args: AddArgs) -> Result<()> {
     }
     text.extend(provider.note().map(|note| format!("\n{note}")));
     Ok(report(options.json, &json!({"source": name, "provider": provider.name}), &text)?)
+}
+
+/// Has `write` save `project`, and keeps any generated files current. Nothing is written if they cannot be made.
+pub fn save(options: &Options, project: &Project, write: impl FnOnce() -> landfall_admin::Result<()>) -> Result<()> {
+    let (layout, mut generated) = (options.layout(), None);
+    if layout.has_terraform || layout.path("template.yaml").exists() {
+        options.check_code(project)?;
+        let generated = generated.insert(generate(&layout, project, RELEASE)?);
+        review(&generated.losses(false, &options.command("template"))?, false)?;
+    }
+    write()?;
+    if let Some(generated) = generated {
+        generated.write()?;
+        build::follow_module(&layout, project)?;
+    }
+    Ok(())
 }
 
 pub fn template(options: &Options, args: TemplateArgs) -> Result<()> {

@@ -11,6 +11,7 @@ mod conflicts;
 mod dev;
 #[cfg(unix)]
 mod folders;
+mod import;
 mod init;
 #[cfg(unix)]
 mod limits;

@@ -15,6 +15,7 @@ mod error;
 pub mod events;
 mod home;
 pub mod ignored;
+pub mod import;
 pub mod listen;
 mod network;
 pub mod project;

@@ -7,20 +7,20 @@ use anyhow::{Context, Result, anyhow};
 use toml_edit::{DocumentMut, Item, Table};
 
 /// A file that does not exist yet is empty.
-pub(super) fn read(path: &Path) -> Result<String> {
+pub(crate) fn read(path: &Path) -> Result<String> {
     if !path.exists() {
         return Ok(String::new());
     }
     fs::read_to_string(path).with_context(|| format!("cannot read {} as UTF-8 text", path.display()))
 }
 
-pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     folder.and_then(|()| fs::write(path, contents)).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// `text` with each of `tables` added at its end, under its path. No byte of `text` changes.
-pub(super) fn with_tables(text: &str, tables: Vec<(Vec<&str>, Table)>) -> Result<String> {
+pub(crate) fn with_tables(text: &str, tables: Vec<(Vec<&str>, Table)>) -> Result<String> {
     let mut added = DocumentMut::new();
     for (path, table) in tables {
         let (name, parents) = path.split_last().context("a table needs a name")?;

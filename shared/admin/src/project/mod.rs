@@ -1,7 +1,7 @@
 //! A project's files: `landfall.toml`, what is generated from it, and the artifacts that are deployed.
 
 pub mod artifacts;
-mod editing;
+pub(crate) mod editing;
 mod events;
 mod generated;
 mod layout;
