@@ -1,9 +1,11 @@
 //! Delivers the events that a batch of queue messages names.
 
+use std::io;
 use std::sync::Arc;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
-use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
+use lambda_http::lambda_runtime::tower::util::MapFutureLayer;
+use lambda_http::lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use landfall_aws::TimeoutProfile;
 use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
 use landfall_gateway::http_client::{HttpClient, SystemResolver};
@@ -32,7 +34,21 @@ pub async fn run(app: App) -> Result<(), Error> {
         };
         work.instrument(span)
     };
-    lambda_runtime::run(service_fn(handler)).await
+    // This wraps the call that posts the response.
+    let restart_afterwards = MapFutureLayer::new(|responding| async move {
+        let result: Result<(), Error> = IntoFuture::into_future(responding).await;
+        if landfall_script::has_abandoned_a_run() { Err(restart()?.into()) } else { result }
+    });
+    Runtime::new(service_fn(handler)).layer(restart_afterwards).run().await
+}
+
+/// Runs this program anew in the same process, which ends its other threads. Lambda would take an exit for a crash.
+fn restart() -> io::Result<io::Error> {
+    tracing::warn!("the processor starts anew, to end a filter or a transform that is still running");
+    #[cfg(unix)]
+    return Ok(std::os::unix::process::CommandExt::exec(&mut std::process::Command::new(std::env::current_exe()?)));
+    #[cfg(not(unix))]
+    Ok(io::ErrorKind::Unsupported.into())
 }
 
 /// A message that is reported comes back, and after five times SQS moves it to the dead-letter queue.

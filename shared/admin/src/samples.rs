@@ -100,16 +100,14 @@ impl<'a> Sending<'a> {
         let answer = ingest.receive(name, &request).await;
         ingest.enqueue(&answer.wakeups).await;
         require!(answer.response.status().is_success(), "The sample was refused: {}", answer.response.body());
-        let by_id = || events(&self.source.provider, &request).first().map(|(id, _)| EventKey::new(name, id));
-        // Only ingest knows an id that is a keyed hash.
-        Ok(if let [only] = &answer.wakeups[..] { Some(only.message.event.clone()) } else { by_id() })
+        Ok(events(self.session, self.source, &request).await?.first().map(|(id, _)| EventKey::new(name, id)))
     }
 
     /// Sends it over HTTP.
     pub async fn post(&self) -> Result<Posted> {
         let (request, public_key) = self.sign().await?;
         let ((status, outcome, text), events) =
-            (self.exchange(&request).await?, events(&self.source.provider, &request));
+            (self.exchange(&request).await?, events(self.session, self.source, &request).await?);
         let ours = serde_json::from_str(&text).ok().filter(|answer: &Value| !answer["status"].is_null());
         let response = (ours.is_none() && !text.is_empty()).then(|| shorten(&text, MAX_SHOWN).to_owned());
         let first_id = events.first().map(|(id, _)| id);
@@ -211,8 +209,11 @@ pub(crate) fn draft(session: &Session, provider: &Provider, id: &str, sample: &S
 }
 
 /// The id and the type of each event in `request`.
-fn events(provider: &Provider, request: &Request) -> Vec<(String, String)> {
-    let bodies = provider.events(request).filter(|_| provider.handshake(request).is_none()).unwrap_or_default();
-    let identities = bodies.iter().map(|body| provider.identify(request, body));
-    identities.map(|event| (label(&event.id), label(event.event_type.as_deref().unwrap_or(b"unknown")))).collect()
+async fn events(session: &Session, source: &Source, request: &Request) -> anyhow::Result<Vec<(String, String)>> {
+    let (provider, mut events) = (&source.provider, Vec::new());
+    for body in provider.events(request).filter(|_| provider.handshake(request).is_none()).unwrap_or_default() {
+        let event_type = label(provider.identify(request, &body).event_type.as_deref().unwrap_or(b"unknown"));
+        events.push((session.ops.stored_id(source, request, &body).await?, event_type));
+    }
+    Ok(events)
 }

@@ -72,6 +72,9 @@ pub struct Fingerprints {
     pub distinction: Fingerprint,
     /// What it says, less what retries change.
     pub content: Fingerprint,
+    /// What it shares with its copy in the provider's feed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub twin: Option<String>,
 }
 
 /// Where an event came from, other than a webhook about something that happened.

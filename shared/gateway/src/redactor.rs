@@ -33,13 +33,17 @@ pub(crate) fn redact(
     {
         order_key.entity = keyed(key, &order_key.entity);
     }
+    let query = event.query.as_deref().and_then(|query| redact.apply_to_query(query));
     let redacted = match redact.apply(request, body) {
-        Ok(None) => return Ok(body.clone()),
-        Ok(Some(redacted)) => redacted,
+        Ok(None) if query.is_none() => return Ok(body.clone()),
+        Ok(redacted) => redacted.unwrap_or_else(|| body.to_vec()),
         // A provider's ping is never delivered, and must be answered.
         Err(Unstructured) if event.test => Vec::new(),
         Err(refusal) => return Err(refusal),
     };
+    if query.is_some() {
+        (event.query, event.query_digest) = (query, event.query_digest.as_deref().map(|digest| keyed(key, digest)));
+    }
     event.redacted = fingerprints(provider, event, body, Some(key));
     if provider.is_id_a_hash(request, body) {
         event.id = key.keyed_hash(event.id.as_bytes());
@@ -67,12 +71,13 @@ pub(crate) fn fingerprints(
             key: name,
             distinction: provider.distinction(&kept).keyed(key),
             content: provider.content(&kept).keyed(key),
+            twin: twin(provider, body, Some(key)).map(|(_, digest)| digest),
         }),
     }
 }
 
-/// The JSON `body` as `source` would store it.
-pub(crate) fn as_stored(source: &Source, body: &Bytes) -> Bytes {
-    let redacted = source.redact.apply(&Request::post(Bytes::new(), Default::default()), body);
-    redacted.ok().flatten().map_or_else(|| body.clone(), Bytes::from)
+/// When the event of the original `body` happened, and the digest that it shares with its copy in the provider's feed.
+pub(crate) fn twin(provider: &Provider, body: &[u8], key: Option<&Secret>) -> Option<(Time, String)> {
+    let (at, digest) = provider.feed()?.identify(body)?;
+    Some((at.into(), key.map(|key| keyed(key, &digest)).unwrap_or(digest)))
 }

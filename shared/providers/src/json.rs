@@ -176,7 +176,7 @@ fn members(input: &[u8]) -> impl Iterator<Item = Member<'_>> {
 }
 
 /// The keys of an object and the exact bytes of their values, as far as they can be read.
-pub(crate) fn member_values(object: &[u8]) -> impl Iterator<Item = Member<'_>> {
+pub fn member_values(object: &[u8]) -> impl Iterator<Item = Member<'_>> {
     members(object).map_while(|(key, tail)| Some((key, split_value(tail)?.0)))
 }
 

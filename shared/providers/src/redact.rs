@@ -14,7 +14,7 @@ use crate::{Locator, Provider, Request, Secret, form, mac};
 /// What stands in a value's place.
 pub const REDACTED: &str = "[redacted]";
 const ANY: &str = "*";
-/// GitHub and Slack can send their JSON as a form with only this field.
+/// GitHub and Slack can send their JSON as a form with this field.
 const WRAPPER: &[u8] = b"payload";
 
 /// Keys, indexes or `*`, joined by dots.
@@ -41,17 +41,18 @@ impl FromStr for RedactedPath {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        if ["header:", "query:"].iter().any(|kind| text.starts_with(kind)) {
+        if text.starts_with("header:") {
             return Err(format!("{text:?} is not in the body; only the headers that a source lists are stored"));
         }
-        let path = ["json:", "form:"].iter().find_map(|kind| text.strip_prefix(kind)).unwrap_or(text);
-        let is_wrong =
-            |step: &str| step.is_empty() || step == "$" || step.trim() != step || step != ANY && step.contains('*');
-        // Brackets are for the name of a form's field, as in `data[email]`.
-        if path.split('.').any(is_wrong) || path.contains('[') && path.contains('.') || path.starts_with('/') {
+        let path = ["json:", "form:", "query:"].iter().find_map(|kind| text.strip_prefix(kind)).unwrap_or(text);
+        let is_wrong = |step: &str| {
+            step.is_empty() || step == "$" || step.trim() != step || step != ANY && step.contains(['*', ']', '"', '\''])
+        };
+        let steps = steps(path);
+        if steps.iter().any(|step| is_wrong(step)) || path.starts_with('/') {
             return Err(format!("{text:?} is no path: join keys, indexes and * with dots, as in \"lines.*.note\""));
         }
-        Ok(Self(path.split('.').map(Into::into).collect()))
+        Ok(Self(steps.into_iter().map(Into::into).collect()))
     }
 }
 
@@ -85,20 +86,18 @@ impl RedactedPath {
         locator.fields().any(|field| match field {
             Field::Json(path) => self.meets(&path.steps().collect::<Vec<_>>()),
             Field::Form(name) => {
-                let steps: Vec<_> = name.split('.').collect();
+                let steps = steps(name);
                 self.meets(&steps) || steps[0].as_bytes() == WRAPPER && self.meets(&steps[1..])
             }
             Field::Body => true,
-            Field::Header(_) | Field::Query(_) | Field::Hash(_) => false,
+            Field::Query(name) => self.meets(&steps(name)),
+            Field::Header(_) | Field::Hash(_) => false,
         })
     }
 
     /// Says why it finds nothing in any event of `provider`.
     pub fn check(&self, provider: &Provider) -> Result<(), String> {
         let text = self.to_string();
-        if text.contains('[') && !provider.may_send_forms() {
-            return Err(format!("{} sends JSON, so write {text:?} with dots, as in \"lines.0\"", provider.name));
-        }
         match provider.within_element(&Path::new(text.replacen(ANY, "0", 1))) {
             Some(_) => Err(format!("each element of a batch is an event of its own, so start {text:?} inside one")),
             None => Ok(()),
@@ -122,23 +121,42 @@ impl Redaction {
         if self.is_empty() {
             return Ok(None);
         }
-        let paths: Vec<Steps<'_>> = self.0.iter().map(|path| &path.0[..]).collect();
+        let paths = self.paths();
         let edits = match json::is_valid(json::without_mark(body)) {
             true => in_json(body, &paths),
             false => in_form(request.content_type(), body, &paths).ok_or(Unstructured)?,
         };
-        if edits.is_empty() {
-            return Ok(None);
-        }
-        let (mut redacted, mut kept) = (Vec::with_capacity(body.len()), 0);
-        for (range, text) in edits {
-            redacted.extend(&body[kept..range.start]);
-            redacted.extend(text.as_bytes());
-            kept = range.end;
-        }
-        redacted.extend(&body[kept..]);
-        Ok(Some(redacted))
+        Ok(edited(body, edits))
     }
+
+    /// A `query` without the values, as if it were a form. None if it has none of them.
+    pub fn apply_to_query(&self, query: &str) -> Option<String> {
+        let edits = in_form(form::URL_ENCODED, query.as_bytes(), &self.paths())?;
+        edited(query.as_bytes(), edits).map(|query| String::from_utf8_lossy(&query).into())
+    }
+
+    fn paths(&self) -> Vec<Steps<'_>> {
+        self.0.iter().map(|path| &path.0[..]).collect()
+    }
+}
+
+fn edited(body: &[u8], edits: Vec<Edit>) -> Option<Vec<u8>> {
+    if edits.is_empty() {
+        return None;
+    }
+    let (mut redacted, mut kept) = (Vec::with_capacity(body.len()), 0);
+    for (range, text) in edits {
+        redacted.extend(&body[kept..range.start]);
+        redacted.extend(text.as_bytes());
+        kept = range.end;
+    }
+    redacted.extend(&body[kept..]);
+    Some(redacted)
+}
+
+/// The keys of a path or of a field's name, which has them as `data.email` or as `data[email]`.
+fn steps(name: &str) -> Vec<&str> {
+    name.split(['.', '[']).map(|step| step.strip_suffix(']').unwrap_or(step)).collect()
 }
 
 /// What is left of the `paths` that go on through `step`.
@@ -170,18 +188,22 @@ fn in_form(content_type: &str, body: &[u8], paths: &[Steps<'_>]) -> Option<Vec<E
     let mut edits = Vec::new();
     for (name, written) in &fields {
         let (at, mut rest) = (span(body, written), paths.to_vec());
-        for step in name.split(|byte| *byte == b'.') {
+        for step in steps(&String::from_utf8_lossy(name)) {
             if rest.iter().all(|path| !path.is_empty()) {
-                rest = after(&rest, step);
+                rest = after(&rest, step.as_bytes());
             }
         }
         if rest.iter().any(|path| path.is_empty()) {
             edits.push((at, REDACTED.into()));
             continue;
         }
-        rest.extend(paths.iter().filter(|_| fields.len() == 1 && **name == *WRAPPER));
+        rest.extend(paths.iter().filter(|_| **name == *WRAPPER));
         let value = if is_encoded { form::decode(written) } else { (*written).into() };
-        if rest.is_empty() || !json::is_valid(&value) {
+        if rest.is_empty() {
+            continue;
+        } else if !json::is_valid(json::without_mark(&value)) {
+            // In JSON that is broken, there is no telling where the values are.
+            edits.extend(value.trim_ascii_start().starts_with(b"{").then(|| (at, REDACTED.into())));
             continue;
         }
         // The edits are in order, so one pass finds where each was written.

@@ -184,7 +184,7 @@ impl Provider {
         is_inside.then(|| steps.collect::<Vec<_>>().join("."))
     }
 
-    pub(crate) fn may_send_forms(&self) -> bool {
+    fn may_send_forms(&self) -> bool {
         let of_cases = self.cases.iter().flat_map(|case| [&case.id, &case.event_type]);
         let mut fields = of_cases.chain([&self.id, &self.event_type]).flatten().flat_map(Locator::fields);
         self.name == Self::CUSTOM || fields.any(|field| matches!(field, Field::Form(_)))

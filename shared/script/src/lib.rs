@@ -2,6 +2,7 @@
 
 mod documents;
 mod filter;
+mod runs;
 mod transform;
 
 use std::sync::Arc;
@@ -10,16 +11,20 @@ use landfall_config::{Config, Destination, ScriptError};
 use landfall_gateway::scripts::Scripts;
 use tokio::sync::Semaphore;
 
+use runs::Runs;
+pub use runs::has_abandoned_a_run;
+
 /// The filters and transforms of `config`. Each is compiled when it is first used, and fails there if it is wrong.
 pub fn load(config: &Config) -> Arc<Scripts> {
     // Only one runs at a time, so that none has its second or its memory cut by another.
     let (turn, mut scripts) = (Arc::new(Semaphore::new(1)), Scripts::default());
+    let runs = || Runs::new(turn.clone());
     for (name, destination) in &config.destinations {
         if let Some(expression) = &destination.filter {
-            scripts.filters.insert(name.clone(), Arc::new(filter::CelFilter::new(&expression.text, turn.clone())));
+            scripts.filters.insert(name.clone(), Arc::new(filter::CelFilter::new(&expression.text, runs())));
         }
         if let Some(script) = &destination.transform {
-            scripts.transforms.insert(name.clone(), Arc::new(transform::JsTransform::new(name, script, turn.clone())));
+            scripts.transforms.insert(name.clone(), Arc::new(transform::JsTransform::new(name, script, runs())));
         }
     }
     scripts.into()

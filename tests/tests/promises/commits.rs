@@ -147,3 +147,13 @@ async fn a_forced_replay_commits_again_only_if_it_names_the_destination() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_writes_for_a_destinations_test_are_not_committed() {
+    for rig in both("") {
+        rig.world.on_send(|_| Reaction::status(200).body(json!({"writes": [{"Put": {"Item": key("app#a")}}]})));
+        rig.gateway.queue.send(&rig.gateway.ops.probe("books").await.unwrap()).await.unwrap();
+        rig.process_for(SECOND).await;
+        assert_eq!((rig.sent().len(), items(&rig, "app#a").await), (1, json!([])));
+    }
+}

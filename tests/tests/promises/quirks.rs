@@ -122,6 +122,20 @@ async fn a_backfill_and_a_late_webhook_store_one_event_in_either_order() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn redaction_does_not_make_two_events_look_like_one_to_a_backfill() {
+    let rig = Rig::serving("properly", "redact = ['results', 'createdAt']");
+    let (ops, source, at) = (&rig.gateway.ops, &rig.gateway.config.sources["properly"], rig.world.now().to_string());
+    assert_eq!(rig.receive("properly", &properly(&rig, "whd_1", &at)).await, "200 accepted");
+    sleep(30 * MINUTE).await;
+    assert_eq!(rig.receive("properly", &properly(&rig, "whd_2", &at)).await, "200 accepted");
+    let same = properly(&rig, "evt_1", &at);
+    for (fetched, found) in [(edited(&same, "[1]", "[2]"), 0), (same, 1)] {
+        assert_eq!(ops.prompt_webhooks(source, &fetched.body).await.unwrap().len(), found);
+        assert_eq!(ops.under_first_id(source, &fetched).await.unwrap().iter().len(), found);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_prompt_webhook_costs_one_write_and_a_backfill_finds_it() {
     let rig = Rig::new("");
     let (source, at) = (&rig.gateway.config.sources["properly"], rig.world.now().to_string());

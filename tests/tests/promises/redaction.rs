@@ -133,3 +133,17 @@ async fn a_schemas_refusal_names_no_key_inside_a_redacted_value() {
         rig.answer("stripe", &rig.request("stripe", json!({"id": "1", "people": {VALUE: "x"}}).to_string())).await;
     assert!(answer.body().contains(r#"at \"/people\""#), "{}", answer.body());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stored_query_loses_the_value_too() {
+    let rig = redacting("twilio", "['Email']");
+    let mut request =
+        rig.unsigned("MessageSid=SM1".to_owned(), &[("content-type", "application/x-www-form-urlencoded")]);
+    request.query = "Email=ann&Shop=1".into();
+    let request = rig.sign("twilio", request);
+    for answer in ["200 accepted", "200 duplicate"] {
+        assert_eq!(rig.receive("twilio", &request).await, answer);
+    }
+    let [record] = &records(&rig).await[..] else { panic!("the retry is a conflict") };
+    assert_eq!(record.event.query.as_deref(), Some("Email=%5Bredacted%5D&Shop=1"));
+}

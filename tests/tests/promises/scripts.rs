@@ -182,5 +182,19 @@ async fn an_envelope_has_the_transformed_body_and_never_points_to_the_stored_one
     rig.process_for(SECOND).await;
     let [sent] = &rig.sent()[..] else { panic!("{:?}", rig.sent_to("queue")) };
     assert_eq!(serde_json::from_slice::<Value>(&sent.body).unwrap()["body"], r#"{"id":"cut"}"#);
-    assert_eq!(error(&rig, "whole", "queue").await, "the envelope is larger than 255 KiB");
+    assert_eq!(
+        error(&rig, "whole", "queue").await,
+        "its transform returned too much: the envelope is larger than 255 KiB"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_fits_no_envelope_never_stops_the_destination() {
+    let code = "(r) => (r.event.id == 'small' ? r : { body: 'x'.repeat(300000) })";
+    let rig = deployed(&Rig::new(""), code, &format!("{QUEUE}\ntransform = 't.js'\nretry = []"));
+    for id in (0..12).map(|n| n.to_string()).chain(["small".into()]) {
+        rig.accept(&id).await;
+        rig.process_for(MINUTE).await;
+    }
+    assert_eq!((rig.state("11").await, rig.state("small").await), (State::Failed, State::Delivered));
 }

@@ -61,6 +61,10 @@ async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>, prepared: Prepare
 
     let report = complete(match sent {
         Ok(Receipt { report, writes }) if writes.is_empty() => report,
+        Ok(Receipt { mut report, writes }) if task.parent.event.is_probe() => {
+            report.outcome.response = Some(format!("writes: {}, which a test does not commit", writes.len()));
+            report
+        }
         Ok(Receipt { report, writes }) => match commit(task, permit, complete(report), writes).await {
             Ok(()) => return Ok(()),
             // If the commit landed after all, the lease is gone and this is not recorded.

@@ -30,6 +30,7 @@ pub use twins::SETTLED;
 
 use crate::Services;
 use crate::ports::{MESSAGES_PER_CALL, Meter, Queue, Wakeup};
+use crate::secrets::Secrets;
 use crate::store::Store;
 use events::EventWriter;
 use measures::Signature;
@@ -44,6 +45,7 @@ const ENQUEUE_TIME: Duration = Duration::from_secs(5);
 pub struct Ingest {
     config: Arc<Config>,
     store: Arc<Store>,
+    secrets: Arc<Secrets>,
     verifier: Verifier,
     writer: EventWriter,
     queue: Arc<dyn Queue>,
@@ -103,7 +105,8 @@ impl Ingest {
         }
         let verified = self.verifier.verify(source, request, &mut progress.signature).await?;
         nonces::claim_among_sources(&self.store, &self.config, source, request, &verified).await?;
-        let twin = twins::as_backfilled(&self.store, source, request).await.map_err(Problem::StoreUnavailable)?;
+        let twin = twins::as_backfilled(&self.store, &self.secrets, source, request).await;
+        let twin = twin.map_err(Problem::StoreUnavailable)?;
         let request = twin.as_ref().unwrap_or(request);
         let tally = self.writer.store_all(source, request, &verified, &mut progress.wakeups).await?;
         Ok(tally.answer(source.provider.demanded_answer(request, &verified.secret)))
@@ -124,7 +127,15 @@ impl Ingest {
     /// Ingest over `services`.
     pub fn new(services: &Services) -> Self {
         let Services { config, store, queue, meter, .. } = services.clone();
-        Self { config, store, verifier: Verifier::new(services), writer: EventWriter::new(services), queue, meter }
+        Self {
+            config,
+            store,
+            secrets: services.secrets.clone(),
+            verifier: Verifier::new(services),
+            writer: EventWriter::new(services),
+            queue,
+            meter,
+        }
     }
 
     /// Reads `source`'s secret ahead of its first request, and connects to the table meanwhile.

@@ -11,7 +11,8 @@ use landfall_core::Time;
 use landfall_core::label::label;
 use landfall_providers::{Provider, Request};
 
-use crate::redactor::as_stored;
+use crate::redactor;
+use crate::secrets::Secrets;
 use crate::store::{Claim, Store};
 
 /// A webhook that arrives within this of its event makes no claim.
@@ -22,7 +23,12 @@ pub const SETTLED: Duration = PROMPT.saturating_add(Provider::LONGEST_DEADLINE);
 pub(crate) const SKEW: Duration = Duration::from_secs(10);
 
 /// A late webhook under the id of its event's backfill, if it has had one.
-pub(super) async fn as_backfilled(store: &Store, source: &Source, request: &Request) -> Result<Option<Request>> {
+pub(super) async fn as_backfilled(
+    store: &Store,
+    secrets: &Secrets,
+    source: &Source,
+    request: &Request,
+) -> Result<Option<Request>> {
     let Some((at, _)) = source.provider.feed().and_then(|feed| feed.identify(&request.body)) else {
         return Ok(None);
     };
@@ -33,15 +39,18 @@ pub(super) async fn as_backfilled(store: &Store, source: &Source, request: &Requ
     {
         return Ok(None);
     }
-    under_first_id(store, source, request).await
+    under_first_id(store, secrets, source, request).await
 }
 
 /// Claims the event for its id. If it has been claimed in its other form, gives `request` under that id.
-pub(crate) async fn under_first_id(store: &Store, source: &Source, request: &Request) -> Result<Option<Request>> {
-    let provider = &source.provider;
-    let Some((feed, (_, content))) =
-        provider.feed().and_then(|feed| Some((feed, feed.identify(&as_stored(source, &request.body))?)))
-    else {
+pub(crate) async fn under_first_id(
+    store: &Store,
+    secrets: &Secrets,
+    source: &Source,
+    request: &Request,
+) -> Result<Option<Request>> {
+    let (provider, key) = (&source.provider, redactor::key(secrets, source, store.now()).await?);
+    let Some((feed, (_, content))) = provider.feed().zip(redactor::twin(provider, &request.body, key.as_ref())) else {
         return Ok(None);
     };
     let own = label(&provider.identify(request, &request.body).id);

@@ -1,9 +1,7 @@
 //! Events that come because Landfall has asked their provider: those of a backfill, and tests.
 
 use anyhow::Result;
-use bytes::Bytes;
 use landfall_config::Source;
-use landfall_core::Time;
 use landfall_core::delivery::Lane;
 use landfall_core::event::{Event, Origin};
 use landfall_providers::{EventKind, Request};
@@ -65,31 +63,30 @@ impl Operations {
 
     /// Claims a fetched event for its id. If its webhook has claimed it first, gives `request` under that one's id.
     pub async fn under_first_id(&self, source: &Source, request: &Request) -> Result<Option<Request>> {
-        twins::under_first_id(&self.store, source, request).await
+        twins::under_first_id(&self.store, &self.secrets, source, request).await
     }
 
     /// The ids of the prompt webhooks that have the content of a fetched event, which must be [`SETTLED`].
     pub async fn prompt_webhooks(&self, source: &Source, fetched: &[u8]) -> Result<Vec<String>> {
-        let fetched = &redactor::as_stored(source, &Bytes::copy_from_slice(fetched));
-        let Some((feed, (at, content))) = source.provider.feed().and_then(|feed| Some((feed, feed.identify(fetched)?)))
-        else {
-            return Ok(Vec::new());
-        };
-        let (since, until) = (Some(Time::from(at) - SKEW), Some(Time::from(at) + SETTLED));
+        let key = redactor::key(&self.secrets, source, self.now()).await?;
+        let twin = |body: &[u8]| redactor::twin(&source.provider, body, key.as_ref());
+        let Some((feed, (at, content))) = source.provider.feed().zip(twin(fetched)) else { return Ok(Vec::new()) };
+        let (since, until) = (Some(at - SKEW), Some(at + SETTLED));
         let filter = Filter { source: Some(source.name.clone()), since, until, ..Filter::default() };
         let (mut listing, mut ids) = (self.list(filter, Direction::NewestFirst), Vec::new());
         while let Some(record) = listing.next().await? {
             if record.event.id.starts_with(&feed.id_prefix) {
                 continue;
             }
-            match self.body(&record.body).await {
-                Err(error) if error.is::<BodyLost>() => pass_over(&error),
-                body => ids.extend(
-                    feed.identify(&redactor::as_stored(source, &body?))
-                        .filter(|(_, own)| *own == content)
-                        .map(|_| record.event.id),
-                ),
-            }
+            let own = match (record.event.redacted, self.body(&record.body).await) {
+                (_, Err(error)) if error.is::<BodyLost>() => {
+                    pass_over(&error);
+                    continue;
+                }
+                (Some(fingerprints), _) => fingerprints.twin,
+                (None, body) => twin(&body?).map(|(_, own)| own),
+            };
+            ids.extend((own.as_ref() == Some(&content)).then_some(record.event.id));
         }
         Ok(ids)
     }

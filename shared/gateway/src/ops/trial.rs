@@ -8,7 +8,7 @@ use landfall_config::sink::SinkConfig;
 use landfall_config::{Destination, Source};
 use landfall_core::record::{Body, Record};
 use landfall_core::{Time, address};
-use landfall_providers::Request;
+use landfall_providers::{EventKind, Request};
 use tokio::sync::OnceCell;
 
 use super::Operations;
@@ -54,6 +54,16 @@ pub struct Preview {
 }
 
 impl Operations {
+    /// The id that ingest gives the event in `body`, which is keyed if it is a hash of values that are redacted.
+    pub async fn stored_id(&self, source: &Source, request: &Request, body: &Bytes) -> Result<String> {
+        let identity = source.provider.identify(request, body);
+        let mut event = describe(source, request, body, &identity, EventKind::Live, self.now());
+        let key = redactor::key(&self.secrets, source, self.now()).await?;
+        // What cannot be redacted is refused, and has only its own id.
+        _ = redactor::redact(source, key.as_ref(), request, &mut event, body);
+        Ok(event.id)
+    }
+
     /// The events of an unsigned `request`, each with its body, as `source` would store them.
     pub fn unstored(&self, source: &Source, request: &Request) -> Result<Vec<(Record, Bytes)>> {
         let bodies = source.provider.events(request).ok_or_else(|| anyhow!("the batch has too many events"))?;

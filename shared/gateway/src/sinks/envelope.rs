@@ -9,6 +9,7 @@ use landfall_core::label::shorten;
 use serde_json::{Value, json};
 
 use super::Outgoing;
+use super::sink::ReshapedTooLarge;
 
 /// EventBridge's limit on a detail type.
 const MAX_TYPE: usize = 128;
@@ -66,6 +67,8 @@ impl Envelope {
                 let (bucket, key) = outgoing.object.as_ref()?;
                 with("body_pointer", json!({"bucket": bucket, "key": key, "size": body.len()}))
             });
+        let text = text.with_context(|| format!("the envelope is larger than {} KiB", outgoing.max_envelope / 1024));
+        let text = if outgoing.reshaped.is_some() { text.context(ReshapedTooLarge) } else { text }?;
         Ok(Self {
             destination: outgoing.destination.into(),
             id: outgoing.webhook_id.clone(),
@@ -77,7 +80,7 @@ impl Envelope {
             group: event.order_key.as_ref().map_or(&outgoing.webhook_id, |key| &key.entity).clone(),
             source: event.source.clone(),
             event_type: shorten(&event.event_type, MAX_TYPE).into(),
-            text: text.with_context(|| format!("the envelope is larger than {} KiB", outgoing.max_envelope / 1024))?,
+            text,
         })
     }
 }

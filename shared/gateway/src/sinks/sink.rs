@@ -123,6 +123,11 @@ impl<'a> Outgoing<'a> {
     }
 }
 
+/// In an error, says that the transform is at fault, and not its destination.
+#[derive(Debug, thiserror::Error)]
+#[error("its transform returned too much")]
+pub(super) struct ReshapedTooLarge;
+
 /// The report of an attempt that ended in `error`.
 pub(crate) fn failure(error: &anyhow::Error) -> Report {
     let is_exhausted = |error: &io::Error| {
@@ -131,6 +136,7 @@ pub(crate) fn failure(error: &anyhow::Error) -> Report {
     };
     let cause = match error {
         _ if error.is::<BodyLost>() => Cause::BodyLost,
+        _ if error.is::<ReshapedTooLarge>() => Cause::Transform,
         _ if error.is::<NotSent>() || error.root_cause().downcast_ref().is_some_and(is_exhausted) => Cause::NotSent,
         _ => Cause::Destination,
     };

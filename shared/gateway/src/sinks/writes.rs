@@ -17,8 +17,8 @@ pub(super) const MAX_WRITES: usize = 98;
 /// What a function may return. A transaction takes 4 MB, without JSON's own bytes.
 pub(super) const MAX_ANSWER: usize = 6 * 1024 * 1024;
 const OWNERS_PREFIX: &str = "app#";
-/// In Landfall's table, the first puts an item in the indexes of events, and the second has it deleted.
-const RESERVED: [&str; 2] = ["shard", "expires"];
+/// In Landfall's table, the last has an item deleted, and the others are the keys of the indexes of events.
+const RESERVED: [&str; 5] = ["shard", "due", "received", "open", "expires"];
 
 /// Where one destination may write.
 pub(super) struct WriteRules {
@@ -90,7 +90,8 @@ impl WriteRules {
             return Ok(Vec::new());
         }
         ensure!(answer.starts_with(b"{"), "the answer must be empty or {{\"writes\": [...]}}");
-        let Answer { writes } = serde_json::from_slice(answer).context("the answer's writes are malformed")?;
+        let Answer { writes } = serde_json::from_slice(answer)
+            .context("the answer's writes are malformed (each value needs its type, as in {\"S\": \"text\"})")?;
         ensure!(writes.len() <= MAX_WRITES, "the answer has {} writes; {MAX_WRITES} fit a transaction", writes.len());
         let check = |(index, write)| self.check(write).with_context(|| format!("write {}", index + 1));
         writes.into_iter().enumerate().map(check).collect()

@@ -128,7 +128,10 @@ impl Store {
         let Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) = error.as_service_error() else {
             return match error.code() {
                 Some("ValidationException" | "ResourceNotFoundException" | "AccessDeniedException") => {
-                    Err(error).context(TransactionRefused("the transaction".into()))
+                    bail!(TransactionRefused(format!(
+                        "the transaction: {}",
+                        error.message().or(error.code()).unwrap_or_default()
+                    )))
                 }
                 _ => Err(error).context("the transaction failed"),
             };

@@ -23,7 +23,7 @@ fn json_keeps_its_layout_and_loses_every_spelling_of_a_key() {
     let body = "\u{feff} {\"card\" : {\"n\": 1},\r\n \"c\\u0061rd\":null, \"n\": 1.10, \"l\": [{\"x\": \"a\\\"\"}, 7, {\"y\": 1, \"x\":[ ]}]} ";
     let expected =
         "\u{feff} {\"card\" : #,\r\n \"c\\u0061rd\":#, \"n\": 1.10, \"l\": [{\"x\": #}, #, {\"y\": 1, \"x\":#}]} ";
-    let redacted = redact(&["card", "card.n", "l.*.x", "l.1", "absent.x"], "text/plain", body);
+    let redacted = redact(&["card", "card.n", "l[*].x", "l[1]", "absent.x"], "text/plain", body);
     assert_eq!(redacted.unwrap(), expected.replace('#', "\"[redacted]\""));
 }
 
@@ -38,6 +38,10 @@ fn a_forms_field_is_found_by_its_name_and_json_inside_it_by_its_path() {
             "x=1&meta={\"a\":\"%C3%A9+100%\",%22b%22:+%22z%22}",
             format!("x=1&meta={{\"a\":\"%C3%A9+100%\",%22b%22:+{quoted}}}"),
         ),
+        ("data.email", "data[email]=a&data[id]=1", format!("data[email]={whole}&data[id]=1")),
+        ("to", "to[name]=a&to[]=b&total=1", format!("to[name]={whole}&to[]={whole}&total=1")),
+        ("*.b", "meta={\"b\":1,&text=[b]", format!("meta={whole}&text=[b]")),
+        ("b", "payload={\"b\":1}&x=1", format!("payload={{\"b\":{quoted}}}&x=1")),
         ("sender", "payload=%7B%22sender%22%3A1%7D", format!("payload=%7B%22sender%22%3A{quoted}%7D")),
     ] {
         assert_eq!(redact(&[path], FORM, body).unwrap(), expected);

@@ -7,7 +7,8 @@ use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SourceInfo, operators};
 use landfall_config::unknown;
 
-use super::functions::{self, ENV};
+use super::functions::{self, ENV, pass_through};
+use super::optional::soften;
 use super::projection::Wanted;
 use crate::documents::EVENT_FIELDS;
 
@@ -24,7 +25,8 @@ pub struct Compiled {
     pub reads: Vec<Read>,
     /// The parts of each variable that those need.
     pub wanted: BTreeMap<String, Wanted>,
-    pub has_loops: bool,
+    /// Whether it has a loop or a pattern.
+    pub may_be_slow: bool,
 }
 
 /// A variable, and the keys that follow it.
@@ -66,13 +68,13 @@ fn parse(text: &str) -> Result<Compiled, Problem> {
         let said = said.split(" expecting {").next().unwrap_or(said);
         Problem { line: line.max(1) as usize, message: format!("at character {column}: {said}") }
     })?;
-    let mut walk = Walk { source, locals: Vec::new(), reads: Vec::new(), has_loops: false };
+    let mut walk = Walk { source, locals: Vec::new(), reads: Vec::new(), may_be_slow: false };
     walk.visit(&mut expression, 0)?;
     let mut wanted = BTreeMap::<_, Wanted>::new();
     for Read { steps, is_presence, .. } in &walk.reads {
         wanted.entry(steps[0].clone()).or_default().add(&steps[1..], !is_presence);
     }
-    Ok(Compiled { text: text.into(), expression, reads: walk.reads, wanted, has_loops: walk.has_loops })
+    Ok(Compiled { text: text.into(), expression, reads: walk.reads, wanted, may_be_slow: walk.may_be_slow })
 }
 
 struct Walk {
@@ -80,7 +82,7 @@ struct Walk {
     /// The variables of the loops around the expression at hand.
     locals: Vec<String>,
     reads: Vec<Read>,
-    has_loops: bool,
+    may_be_slow: bool,
 }
 
 impl Walk {
@@ -97,7 +99,9 @@ impl Walk {
         }
         if let Some(steps) = self.path(&node.expr) {
             let is_presence = matches!(&node.expr, Expr::Select(select) if select.test);
-            return self.note(Read { steps, is_presence, line }).map_err(problem);
+            self.note(Read { steps, is_presence, line }).map_err(problem)?;
+            soften(node);
+            return Ok(());
         }
         match &mut node.expr {
             Expr::Ident(name) if self.locals.contains(name) || ENV.types().find_type(name).is_some() => {}
@@ -115,7 +119,7 @@ impl Walk {
                 }
             }
             Expr::Comprehension(each) => {
-                self.has_loops = true;
+                self.may_be_slow = true;
                 self.visit(&mut each.iter_range, depth + 1)?;
                 self.visit(&mut each.accu_init, depth + 1)?;
                 let outer = self.locals.len();
@@ -126,6 +130,7 @@ impl Walk {
                 self.locals.truncate(outer);
             }
             Expr::Call(call) => {
+                self.may_be_slow |= call.func_name == "matches";
                 resolve(call).map_err(problem)?;
                 call.target
                     .as_deref_mut()
@@ -136,11 +141,12 @@ impl Walk {
                 let is_result =
                     matches!(call.args.first().map(|it| &it.expr), Some(Expr::Ident(name)) if name.starts_with('@'));
                 if call.func_name == operators::ADD && !is_result {
-                    count(node);
+                    pass_through(node, functions::COUNTED);
                 }
             }
             Expr::Struct(_) | Expr::Unspecified => return Err(problem("a filter has no message types".into())),
         }
+        soften(node);
         Ok(())
     }
 
@@ -148,7 +154,7 @@ impl Walk {
     fn visit_kept(&mut self, node: &mut IdedExpr, depth: usize) -> Result<(), Problem> {
         self.visit(node, depth + 1)?;
         if !matches!(node.expr, Expr::Literal(LiteralValue::Int(_) | LiteralValue::Boolean(_))) {
-            count(node);
+            pass_through(node, functions::COUNTED);
         }
         Ok(())
     }
@@ -213,10 +219,4 @@ fn resolve(call: &mut CallExpr) -> Result<(), String> {
         true => Ok(()),
         false => Err(format!("there is no function {}()", call.func_name)),
     }
-}
-
-/// Has the value of `node` taken from the filter's memory.
-fn count(node: &mut IdedExpr) {
-    let call = CallExpr { func_name: functions::COUNTED.into(), target: None, args: vec![node.clone()] };
-    node.expr = Expr::Call(call);
 }

@@ -1,7 +1,8 @@
 //! From a compiled filter and an event to a verdict.
 
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use cel::common::ast::{Expr, operators};
 use cel::{Context, ExecutionError, IdedExpr, Value};
@@ -13,8 +14,7 @@ use super::budget;
 use super::compile::Compiled;
 use super::functions::ENV;
 use crate::documents;
-
-const TIME_LIMIT: Duration = Duration::from_secs(1);
+use crate::runs::{TIME_LIMIT, TOO_SLOW};
 
 /// The JSON of the filter's `variable`.
 pub fn document<'a>(variable: &str, event: &Event, body: &'a [u8]) -> Cow<'a, str> {
@@ -71,7 +71,12 @@ fn judge(node: &IdedExpr, context: &Context<'_, '_>) -> Verdict {
                 other => other,
             };
         }
-        _ => return verdict(context.resolve(node)),
+        _ => {
+            return match verdict(context.resolve(node)) {
+                missing @ Verdict::Missing(_) => hidden_error(node, context).unwrap_or(missing),
+                other => other,
+            };
+        }
     };
     let left = judge(left, context);
     if left == decisive {
@@ -83,6 +88,25 @@ fn judge(node: &IdedExpr, context: &Context<'_, '_>) -> Verdict {
         (missing @ Verdict::Missing(_), _) => missing,
         (_, right) => right,
     }
+}
+
+/// In `exists` and `all` too, an element that lacks a field can hide another's error.
+fn hidden_error(node: &IdedExpr, context: &Context<'_, '_>) -> Option<Verdict> {
+    let Expr::Comprehension(each) = &node.expr else { return None };
+    let Expr::Call(step) = &each.loop_step.expr else { return None };
+    let ([_, predicate], operators::LOGICAL_AND | operators::LOGICAL_OR) = (&step.args[..], &*step.func_name) else {
+        return None;
+    };
+    let elements: Vec<Value> = match context.resolve(&each.iter_range).ok()? {
+        Value::List(list) => Arc::unwrap_or_clone(list),
+        Value::Map(map) => map.map.keys().map(Value::from).collect(),
+        _ => return None,
+    };
+    elements.into_iter().find_map(|element| {
+        let mut scope = context.new_inner_scope();
+        scope.add_variable_from_value(&each.iter_var, element);
+        Some(judge(predicate, &scope)).filter(|verdict| matches!(verdict, Verdict::Error(_)))
+    })
 }
 
 fn verdict(result: Result<Value, ExecutionError>) -> Verdict {
@@ -97,15 +121,23 @@ fn verdict(result: Result<Value, ExecutionError>) -> Verdict {
             // Null has no fields, and nor has the id that stands where an object was not expanded.
             match function == "." || function == "[_]" && (types[0] == "null_type" || types[1] == "string") {
                 true => Verdict::Missing(String::new()),
-                false => Verdict::Error(format!("{function} does not apply to {}", types.join(" and "))),
+                false => Verdict::Error(format!("{} does not apply to {}", as_written(function), types.join(" and "))),
             }
         }
-        Err(ExecutionError::UnsupportedBinaryOperator(operator, left, right)) => {
-            Verdict::Error(format!("{operator} does not apply to {} and {}", left.type_of(), right.type_of()))
-        }
-        Err(ExecutionError::Interrupted) => Verdict::Error("it ran for more than 1 second".into()),
+        Err(ExecutionError::UnsupportedBinaryOperator(operator, left, right)) => Verdict::Error(format!(
+            "{} does not apply to {} and {}",
+            as_written(operator),
+            left.type_of(),
+            right.type_of()
+        )),
+        Err(ExecutionError::Interrupted) => Verdict::Error(TOO_SLOW.into()),
         Err(error) => Verdict::Error(error.to_string()),
     }
+}
+
+fn as_written(operator: &str) -> &str {
+    let symbols = [("add", "+"), ("sub", "-"), ("mul", "*"), ("div", "/"), ("rem", "%"), ("[_]", "[…]")];
+    symbols.into_iter().find(|(name, _)| *name == operator).map_or(operator, |(_, symbol)| symbol)
 }
 
 /// The path that ends in `key`. A key that is not in the filter's text is the event's own value, and this is logged.

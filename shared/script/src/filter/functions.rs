@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use cel::common::types::{CelBool, CelString, DYN_TYPE, STRING_TYPE};
+use cel::common::ast::{CallExpr, Expr};
+use cel::common::types::{CelBool, CelOptional, CelString, DYN_TYPE, Kind, STRING_TYPE};
 use cel::common::value::CowVal;
-use cel::{DeclarationError, Env, ExecutionError, add_member_overload};
+use cel::{DeclarationError, Env, ExecutionError, IdedExpr, add_member_overload};
 use regex::Regex;
 
 use super::budget;
 
 /// Gives its argument, once that has been counted. No filter can spell this name.
 pub const COUNTED: &str = "@counted";
+/// Gives its argument if that has fields or elements, and otherwise an empty optional.
+pub const CONTAINER: &str = "@container";
 /// `matches`, for a pattern that is written in the filter.
 pub const MATCHES: &str = "@matches";
 
@@ -23,8 +26,15 @@ fn environment() -> Result<Env, DeclarationError> {
     add_member_overload!(&mut env, fn upper_ascii: (CelString) -> CelString)?;
     add_member_overload!(&mut env, fn trim: (CelString) -> CelString)?;
     env.add_overload(COUNTED, COUNTED, vec![DYN_TYPE], counted)?;
+    env.add_overload(CONTAINER, CONTAINER, vec![DYN_TYPE], container)?;
     env.add_overload(MATCHES, MATCHES, vec![STRING_TYPE, STRING_TYPE], matches)?;
     Ok(env)
+}
+
+/// Makes `node` a call of `function` with what it was.
+pub fn pass_through(node: &mut IdedExpr, function: &str) {
+    let args = vec![std::mem::take(node)];
+    node.expr = Expr::Call(CallExpr { func_name: function.into(), target: None, args });
 }
 
 fn lower_ascii(text: &CelString<'_>) -> CelString<'static> {
@@ -41,6 +51,14 @@ fn trim(text: &CelString<'_>) -> CelString<'static> {
 
 fn counted<'b, 'v>(mut arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
     arguments.pop().filter(|value| budget::take(budget::size_of(&**value))).ok_or(ExecutionError::Interrupted)
+}
+
+fn container<'b, 'v>(mut arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
+    let has_members = |value: &CowVal<'b, 'v>| {
+        let inner = value.downcast_ref::<CelOptional>().and_then(CelOptional::inner).unwrap_or(&**value);
+        matches!(inner.get_type().kind(), Kind::Map | Kind::List)
+    };
+    Ok(arguments.pop().filter(has_members).unwrap_or_else(|| CowVal::owned(CelOptional::none())))
 }
 
 fn matches<'b, 'v>(arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {

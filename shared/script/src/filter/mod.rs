@@ -4,6 +4,7 @@ mod budget;
 mod compile;
 mod evaluate;
 mod functions;
+mod optional;
 mod projection;
 
 use std::collections::HashMap;
@@ -17,24 +18,24 @@ use landfall_core::label::shorten;
 use landfall_gateway::scripts::{Filter, Verdict};
 use landfall_providers::Selector;
 use serde_json::value::RawValue;
-use tokio::sync::Semaphore;
 
+use crate::runs::Runs;
 use compile::{Compiled, Problem, Read, compile};
 use evaluate::{document, evaluate};
 
-/// With no loop, a filter on a body up to this size takes less time than a thread takes to start.
+/// With no loop and no pattern, a filter on a body up to this size takes less time than a thread takes to start.
 const SMALL_BODY: usize = 64 * 1024;
 const MOST_SHOWN: usize = 200;
 
 pub struct CelFilter {
     text: String,
     compiled: OnceLock<Result<Arc<Compiled>, Problem>>,
-    turn: Arc<Semaphore>,
+    runs: Runs,
 }
 
 impl CelFilter {
-    pub fn new(text: &str, turn: Arc<Semaphore>) -> Self {
-        Self { text: text.into(), compiled: OnceLock::new(), turn }
+    pub fn new(text: &str, runs: Runs) -> Self {
+        Self { text: text.into(), compiled: OnceLock::new(), runs }
     }
 
     fn compiled(&self) -> Result<&Arc<Compiled>, &Problem> {
@@ -50,13 +51,14 @@ impl Filter for CelFilter {
 
     async fn judge(&self, event: &Event, body: &Bytes) -> Verdict {
         let compiled = match self.compiled() {
-            Ok(compiled) if !compiled.has_loops && body.len() <= SMALL_BODY => return evaluate(compiled, event, body),
+            Ok(compiled) if !compiled.may_be_slow && body.len() <= SMALL_BODY => {
+                return evaluate(compiled, event, body);
+            }
             Ok(compiled) => compiled.clone(),
             Err(problem) => return Verdict::Error(problem.message.clone()),
         };
-        let (turn, event, body) = (self.turn.clone().acquire_owned().await, event.clone(), body.clone());
-        let verdict = tokio::task::spawn_blocking(move || (evaluate(&compiled, &event, &body), turn).0).await;
-        verdict.unwrap_or_else(|error| Verdict::Error(error.to_string()))
+        let (own_event, body) = (event.clone(), body.clone());
+        self.runs.run(event, move || evaluate(&compiled, &own_event, &body)).await.unwrap_or_else(Verdict::Error)
     }
 
     fn values(&self, event: &Event, body: &[u8]) -> Vec<(String, Option<String>)> {

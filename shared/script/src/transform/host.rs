@@ -8,8 +8,8 @@ use rquickjs::function::{Rest, This};
 use rquickjs::{Ctx, Exception, Function, Object, Result, TypedArray, Value};
 use url::form_urlencoded;
 
+use super::json_text;
 use super::log::Log;
-use super::numbers;
 
 /// A form in a transform is parsed outside its memory, so its fields are counted.
 const MAX_FIELDS: usize = 100_000;
@@ -29,7 +29,7 @@ pub fn install<'js>(cx: &Ctx<'js>, env: &BTreeMap<String, String>, log: Log) -> 
         )
     });
     offer!("log", move |Rest(values): Rest<Value<'js>>| log.add(|| Ok::<_, rquickjs::Error>(describe_all(&values))));
-    offer!("arePlain", |json: Value<'js>| text(&json).map(|json| numbers::are_plain(json.as_bytes())));
+    offer!("arePlain", |json: Value<'js>| text(&json).map(|json| json_text::are_plain(json.as_bytes())));
     offer!("encode", |cx: Ctx<'js>, value: Value<'js>| TypedArray::<u8>::new_copy(cx, text(&value)?));
     offer!("decode", |digits: String| String::from_utf8_lossy(&hex::decode(digits).unwrap_or_default()).into_owned());
     offer!("encodeField", |value: Value<'js>| text(&value)

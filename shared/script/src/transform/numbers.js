@@ -1,5 +1,6 @@
-// Keeps the digits of numbers that a double would change. An integer past 2^53 becomes a BigInt. Any other stays a
-// number, and its spelling is found again when it is written out: by its place, else by its key, else by its value.
+// Keeps the digits of numbers that a double would change. An integer past 2^53 becomes a BigInt, and any other that a
+// double cannot hold a Decimal. The rest differ only in spelling, as 10.50 does. They stay numbers, and the spelling is
+// found again when one is written out: by its place, else by its key, else by its value.
 (parse) => {
   const { stringify, rawJSON } = JSON;
   const byPlace = new WeakMap();
@@ -7,10 +8,25 @@
   const isObject = (value) => typeof value === "object" && value !== null;
   const digits = (source) => source.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
 
+  class Decimal extends Number {
+    #source;
+    constructor(source) {
+      super(source);
+      this.#source = source;
+    }
+    toString() {
+      return this.#source;
+    }
+    toJSON() {
+      return rawJSON(this.#source);
+    }
+  }
+
   function revive(holder, key, value, source) {
     if (typeof value !== "number" || source === undefined) return value;
     if (Math.abs(value) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(source)) return BigInt(source);
     if (source === `${value}`) return value;
+    if (digits(source) !== digits(`${value}`)) return new Decimal(source);
     byPlace.set(holder, byPlace.get(holder) ?? new Map()).get(holder).set(key, source);
     if (!byValue.has(value)) byValue.set(value, { sources: new Set(), byKey: new Map(), isRead: false });
     return value;
@@ -46,9 +62,6 @@
     if (own !== undefined && Number(own) === value) return rawJSON(own);
     const hasMoved = known.isRead && !(Number.isInteger(value) && stillAtTheirKeys.has(value));
     const sources = [...(known.byKey.get(key) ?? (hasMoved ? known.sources : []))];
-    if (sources.some((source) => digits(source) !== digits(sources[0]))) {
-      throw new RangeError(`${key} is one of several numbers that JavaScript cannot tell apart`);
-    }
     return sources.length === 1 ? rawJSON(sources[0]) : value;
   }
 

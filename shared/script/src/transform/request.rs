@@ -10,7 +10,7 @@ use serde_json::json;
 use url::form_urlencoded;
 
 use super::sandbox::{Failure, Handler};
-use super::{host, numbers};
+use super::{host, json_text};
 use crate::documents;
 
 const KEYS: [&str; 5] = ["body", "headers", "path", "query", "event"];
@@ -100,7 +100,7 @@ fn read_headers<'js>(value: &Value<'js>) -> Result<Option<BTreeMap<String, Strin
         let name = name.to_ascii_lowercase();
         if value.is_null() {
             headers.remove(&name);
-        } else if value.is_undefined() || value.is_object() || value.is_symbol() {
+        } else if !["string", "number", "bigint", "boolean"].contains(&&*kind(&value)?) {
             return Err(Failure::Wrong(format!(
                 "returned the header {name:?} as {}; give it text, or null",
                 kind(&value)?
@@ -145,7 +145,7 @@ fn read_body(
                 _ if is_form && value.is_object() && (is_typed || matches!(given, Given::Form(_))) => {
                     (to_form(value)?, FORM)
                 }
-                Given::Json(given) if numbers::is_compact_form(json.as_bytes(), given.as_bytes()) => return Ok(None),
+                Given::Json(given) if json_text::is_rewritten(json.as_bytes(), given.as_bytes()) => return Ok(None),
                 _ if is_json => return Ok(Some(json)),
                 _ => (json, "application/json"),
             }

@@ -1,7 +1,7 @@
 //! One run of a transform's file, in a runtime that has its limits.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use landfall_config::Script;
 use rquickjs::context::EvalOptions;
@@ -9,9 +9,8 @@ use rquickjs::{Context, Ctx, Error, Function, Module, Object, Runtime, Value};
 
 use super::host;
 use super::log::Log;
+use crate::runs::{TIME_LIMIT, TOO_SLOW};
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(1);
-pub const TOO_SLOW: &str = "it ran for more than 1 second";
 const MEMORY_LIMIT: usize = 64 << 20;
 const TOO_LARGE: &str = "it needs more than 64 MiB";
 const STACK_LIMIT: usize = 1 << 20;
@@ -108,7 +107,8 @@ impl Program {
         }
         match host::describe(thrown) {
             // With no room for an error, the engine throws null.
-            said if said.ends_with("out of memory") || said.ends_with("string too long") || thrown.is_null() => {
+            _ if thrown.is_null() => format!("{place} threw null, or {TOO_LARGE}"),
+            said if said.ends_with("out of memory") || said.ends_with("string too long") => {
                 format!("{place}: {TOO_LARGE}")
             }
             said if said.contains("could not load module") => {

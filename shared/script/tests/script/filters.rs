@@ -23,6 +23,10 @@ async fn it_reads_the_body_the_headers_and_the_event() {
         ("headers['x-github-event'] == 'push' && headers['content-type'].endsWith('json')", Match),
         ("[event.source, event.provider, event.id, event.type] == ['in', 'github', 'evt_1', 'paid']", Match),
         ("timestamp(event.received_at) > timestamp('2026-05-31T00:00:00Z') + duration('1h')", Match),
+        ("body.?none.?plan.orValue('') == '' && body.?customer.?plan.orValue('') == ''", Match),
+        ("body.lines.all(line, line.?sku[?'a'].orValue(1) == 1) && body.lines[?1].sku.value() == 'b'", Match),
+        ("!has(body.none.a) && !has(body.other.a.b) && !has(body.customer.a) && !has(body.lines[7].n)", Match),
+        ("has(body.none) && has(body.lines[0].n) && !has(body.lines[1].n) && has(body['a-b'].c)", Match),
         ("event.type == 'refunded' && body.other == 1", NoMatch),
     ] {
         assert_eq!(judge(filter, BODY).await, verdict, "{filter}");
@@ -47,7 +51,6 @@ async fn a_missing_field_makes_no_match_and_is_named() {
         "body.customer.email == ''",
         "body.none['a'] == 1",
         "body.none[0] == 1",
-        "has(body.none.a)",
         "body.lines.sku == 'a'",
     ] {
         assert!(matches!(judge(filter, BODY).await, Missing(_) | NoMatch), "{filter}: {:?}", judge(filter, BODY).await);
@@ -61,6 +64,10 @@ async fn any_other_error_gives_no_verdict_even_beside_a_missing_field() {
         ("body.customer > 5", "> does not apply to string and int"),
         ("body.none >= 5 || body.other == 1", ">= does not apply to null_type and int"),
         ("body.other == 1 && body.customer + 1 == 2", "does not apply to string and int"),
+        ("[{}, {'n': '5'}].exists(line, line.n > 1)", "> does not apply to string and int"),
+        ("[{'n': '5'}, {}].exists(line, line.n > 1)", "> does not apply to string and int"),
+        ("!body.lines.all(line, line.other == 1 && line.sku > 1)", "> does not apply to string and int"),
+        ("body.rate * 2 > 1", "* does not apply to"),
         ("body.amount", "not true or false"),
         ("body.amount / 0 == 1", "Division by zero"),
         ("body.big * body.big > 0", "Overflow"),

@@ -1,5 +1,6 @@
 //! What runs away fails by itself, and what is merely large works.
 
+use landfall_core::event::Event;
 use landfall_gateway::scripts::Verdict;
 
 use crate::rig::{JSON, event, failure, judge, project, run_as};
@@ -49,7 +50,7 @@ async fn a_transform_that_runs_away_fails_with_its_line() {
 }
 
 #[tokio::test]
-async fn one_whose_steps_are_slow_is_not_waited_for_and_runs_again_afterwards() {
+async fn one_whose_steps_are_slow_is_not_waited_for_and_holds_up_no_other_event() {
     let script = "export default ({ body }) => {
         console.log('began');
         const [text, until] = ['x'.repeat(8e6), Date.now() + body.ms];
@@ -57,11 +58,22 @@ async fn one_whose_steps_are_slow_is_not_waited_for_and_runs_again_afterwards() 
         return { body: 'done' };
     }";
     let scripts = landfall_script::load(&project("transform = 't.js'", script).environment(None).unwrap());
-    let slow = scripts.transforms["app"].apply(&event(JSON), &r#"{"ms":2500}"#.into()).await;
+    let run = async |id: &str, ms: u32| {
+        let event = Event { id: id.into(), ..event(JSON) };
+        scripts.transforms["app"].apply(&event, &format!(r#"{{"ms":{ms}}}"#).into()).await
+    };
+    let slow = run("slow", 8000).await;
     assert!(slow.result.unwrap_err().ends_with("it ran for more than 1 second"));
-    assert_eq!(slow.log, ["began"]);
-    let quick = scripts.transforms["app"].apply(&event(JSON), &r#"{"ms":0}"#.into()).await;
-    assert_eq!(quick.result.unwrap().unwrap().body.unwrap(), "done");
+    assert!(slow.log == ["began"] && landfall_script::has_abandoned_a_run());
+    assert!(run("slow", 0).await.result.unwrap_err().ends_with("that run has not ended"));
+    assert_eq!(run("quick", 0).await.result.unwrap().unwrap().body.unwrap(), "done");
+}
+
+#[tokio::test]
+async fn a_search_that_cannot_be_interrupted_is_not_waited_for() {
+    let text: String = (0..4_000_000_u64).map(|n| ['a', 'b'][(n * n / 7919).count_ones() as usize % 2]).collect();
+    let verdict = judge("body.text.matches('a[ab]{500}c')", &format!(r#"{{"text":"{text}"}}"#)).await;
+    assert_eq!(verdict, Verdict::Error("it ran for more than 1 second".into()));
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::rig::{JSON, made, run_as};
+use crate::rig::{made, returned};
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
@@ -55,8 +55,26 @@ async fn json_inside_a_string_keeps_them_too() {
 }
 
 #[tokio::test]
-async fn it_fails_sooner_than_send_another_numbers_digits() {
-    let body = r#"{"a":0.10000000000000000001,"b":0.10000000000000000002}"#;
-    let run = run_as(JSON, "export default ({ body }) => ({ body: { moved: body.b } })", body).await;
-    assert!(run.result.unwrap_err().contains("cannot tell apart"));
+async fn one_that_a_double_cannot_hold_is_exact_wherever_it_goes() {
+    for number in ["1.000000000000000001", "12345678901234567890.12", "9007199254740993.00", "1e400"] {
+        let body = format!(r#"{{"n":{number},"other":1.000000000000000002}}"#);
+        for (expression, expected) in [
+            ("{ n: b.n, copy: b.n, one: 1, fee: { n: 1 } }", r#"{"n":#,"copy":#,"one":1,"fee":{"n":1}}"#),
+            ("[`${b.n}`, b.n > 0.5, b.other * 2]", r##"["#",true,2]"##),
+            ("new URLSearchParams({ n: b.n })", "n=#"),
+        ] {
+            assert_eq!(made(expression, &body).await, expected.replace('#', number));
+        }
+        let sent = returned("({ body }) => ({ body, headers: { n: body.n }, query: { n: body.n } })", &body).await;
+        assert_eq!((&*sent.headers["n"], sent.query, sent.body), (number, format!("n={number}"), None));
+    }
+}
+
+#[tokio::test]
+async fn a_body_keeps_its_bytes_unless_it_has_changed() {
+    let body = r#" {"b": "\/\u00e9", "2": [1.50, {"9": 1, "1": 2}], "\u0061": 1} "#;
+    assert_eq!(returned("(request) => request", body).await.body, None);
+    for changed in ["{ ...b, b: '/' }", "{ a: 1, ...b }", "{ ...b, 2: [b[2][0]] }", "{ ...b, c: null }"] {
+        assert_ne!(made(changed, body).await, body, "{changed}");
+    }
 }

@@ -9,7 +9,7 @@ const escape = (/** @type {unknown} */ value) =>
 export default ({ body, event }) => {
   const subject = body?.data?.object ?? body?.data ?? body;
   const details = ["id", "status", "amount", "currency"]
-    .filter((key) => subject?.[key] != null && typeof subject[key] !== "object")
+    .filter((key) => subject?.[key] != null && typeof subject[key].valueOf() !== "object")
     .map((key) => `${key}: ${escape(subject[key])}`);
   return {
     headers: { "content-type": "application/json" },
