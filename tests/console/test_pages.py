@@ -78,7 +78,9 @@ def test_a_payload_full_of_markup_stays_text_in_pages_and_in_the_copied_command(
     Webhook(project.run("destinations", "secret", "forward").strip()).verify(sent, headers, json_parse=False)
     assert not (project.folder / "pwned").exists()
 
-    for path in [page.url, *(url + rest for rest in ["/", "/send", f"/events?q={MARKUP}", f"/replay?source={MARKUP}"])]:
+    of_event = [page.url + rest for rest in ["", "/try?destination=app", f"/try?destination={MARKUP}"]]
+    others = [url + rest for rest in ["/", "/send", f"/events?q={MARKUP}", f"/replay?source={MARKUP}"]]
+    for path in of_event + others:
         page.goto(path)
         assert page.locator("main img, main script").count() == 0 and "url-token" not in page.content()
 
@@ -194,7 +196,18 @@ def test_a_refused_request_is_explained(page, project, url):
 def test_no_page_is_wider_than_a_narrow_window(page, project, url):
     project.send(payout("x" * 300, kind="y" * 300))
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in ["/", "/events", "/events?id=" + "x" * 300, "/replay", "/destinations", "/send", "/nowhere"]:
+    page.goto(f"{url}/events?id={'x' * 300}")
+    event = page.url.removeprefix(url)
+    for path in [
+        "/",
+        "/events",
+        event,
+        f"{event}/try?destination=app",
+        "/replay",
+        "/destinations",
+        "/send",
+        "/nowhere",
+    ]:
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 

@@ -99,13 +99,14 @@ pub fn viewer(event: &Event, body: &[u8], download: &str) -> Markup {
     }
 }
 
-/// Headers, and the body that goes with them.
-pub fn message(headers: &BTreeMap<String, String>, body: &[u8]) -> Markup {
+/// A body under a line that says what it is, and the headers that go with it.
+pub fn message(about: Markup, headers: &BTreeMap<String, String>, body: &[u8]) -> Markup {
     let shown = &body[..body.len().min(MOST_SHOWN)];
-    html! { div.card.viewer {
-        (pairs(headers))
+    html! { div.card.viewer.message {
+        p.aside { (about) }
         pre tabindex="0" { code { (pretty(headers, body).unwrap_or_else(|| html! { (safe(&String::from_utf8_lossy(shown))) })) } }
         @if shown.len() < body.len() { p.aside { "These are its first 256 KiB." } }
+        (pairs(headers))
     } }
 }
 
@@ -115,7 +116,9 @@ pub fn pairs(headers: &BTreeMap<String, String>) -> Markup {
 
 /// What a transform has logged.
 pub fn log(lines: &[String]) -> Markup {
-    html! { @if !lines.is_empty() { pre.response title="console.log" { (safe(&lines.join("\n"))) } } }
+    html! { @if !lines.is_empty() {
+        figure.log { figcaption { "The transform's log" } pre { (safe(&lines.join("\n"))) } }
+    } }
 }
 
 #[cfg(test)]

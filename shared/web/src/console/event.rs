@@ -54,19 +54,21 @@ async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup
                 div { dt { "Repeats the signed bytes of" } dd { a href=(event_url(&EventKey::new(&event.source, first))) { (text(first)) } } }
             }
             @if let Some(query) = &event.query { div.wide { dt { "Query" } dd { code { (text(query)) } } } }
-            @if event.redacted.is_some() { div { dt { "Body" } dd { "Redacted" } } }
+            @if event.redacted.is_some() { div { dt { "Body" } dd { "Has redacted values" } } }
             @if event.id_missing { div.wide { dt { "Warning" } dd { (ID_MISSING) } } }
         }
         div.columns {
             div {
                 section #deliveries data-live { h2 { "Deliveries" } (deliveries(console, record)) }
-                (trial::chooser(&console.session.config, record, None))
                 section #conflicts data-live { (conflicts) }
                 @if event.order_key.is_some() {
                     section {
                         h2 { "This entity's events, in order" }
                         div.card data-load={(url) "/history"} { p.aside { a href=(all_of_entity(record)) { "Looking for them…" } } }
                     }
+                }
+                @if !console.session.config.destinations.is_empty() {
+                    section { h2 { "Try a destination" } (trial::chooser(&console.session.config, record, None)) }
                 }
             }
             div {
@@ -116,9 +118,13 @@ fn timeline(console: &Console, record: &Record, name: &str, delivery: &Delivery)
     let button = match delivery.state {
         delivery::State::Failed | delivery::State::Dismissed => Some(("failed", "Replay", None)),
         delivery::State::Pending => delivery.next_at.map(|_| ("waiting", "Retry now", None)),
+        delivery::State::Skipped => {
+            Some(("finished", "Run again", Some(format!("Run today's transform, and send what it gives to {name}?"))))
+        }
         _ => Some(("finished", "Send again", Some(again))),
     };
     let can_dismiss = has_failed || delivery.state == delivery::State::Pending && delivery.lease.is_none();
+    let is_alone = button.is_none();
     html! {
         div.card.delivery {
             div.top {
@@ -130,7 +136,7 @@ fn timeline(console: &Console, record: &Record, name: &str, delivery: &Delivery)
                     }
                 }
                 @if can_dismiss {
-                    form method="post" action={(url) "/dismiss"} data-confirm={"Dismiss this delivery? " (name) " does not get the event."} {
+                    form.push[is_alone] method="post" action={(url) "/dismiss"} data-confirm={"Dismiss this delivery? " (name) " does not get the event."} {
                         button name="destination" value=(name) data-key={"dismiss " (name)} { "Dismiss" }
                     }
                 }

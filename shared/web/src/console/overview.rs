@@ -95,10 +95,10 @@ fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> R
     } else if home.is_edited_since(&console.session.project) {
         let file = home.config_path().display();
         let advice = match console.gateway {
-            Some(_) => ", or a file that it names, has an edit that is not in use. The gateway's log says why",
-            None => " has changed since this started. Restart it to use the change",
+            Some(_) => "has an edit that is not in use. The gateway's log says why",
+            None => "has changed since this started. Restart it to use the change",
         };
-        items.push(html! { (badge("changed")) span { (file) (advice) } });
+        items.push(html! { (badge("changed")) span { (file) ", or a file that it names, " (advice) } });
     }
     let failed = backlog.count(delivery::State::Failed, |record| record.state() == delivery::State::Failed);
     let failed = events(failed, "event has used up its retries", "events have used up their retries");

@@ -22,9 +22,9 @@ pub struct Chosen {
     destination: String,
 }
 
-/// The form that leads here. It is empty if there is no destination.
+/// The form that leads here.
 pub fn chooser(config: &Config, record: &Record, chosen: Option<&str>) -> Markup {
-    html! { @if !config.destinations.is_empty() {
+    html! {
         form.card.send action={(event_url(&record.key)) "/try"} {
             label { "Destination" select name="destination" { @for name in config.destinations.keys() {
                 option selected[chosen == Some(name)] { (name) }
@@ -32,7 +32,7 @@ pub fn chooser(config: &Config, record: &Record, chosen: Option<&str>) -> Markup
             button { "Try" }
             p.muted { "Runs today's filters and transform on this event. Nothing is sent." }
         }
-    } }
+    }
 }
 
 pub async fn page(State(console): App, headers: HeaderMap, address: Address, Query(chosen): Query<Chosen>) -> Response {
@@ -43,17 +43,22 @@ async fn content(console: &Console, address: &Address, name: &str) -> Result<Mar
     let (session, record) = (&console.session, console.record(address).await?);
     let TrialRow { input, verdict, reason, values, log, output, .. } =
         Trier::new(session, &session.config, name)?.stored(&record).await?;
+    let tone = match verdict {
+        Verdict::Sent => "good",
+        Verdict::Failed => "bad",
+        Verdict::Ignored | Verdict::Skipped => "ignored",
+    };
     Ok(html! {
         nav.crumbs aria-label="Breadcrumbs" { a href="/events" { "Events" } " / " a href=(event_url(&record.key)) { (text(&record.event.id)) } }
         div.heading { h1 { (text(&record.event.event_type)) " → " (name) } }
         (chooser(&session.config, &record, Some(name)))
         section #verdict {
             h2 { "Verdict" }
-            p.notice.good[verdict == Verdict::Sent].bad[verdict == Verdict::Failed] {
+            p.notice.(tone) {
                 (verdict.describe()) @if let Some(reason) = &reason { ": " (text(reason)) } "."
             }
             div.card {
-                p.aside { (text(&session.config.destinations[name].describe_filters())) }
+                p.aside { (name) " takes " (text(&session.config.destinations[name].describe_filters())) }
                 table.pairs { @for row in &values { tr {
                     th { (text(&row.path)) }
                     td { @match &row.value { Some(value) => code { (text(value)) }, None => span.muted { "missing" } } }
@@ -62,13 +67,16 @@ async fn content(console: &Console, address: &Address, name: &str) -> Result<Mar
             }
         }
         div.columns {
-            section #input { h2 { "Input" } (body::message(&input.headers, input.content.lossy_text().as_bytes())) }
+            section #input {
+                h2 { "Input" }
+                (body::message(html! { "From " (record.event.source) ", as it is stored" }, &input.headers, input.content.lossy_text().as_bytes()))
+            }
             section #output {
                 h2 { "Output" }
                 @match &output {
                     Some(Output { target, headers, content }) => {
-                        p.muted { "To " code { (text(target)) } ", without signatures or secrets" }
-                        (body::message(headers, content.lossy_text().as_bytes()))
+                        @let about = html! { "To " code { (text(target)) } ", without signatures or secrets" };
+                        (body::message(about, headers, content.lossy_text().as_bytes()))
                     },
                     None => p.card.aside { "Nothing would be sent." },
                 }
