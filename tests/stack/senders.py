@@ -1,4 +1,4 @@
-"""The four providers, signing with other people's libraries where there is one."""
+"""The four shipped providers and Stripe, signing with other people's libraries where there is one."""
 
 import hmac
 import json
@@ -33,8 +33,9 @@ def body(event_id, memo=""):
 def sign(provider, event_id, text, secret=SECRET):
     if provider == "cleversearch":
         return {"X-CleverSearch-Signature": hmac.new(secret.encode(), text.encode(), "sha256").hexdigest()}
-    if provider == "cleff":
-        return {"X-Cleff-Signature": stripe.WebhookSignature.generate_signature_header(text, secret)}
+    if provider in ["cleff", "stripe"]:
+        header = "X-Cleff-Signature" if provider == "cleff" else "Stripe-Signature"
+        return {header: stripe.WebhookSignature.generate_signature_header(text, secret)}
     if provider == "properly":
         return sign_for_properly(event_id, text, [secret])
     return standard_headers(event_id, text, [Webhook(secret)])

@@ -12,16 +12,36 @@ from processes import attempt, run
 from tofu import Tofu
 
 TAGS = {"team": "payments", "cost center": "a/1"}
-# Between them, these have each kind of grant.
+# Between them, these have each kind of grant. No event is ever sent to these stacks, so none of the URLs is called.
 MORE = """
 [sources.mail-events]
 provider = "mailgun"
 [sources.meta]
 provider = "meta"
+redact = ["entry.*.changes.*.value.contacts"]
 [destinations]
 queue = { type = "sqs", queue_url = "https://sqs.eu-west-1.amazonaws.com/123456789012/in" }
 bus = { type = "eventbridge", bus = "orders" }
 books = { type = "handler", handler = "cleff-payouts", sources = ["cleff"], tables = ["ledger"], kms_key = "k1" }
+function = { type = "lambda", function = "book:live", commit = true, tables = ["balances"] }
+topic = { type = "sns", topic_arn = "arn:aws:sns:eu-west-1:123456789012:hooks", kms_key = "k2" }
+archive = { type = "s3", bucket = "shop-events", prefix = "hooks", kms_key = "k3" }
+[destinations.api]
+type = "http"
+url = "https://a1b2.execute-api.eu-west-1.amazonaws.com/prod/in"
+auth = { type = "sigv4", service = "execute-api", region = "eu-west-1" }
+[destinations.function-url]
+type = "http"
+url = "https://c3d4.lambda-url.eu-west-1.on.aws/"
+[destinations.function-url.auth]
+type = "sigv4"
+service = "lambda"
+region = "eu-west-1"
+resource = "arn:aws:lambda:eu-west-1:123456789012:function:in"
+[destinations.partner]
+type = "http"
+url = "https://partner.example.com/"
+auth = { type = "oauth2", token_url = "https://id.example.com/token", client_id = "landfall" }
 """
 
 
@@ -39,7 +59,7 @@ class Described(Deployed):
                 self.functions[role] = function
         names = {name: "stack", self.outputs["ApiEndpoint"].split("//")[1].split(".")[0]: "api"}
         for key, value in self.outputs.items():
-            if key.endswith(("SecretArn", "TokenArn")):
+            if key.endswith(("SecretArn", "TokenArn", "CredentialsArn", "HashKeyArn")):
                 names[value] = names[boto3.client("secretsmanager").describe_secret(SecretId=value)["ARN"]] = key
             elif key.endswith("QueueUrl"):
                 names[value], names[value.rpartition("/")[2]] = key, key.removesuffix("Url")
@@ -141,6 +161,33 @@ def test_both_grant_the_same_permissions(both):
         assert granted == by_sam.permissions(by_sam.functions[role]), role
         assert any(key in statement and "kms:ViaService" in statement for statement in granted["may"])
     assert len(by_tofu.permissions(by_tofu.functions["cleff"])["invoked by"]) == 3
+
+
+def test_a_destination_adds_only_the_grants_that_its_calls_need(both):
+    _, stack, _, _ = both
+    granted = {role: stack.permissions(function)["may"] for role, function in stack.functions.items()}
+
+    def grants(part):
+        """The processor's statements on the resources that have `part`. No other role names them."""
+        assert [role for role in granted if part in str(granted[role])] == ["Processor"]
+        statements = [json.loads(text) for text in granted["Processor"] if part in text]
+        return [(one["Action"], one["Resource"], *one.get("Condition", {}).items()) for one in statements]
+
+    own, function = "us-east-1:000000000000", ["arn:aws:lambda:eu-west-1:123456789012:function:in"]
+    writes = [f"dynamodb:{action}Item" for action in ["Put", "Update", "Delete", "ConditionCheck"]]
+    routes = ["$default/POST/prod/in", "$default/POST/prod/in/*", "prod/POST/in", "prod/POST/in/*"]
+    assert grants("function:book") == [(["lambda:InvokeFunction"], [f"arn:aws:lambda:{own}:function:book:live"])]
+    assert grants("balances") == [(writes, [f"arn:aws:dynamodb:{own}:table/balances"])]
+    assert grants(":sns:") == [(["sns:Publish"], ["arn:aws:sns:eu-west-1:123456789012:hooks"])]
+    assert grants("key/k2") == [(["kms:GenerateDataKey", "kms:Decrypt"], [f"arn:aws:kms:{own}:key/k2"])]
+    assert grants("shop-events") == [(["s3:PutObject"], ["arn:aws:s3:::shop-events/hooks/source=*"])]
+    assert grants("a1b2") == [(["execute-api:Invoke"], [f"arn:aws:execute-api:eu-west-1:*:a1b2/{it}" for it in routes])]
+    assert grants("function:in") == [
+        (["lambda:InvokeFunction"], function, ("Bool", {"lambda:InvokedViaFunctionUrl": "true"})),
+        (["lambda:InvokeFunctionUrl"], function),
+    ]
+    assert [actions for actions, _ in grants("DestinationPartnerClient")] == [["secretsmanager:GetSecretValue"]]
+    assert [role for role in granted if "SourceMetaHashKey" in str(granted[role])] == ["meta"]
 
 
 def test_both_have_the_same_alarms_functions_and_manifest(both):
