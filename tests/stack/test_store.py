@@ -1,12 +1,9 @@
-"""The functions' binaries against `landfall store`, with no container: this file plays Lambda's Runtime API."""
+"""The functions' binaries against `landfall store`, with no container."""
 
 import json
-import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from queue import Queue
 
 import pytest
 from botocore.auth import SigV4Auth
@@ -14,6 +11,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from deployment import RECEIVER
 from processes import run
+from runtime_api import function
 
 FUNCTION = "arn:aws:lambda:eu-west-1:123456789012:function:book:live"
 TOPIC = "arn:aws:sns:eu-west-1:123456789012:hooks"
@@ -32,50 +30,16 @@ auth = {{ type = "sigv4", service = "execute-api", region = "eu-west-1" }}
 """
 
 
-def invoke(binary, event, variables):
-    """Starts a function, gives it one event, and gives its answer."""
-    events, answers = Queue(), Queue()
-    events.put(event)
-
-    class Runtime(BaseHTTPRequestHandler):
-        def do_GET(self):
-            if event := events.get():
-                self.send_response(200)
-                self.send_header("lambda-runtime-aws-request-id", "1")
-                self.send_header("lambda-runtime-deadline-ms", str(2**42))
-                self.end_headers()
-                self.wfile.write(event)
-
-        def do_POST(self):
-            answers.put(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(202)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Runtime) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        own = {"NAME": binary.name, "VERSION": "1", "MEMORY_SIZE": "512"}
-        own = {f"AWS_LAMBDA_FUNCTION_{name}": value for name, value in own.items()}
-        own["AWS_LAMBDA_RUNTIME_API"] = f"127.0.0.1:{server.server_port}"
-        with subprocess.Popen([binary], env=os.environ | own | variables) as process:
-            try:
-                return answers.get(timeout=60)
-            finally:
-                process.kill()
-                events.put(None)
-                server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def processed(prebuilt, receiver, tmp_path_factory):
-    """The event that `init` wrote once both functions have had it, its body, and the calls that the store printed."""
-    project = tmp_path_factory.mktemp("store")
+@contextmanager
+def functions(prebuilt, project, destinations, calls):
+    """Ingest and the processor of a new project. Afterwards `calls` has what the store printed."""
     run("landfall", "init", "--provider", "stripe", cwd=project)
     with (project / "landfall.toml").open("a") as config:
-        config.write(DESTINATIONS)
-    request, batch = ((project / f"events/{name}.json").read_bytes() for name in ["stripe", "sqs"])
+        config.write(destinations)
     command = ["landfall", "store", "--listen", "127.0.0.1:0", "--json"]
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) as store:
-        try:
+        with ExitStack() as running:
+            running.callback(store.terminate)
             written = Path(project, json.loads(store.stdout.readline())["env_vars"]).read_text()
             variables = json.loads(written.replace("host.docker.internal", "127.0.0.1"))["Parameters"] | KEYS
             # `sam local invoke` gives each resource's logical id.
@@ -87,13 +51,20 @@ def processed(prebuilt, receiver, tmp_path_factory):
                 "LANDFALL_QUEUE_URL": "Queue",
                 "LANDFALL_ARN_SIGNING_SECRET_SIGNED": "DestinationSignedSecret",
             }
-            assert invoke(prebuilt / "x86_64/landfall-ingest", request, variables)["statusCode"] == 200
-            assert invoke(prebuilt / "x86_64/landfall-processor", batch, variables) == {"batchItemFailures": []}
-        finally:
-            store.terminate()
-        calls = {call["operation"]: call["request"] for call in map(json.loads, store.stdout)}
+            binaries = (prebuilt / f"x86_64/landfall-{name}" for name in ["ingest", "processor"])
+            yield [running.enter_context(function([binary], variables)) for binary in binaries]
+        calls |= {call["operation"]: call["request"] for call in map(json.loads, store.stdout)}
+
+
+@pytest.fixture(scope="module")
+def processed(prebuilt, receiver, tmp_path_factory):
+    """The event that `init` wrote once both functions have had it, its body, and the calls that the store printed."""
+    project, calls = tmp_path_factory.mktemp("store"), {}
+    with functions(prebuilt, project, DESTINATIONS, calls) as (ingest, processor):
+        assert ingest(project / "events/stripe.json")["statusCode"] == 200
+        assert processor(project / "events/sqs.json") == {"batchItemFailures": []}
     event = json.loads(run("landfall", "events", "list", "--json", cwd=project))
-    return event, json.loads(request)["body"], calls
+    return event, json.loads((project / "events/stripe.json").read_text())["body"], calls
 
 
 def test_the_store_takes_and_shows_the_calls_to_a_function_a_topic_and_a_bucket(processed):
@@ -118,3 +89,16 @@ def test_botocore_makes_the_same_signature_as_the_processor(processed, receiver)
     signer = SigV4Auth(Credentials(*KEYS.values()), "execute-api", "eu-west-1")
     signature = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
     assert (fields["Credential"], fields["Signature"]) == (signer.scope(request), signature)
+
+
+def test_the_processor_ends_a_run_that_cannot_be_interrupted_and_goes_on(prebuilt, tmp_path):
+    (tmp_path / "t.js").write_text("export default () => Array.prototype.reverse.call({ length: 2 ** 52 });")
+    destination = f'[destinations.topic]\ntype = "sns"\ntopic_arn = "{TOPIC}"\ntransform = "t.js"\nretry = []\n'
+    with functions(prebuilt, tmp_path, destination, {}) as (ingest, processor):
+        ingest(tmp_path / "events/stripe.json")
+        for _ in range(2):
+            assert processor(tmp_path / "events/sqs.json") == {"batchItemFailures": []}
+        threads = Path(f"/proc/{processor.process.pid}/task").glob("*/comm")
+        assert "script\n" not in [name.read_text() for name in threads]
+    [delivery] = json.loads(run("landfall", "events", "list", "--json", cwd=tmp_path))["deliveries"]
+    assert [attempt["error"] for attempt in delivery["attempts"]] == ["t.js: it ran for more than 1 second"]

@@ -70,8 +70,9 @@ pub fn on_thread<T: Send + 'static>(
     abandon: impl FnOnce(JoinHandle<()>),
 ) -> Result<T, String> {
     let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().stack_size(THREAD_STACK).spawn(move || drop(sender.send(work())));
-    let thread = thread.map_err(|error| format!("it cannot be started: {error}"))?;
+    let thread = std::thread::Builder::new().name("script".into()).stack_size(THREAD_STACK);
+    let thread =
+        thread.spawn(move || drop(sender.send(work()))).map_err(|error| format!("it cannot be started: {error}"))?;
     receiver.recv_timeout(TIME_LIMIT + GRACE).map_err(|error| match error {
         mpsc::RecvTimeoutError::Disconnected => "the engine failed".into(),
         mpsc::RecvTimeoutError::Timeout => {

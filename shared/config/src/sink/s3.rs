@@ -71,6 +71,6 @@ impl SinkSettings for S3Config {
     fn grants(&self) -> Vec<Grant> {
         let objects = Resource::InPartition(format!("s3:::{}/{}source=*", self.bucket, self.prefix));
         let put = Grant::new(&["s3:PutObject"], [objects]);
-        [put].into_iter().chain(key_grant(&self.kms_key, &["kms:GenerateDataKey"])).collect()
+        [put].into_iter().chain(key_grant(&self.kms_key, &["kms:GenerateDataKey", "kms:Decrypt"])).collect()
     }
 }

@@ -40,7 +40,7 @@ fn each_destination_gets_only_what_it_needs() {
         granted("type = 's3'\nbucket = 'archive'\nprefix = '/hooks'\nkms_key = 'k1'"),
         json!([
             [["s3:PutObject"], "arn:{Partition}:s3:::archive/hooks/source=*", null],
-            [["kms:GenerateDataKey"], own("kms", "key/k1"), null],
+            [["kms:GenerateDataKey", "kms:Decrypt"], own("kms", "key/k1"), null],
         ])
     );
     let api = "type = 'http'\nurl = 'https://abc.execute-api.eu-west-1.amazonaws.com/prod/hooks'";

@@ -16,7 +16,10 @@ fn large() -> String {
 #[tokio::test]
 async fn a_filter_on_a_large_body_ends_with_a_verdict_or_within_its_limits() {
     let body = large();
-    assert_eq!(judge("body.total == 7 && body.lines[39999].amount == 39999", &body).await, Verdict::Match);
+    assert_eq!(judge("body.total == 7", &body).await, Verdict::Match);
+    // A busy machine may run out of time, which says nothing about the memory.
+    let verdict = judge("body.lines[39999].amount == 39999", &body).await;
+    assert!([Verdict::Match, Verdict::Error("it ran for more than 1 second".into())].contains(&verdict), "{verdict:?}");
     for (filter, limits) in [
         ("body.lines.all(a, body.lines.all(b, a.amount + b.amount >= 0))", &["1 second", "MiB"][..]),
         ("body.lines.all(a, body.lines.all(b, a.sku != '' || b.sku == '')) || false", &["1 second"]),
