@@ -9,18 +9,21 @@ use serde_json::{Map, Value, json};
 /// The fields of `event`.
 pub const EVENT_FIELDS: [&str; 6] = ["source", "provider", "id", "type", "received_at", "occurred_at"];
 
+/// The value of one of the [`EVENT_FIELDS`].
+pub fn event_field<'a>(event: &'a Event, name: &str) -> Option<Cow<'a, str>> {
+    Some(Cow::Borrowed(match name {
+        "source" => &event.source,
+        "provider" => &event.provider,
+        "id" => &event.id,
+        "type" => &event.event_type,
+        "received_at" => return Some(event.received_at.to_string().into()),
+        _ => event.occurred_at.as_ref()?,
+    }))
+}
+
 /// `event`, with null for what it lacks.
 pub fn event(event: &Event) -> Map<String, Value> {
-    let Event { source, provider, id, event_type, received_at, occurred_at, .. } = event;
-    let values = [
-        json!(source),
-        json!(provider),
-        json!(id),
-        json!(event_type),
-        json!(received_at.to_string()),
-        json!(occurred_at),
-    ];
-    EVENT_FIELDS.map(String::from).into_iter().zip(values).collect()
+    EVENT_FIELDS.into_iter().map(|name| (name.into(), json!(event_field(event, name)))).collect()
 }
 
 /// The text of `body`, if that is JSON.

@@ -9,15 +9,14 @@ use std::sync::Arc;
 
 use landfall_config::{Config, Destination, ScriptError};
 use landfall_gateway::scripts::Scripts;
-use tokio::sync::Semaphore;
 
-use runs::Runs;
 pub use runs::has_abandoned_a_run;
+use runs::{Runs, Turn};
 
 /// The filters and transforms of `config`. Each is compiled when it is first used, and fails there if it is wrong.
 pub fn load(config: &Config) -> Arc<Scripts> {
     // Only one runs at a time, so that none has its second or its memory cut by another.
-    let (turn, mut scripts) = (Arc::new(Semaphore::new(1)), Scripts::default());
+    let (turn, mut scripts) = (Turn::default(), Scripts::default());
     let runs = || Runs::new(turn.clone());
     for (name, destination) in &config.destinations {
         if let Some(expression) = &destination.filter {

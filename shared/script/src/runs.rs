@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use landfall_core::EventKey;
 use landfall_core::event::Event;
-use tokio::sync::Semaphore;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(1);
 pub const TOO_SLOW: &str = "it ran for more than 1 second";
@@ -28,56 +27,92 @@ pub fn has_abandoned_a_run() -> bool {
     HAS_ABANDONED.load(Ordering::Relaxed)
 }
 
+/// Whoever has locked it runs a script. It keeps a thread, since a new one's memory is slow at first.
+pub type Turn = Arc<tokio::sync::Mutex<Option<Worker>>>;
+
+/// A thread that ends once it has no job and this is dropped.
+pub struct Worker {
+    jobs: mpsc::Sender<Box<dyn FnOnce() + Send>>,
+    thread: JoinHandle<()>,
+}
+
 /// The runs of one script.
-#[derive(Clone)]
 pub struct Runs {
-    turn: Arc<Semaphore>,
+    turn: Turn,
     abandoned: Arc<Mutex<Vec<Abandoned>>>,
 }
 
 type Abandoned = (EventKey, JoinHandle<()>);
 
 impl Runs {
-    pub fn new(turn: Arc<Semaphore>) -> Self {
+    pub fn new(turn: Turn) -> Self {
         Self { turn, abandoned: Arc::default() }
     }
 
     /// Does `work` on `event` once it has the turn. An error says why there is no result.
-    pub async fn run<T: Send + 'static>(
+    pub async fn run<T: Send + 'static, L>(
         &self,
         event: &Event,
-        work: impl FnOnce() -> T + Send + 'static,
+        work: impl FnOnce() -> (T, L) + Send + 'static,
     ) -> Result<T, String> {
-        let (turn, all) = (self.turn.clone().acquire_owned().await, self.abandoned.clone());
-        let key = EventKey::new(&event.source, &event.id);
-        let run = move || {
-            let (_turn, mut all) = (turn, all.lock().unwrap_or_else(PoisonError::into_inner));
-            all.retain(|(_, thread)| !thread.is_finished());
-            if all.iter().any(|(earlier, _)| *earlier == key) {
-                return Err(format!("{TOO_SLOW} on this event before, and that run has not ended"));
-            } else if all.len() >= MOST_ABANDONED {
-                return Err(format!("it was not started, since {} runs that took too long have not ended", all.len()));
+        let (mut turn, key) = (self.turn.clone().lock_owned().await, EventKey::new(&event.source, &event.id));
+        self.admit(&key)?;
+        let (worker, abandoned) = (turn.take().map_or_else(Worker::new, Ok)?, self.abandoned.clone());
+        let result = worker.start(work);
+        let finish = move || {
+            let result = wait(&result);
+            match result {
+                Ok(_) => *turn = Some(worker),
+                Err(_) => abandoned.lock().unwrap_or_else(PoisonError::into_inner).push((key, worker.thread)),
             }
-            on_thread(work, |thread| all.push((key, thread)))
+            result
         };
-        tokio::task::spawn_blocking(run).await.map_err(|error| error.to_string())?
+        tokio::task::spawn_blocking(finish).await.map_err(|error| error.to_string())?
+    }
+
+    fn admit(&self, key: &EventKey) -> Result<(), String> {
+        let mut all = self.abandoned.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|(_, thread)| !thread.is_finished());
+        if all.iter().any(|(earlier, _)| earlier == key) {
+            Err(format!("{TOO_SLOW} on this event before, and that run has not ended"))
+        } else if all.len() >= MOST_ABANDONED {
+            Err(format!("it was not started, since {} runs that took too long have not ended", all.len()))
+        } else {
+            Ok(())
+        }
     }
 }
 
-/// Blocks until `work` has a result, or else gives its thread to `abandon`.
-pub fn on_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-    abandon: impl FnOnce(JoinHandle<()>),
-) -> Result<T, String> {
-    let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().name("script".into()).stack_size(THREAD_STACK);
-    let thread =
-        thread.spawn(move || drop(sender.send(work()))).map_err(|error| format!("it cannot be started: {error}"))?;
-    receiver.recv_timeout(TIME_LIMIT + GRACE).map_err(|error| match error {
+impl Worker {
+    fn new() -> Result<Self, String> {
+        let (jobs, queue) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        let builder = std::thread::Builder::new().name("script".into()).stack_size(THREAD_STACK);
+        let thread = builder.spawn(move || queue.into_iter().for_each(|job| job()));
+        Ok(Self { jobs, thread: thread.map_err(|error| format!("it cannot be started: {error}"))? })
+    }
+
+    /// `work` gives its result, and what is left over. Nobody waits for that to be freed.
+    fn start<T: Send + 'static, L>(&self, work: impl FnOnce() -> (T, L) + Send + 'static) -> mpsc::Receiver<T> {
+        let (sender, receiver) = mpsc::channel();
+        // If the thread has died, the receiver learns it.
+        _ = self.jobs.send(Box::new(move || {
+            let (result, _left_over) = work();
+            _ = sender.send(result);
+        }));
+        receiver
+    }
+}
+
+/// Does `work` with no turn, and blocks meanwhile.
+pub fn run_once<T: Send + 'static, L>(work: impl FnOnce() -> (T, L) + Send + 'static) -> Result<T, String> {
+    wait(&Worker::new()?.start(work))
+}
+
+fn wait<T>(result: &mpsc::Receiver<T>) -> Result<T, String> {
+    result.recv_timeout(TIME_LIMIT + GRACE).map_err(|error| match error {
         mpsc::RecvTimeoutError::Disconnected => "the engine failed".into(),
         mpsc::RecvTimeoutError::Timeout => {
             HAS_ABANDONED.store(true, Ordering::Relaxed);
-            abandon(thread);
             TOO_SLOW.into()
         }
     })

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use cel::common::ast::{Expr, operators};
+use cel::common::value::Val;
 use cel::{Context, ExecutionError, IdedExpr, Value};
 use landfall_core::event::Event;
 use landfall_gateway::scripts::Verdict;
@@ -13,7 +14,8 @@ use serde_json::json;
 use super::budget;
 use super::compile::Compiled;
 use super::functions::ENV;
-use crate::documents;
+use super::projection::Wanted;
+use crate::documents::{self, EVENT_FIELDS};
 use crate::runs::{TIME_LIMIT, TOO_SLOW};
 
 /// The JSON of the filter's `variable`.
@@ -41,7 +43,7 @@ pub fn evaluate(compiled: &Compiled, event: &Event, body: &[u8]) -> Verdict {
 fn run(compiled: &Compiled, event: &Event, body: &[u8]) -> Verdict {
     let mut variables = Vec::new();
     for (name, wanted) in &compiled.wanted {
-        match wanted.project(&document(name, event, body)) {
+        match project(name, wanted, event, body) {
             Ok(value) => variables.push((name, value)),
             Err(error) => return Verdict::Error(format!("what it reads of {name} cannot be parsed: {error}")),
         }
@@ -54,6 +56,19 @@ fn run(compiled: &Compiled, event: &Event, body: &[u8]) -> Verdict {
     match judge(&compiled.expression, &context) {
         Verdict::Missing(key) => Verdict::Missing(name_missing(compiled, &key)),
         verdict => verdict,
+    }
+}
+
+fn project(variable: &str, wanted: &Wanted, event: &Event, body: &[u8]) -> serde_json::Result<Box<dyn Val>> {
+    let (headers, field) = (&event.headers, |name: &str| documents::event_field(event, name).map(Cow::into_owned));
+    match variable {
+        "headers" => Ok(wanted.strings(headers.keys().map(String::as_str), |name| headers.get(name).cloned())),
+        "event" => Ok(wanted.strings(EVENT_FIELDS.into_iter(), field)),
+        // Most bodies are JSON as they stand, and are read only once.
+        _ => match str::from_utf8(body).map(|text| wanted.project(text)) {
+            Ok(result) if result.is_ok() || budget::is_spent() => result,
+            _ => wanted.project(&document(variable, event, body)),
+        },
     }
 }
 

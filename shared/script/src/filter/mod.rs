@@ -58,7 +58,7 @@ impl Filter for CelFilter {
             Err(problem) => return Verdict::Error(problem.message.clone()),
         };
         let (own_event, body) = (event.clone(), body.clone());
-        self.runs.run(event, move || evaluate(&compiled, &own_event, &body)).await.unwrap_or_else(Verdict::Error)
+        self.runs.run(event, move || (evaluate(&compiled, &own_event, &body), ())).await.unwrap_or_else(Verdict::Error)
     }
 
     fn values(&self, event: &Event, body: &[u8]) -> Vec<(String, Option<String>)> {

@@ -27,9 +27,22 @@ impl Wanted {
         }
     }
 
-    /// The wanted parts of a valid `document`.
+    /// The wanted parts of a JSON `document`.
     pub fn project(&self, document: &str) -> serde_json::Result<Box<dyn Val>> {
-        self.deserialize(&mut serde_json::Deserializer::from_str(document))
+        let mut parser = serde_json::Deserializer::from_str(document);
+        self.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value))
+    }
+
+    /// A map of the wanted `names`, as far as they have a `value`.
+    pub fn strings<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str>,
+        value: impl Fn(&str) -> Option<String>,
+    ) -> Box<dyn Val> {
+        let names = names.filter(|name| self.is_whole || self.keys.contains_key(*name));
+        let entry =
+            |name: &str| Some((name.to_owned().into(), Box::new(CelString::from(value(name)?)) as Box<dyn Val>));
+        Box::new(CelMap::from(names.filter_map(entry).collect::<HashMap<CelMapKey, _>>()))
     }
 }
 

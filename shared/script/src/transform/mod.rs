@@ -14,7 +14,7 @@ use landfall_config::Script;
 use landfall_core::event::Event;
 use landfall_gateway::scripts::{Transform, Transformed};
 
-use crate::runs::{Runs, on_thread};
+use crate::runs::{Runs, run_once};
 use log::Log;
 use sandbox::Program;
 
@@ -44,6 +44,5 @@ impl Transform for JsTransform {
 /// Fails unless the file loads and gives a function.
 pub fn check(script: &Script) -> Result<(), String> {
     let program = Program::new(script);
-    on_thread(move || program.run(Log::default(), |_, _| Ok(())), drop)
-        .map_err(|error| format!("{}: {error}", script.path))?
+    run_once(move || program.run(Log::default(), |_, _| Ok(()))).map_err(|error| format!("{}: {error}", script.path))?
 }

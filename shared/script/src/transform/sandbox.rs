@@ -48,11 +48,12 @@ impl Program {
     }
 
     /// Loads the file, and gives its function to `call`. An error starts with the file, and the line if there is one.
+    /// The context comes back too, since it is slow to drop.
     pub fn run<T>(
         &self,
         log: Log,
         call: impl for<'js> FnOnce(&Ctx<'js>, Handler<'js>) -> Result<T, Failure>,
-    ) -> Result<T, String> {
+    ) -> (Result<T, String>, Option<Context>) {
         let (path, deadline) = (&self.script.path, Instant::now() + TIME_LIMIT);
         let context = Runtime::new().and_then(|runtime| {
             runtime.set_memory_limit(MEMORY_LIMIT);
@@ -60,7 +61,11 @@ impl Program {
             runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() > deadline)));
             Context::full(&runtime)
         });
-        context.map_err(|error| format!("{path} cannot be started: {error}"))?.with(|cx| {
+        let context = match context {
+            Ok(context) => context,
+            Err(error) => return (Err(format!("{path} cannot be started: {error}")), None),
+        };
+        let result = context.with(|cx| {
             let result = self.load(&cx, log).and_then(|handler| call(&cx, handler));
             let is_late = Instant::now() > deadline;
             match result {
@@ -74,7 +79,8 @@ impl Program {
                 Err(Failure::Wrong(what)) => Err(format!("{path} {what}")),
                 Ok(value) => Ok(value),
             }
-        })
+        });
+        (result, Some(context))
     }
 
     fn load<'js>(&self, cx: &Ctx<'js>, log: Log) -> Result<Handler<'js>, Failure> {
