@@ -5,21 +5,20 @@
 
 mod cel;
 mod operators;
+mod place;
 mod reference;
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde_json::{Map, Value};
 
 pub use cel::{Cel, all};
 use cel::{any, holds, not};
+use place::{Level, Outcome, Place, Shape, Subject};
 
 /// Each level is a loop in the CEL, and has a letter for its element.
 const MAX_DEPTH: usize = 16;
 
-/// A condition, or why there can be none. No reason quotes a value.
-type Outcome = Result<Cel, String>;
 type Fields = Map<String, Value>;
 
 /// A filter on the body. `is_object` says that the source's provider sends nothing else.
@@ -80,74 +79,6 @@ fn check(filter: &Value, root: &str, depth: usize) -> Result<(), String> {
             if is_known { check(inner, root, depth + 1) } else { Err(format!("what {key} does there is not known")) }
         }),
         _ => Ok(()),
-    }
-}
-
-/// What is known of a value's type.
-#[derive(Clone, Copy, PartialEq)]
-enum Shape {
-    Any,
-    NotList,
-    List,
-    Map,
-    Text,
-}
-
-/// A value of the request, in CEL.
-#[derive(Clone)]
-struct Subject {
-    text: String,
-    shape: Shape,
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl Subject {
-    fn is(&self, shape: Shape) -> Cel {
-        match (self.shape, shape) {
-            (Shape::Any, Shape::List) => holds!("type({self}) == list"),
-            (Shape::Any | Shape::NotList, Shape::Map) => holds!("type({self}) == map"),
-            (Shape::Any | Shape::NotList, Shape::Text) => holds!("type({self}) == string"),
-            (known, _) => Cel::Always(known == shape),
-        }
-    }
-
-    fn known_as(&self, shape: Shape) -> Self {
-        Self { text: self.text.clone(), shape }
-    }
-}
-
-/// Where in a filter a part is.
-#[derive(Clone)]
-struct Place {
-    root: &'static str,
-    /// Whether a match here keeps the event from being sent.
-    is_negated: bool,
-    /// The field that is being matched, unless that is the root.
-    key: Option<String>,
-    /// The loops around it.
-    levels: Vec<Level>,
-}
-
-#[derive(Clone)]
-struct Level {
-    key: Option<String>,
-    whole: Subject,
-    element: String,
-}
-
-impl Place {
-    fn negated(&self) -> Self {
-        Self { is_negated: !self.is_negated, ..self.clone() }
-    }
-
-    /// For a case whose verdict CEL cannot work out. Added with `||`, it has the event not sent.
-    fn doubt(&self, case: Cel) -> Cel {
-        if self.is_negated { case } else { Cel::Always(false) }
     }
 }
 

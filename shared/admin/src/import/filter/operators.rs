@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::cel::{self, Cel, all, any, holds, not};
-use super::{Outcome, Shape, Subject};
+use super::place::{Outcome, Shape, Subject};
 
 pub const NAMES: [&str; 11] =
     ["$eq", "$neq", "$gt", "$gte", "$lt", "$lte", "$in", "$nin", "$startsWith", "$endsWith", "$exist"];

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::cel::{self, Cel, all, any, holds, not};
 use super::operators::{is_number, sign};
-use super::{Outcome, Place, Shape, Subject};
+use super::place::{Outcome, Place, Shape, Subject};
 
 #[derive(PartialEq)]
 enum Step<'a> {
