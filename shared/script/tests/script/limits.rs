@@ -56,16 +56,15 @@ async fn a_transform_that_runs_away_fails_with_its_line() {
 async fn one_whose_steps_are_slow_is_not_waited_for_and_holds_up_no_other_event() {
     let script = "export default ({ body }) => {
         console.log('began');
-        const [text, until] = ['x'.repeat(8e6), Date.now() + body.ms];
-        while (Date.now() < until) text.indexOf('y');
+        Array.prototype.reverse.call({ length: body.length });
         return { body: 'done' };
     }";
     let scripts = landfall_script::load(&project("transform = 't.js'", script).environment(None).unwrap());
-    let run = async |id: &str, ms: u32| {
+    let run = async |id: &str, length: u64| {
         let event = Event { id: id.into(), ..event(JSON) };
-        scripts.transforms["app"].apply(&event, &format!(r#"{{"ms":{ms}}}"#).into()).await
+        scripts.transforms["app"].apply(&event, &format!(r#"{{"length":{length}}}"#).into()).await
     };
-    let slow = run("slow", 8000).await;
+    let slow = run("slow", 1 << 52).await;
     assert!(slow.result.unwrap_err().ends_with("it ran for more than 1 second"));
     assert!(slow.log == ["began"] && landfall_script::has_abandoned_a_run());
     assert!(run("slow", 0).await.result.unwrap_err().ends_with("that run has not ended"));
