@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use landfall_core::printable::inline;
-use landfall_gateway::store::TypedItem;
+use landfall_gateway::store::{OWNERS_PREFIX, TypedItem};
 use serde_json::Value;
 
 use crate::home;
@@ -28,7 +28,7 @@ pub async fn run(options: &Options, Args { pk, table }: Args) -> Result<()> {
     if let Some(table) = table {
         session.store.read_table(&table, print).await?;
     } else if let Some(pk) = pk {
-        ensure!(pk.starts_with("app#"), "the pk of your own items starts with app#");
+        ensure!(pk.starts_with(OWNERS_PREFIX), "the pk of your own items starts with {OWNERS_PREFIX}");
         session.store.read_partition(&pk, print).await?;
     }
     if is_empty {

@@ -22,9 +22,9 @@ pub const DEFAULT_ENVIRONMENT: &str = "default";
 /// What a project calls its configuration.
 pub const CONFIG_FILE: &str = "landfall.toml";
 /// With its attempt logs full, an event for this many destinations still fits a DynamoDB item.
-const MAX_DESTINATIONS: usize = 20;
+pub const MAX_DESTINATIONS: usize = 20;
 /// Each source takes at least eleven of a stack's 500 resources.
-const MAX_SOURCES: usize = 40;
+pub const MAX_SOURCES: usize = 40;
 /// `Fn::Or` joins at most ten conditions.
 const MAX_ENVIRONMENTS: usize = 10;
 

@@ -24,7 +24,7 @@ fn check_type(pattern: &Matcher, source: &Source) -> Result<(), String> {
 
 fn check_value(term: &Term<Selector>, source: &Source) -> Result<(), String> {
     let steps = term.subject.steps().unwrap_or_default();
-    if source.redact.0.iter().any(|path| path.hides(&steps)) && !term.accepts(&Selected::of_text(REDACTED)) {
+    if source.redact.hides(&steps) && !term.accepts(&Selected::of_text(REDACTED)) {
         return Err("the value is redacted before any filter sees it".into());
     }
     term.subject.check(&source.provider)

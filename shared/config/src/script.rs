@@ -9,9 +9,10 @@ use toml::Spanned;
 use crate::error::Mistake;
 use crate::values::ReadFile;
 
-const MAX_FILTER: usize = 16 * 1024;
+/// The most bytes of a filter.
+pub const MAX_FILTER: usize = 16 * 1024;
 /// Each attempt compiles it, within the transform's second.
-const MAX_TRANSFORM: usize = 1024 * 1024;
+pub const MAX_TRANSFORM: usize = 1024 * 1024;
 
 /// A CEL expression.
 #[derive(Clone, Debug)]

@@ -187,7 +187,7 @@ impl Schema {
             let keyword = cause.kind.keyword_path().map(|path| path.to_string()).unwrap_or_default();
             let location = cause.instance_location.to_string();
             let steps: Vec<_> = location.split('/').collect();
-            let is_hidden = |end: &usize| redacted.0.iter().any(|path| path.hides(&steps[1..*end]));
+            let is_hidden = |end: &usize| redacted.hides(&steps[1..*end]);
             let shown = steps[..(1..steps.len()).find(is_hidden).unwrap_or(steps.len())].join("/");
             format!("the body breaks the schema's {keyword:?} rule at {shown:?}")
         })

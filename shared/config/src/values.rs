@@ -10,7 +10,8 @@ use toml::Spanned;
 
 use crate::error::Mistake;
 
-const MAX_NAME: usize = 40;
+/// The most bytes of a name.
+pub const MAX_NAME: usize = 40;
 
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
@@ -49,12 +50,17 @@ pub(crate) fn distinct<'a>(names: impl Iterator<Item = &'a Spanned<Name>>) -> Re
     let mut seen = std::collections::BTreeMap::new();
     for name in names {
         let text = &name.get_ref().0;
-        if let Some(other) = seen.insert(text.replace(['-', '_'], "").to_lowercase(), text) {
+        if let Some(other) = seen.insert(bare_name(text), text) {
             let message = format!("{text:?} and {other:?} differ only in case or punctuation; rename one");
             return Err(Mistake::at(name, message));
         }
     }
     Ok(())
+}
+
+/// A name without its case and its punctuation, which no two may share.
+pub fn bare_name(name: &str) -> String {
+    name.replace(['-', '_'], "").to_lowercase()
 }
 
 /// A name as it ends a variable's.

@@ -60,7 +60,7 @@ pub use handshake::HandshakeRequest;
 pub use locator::Locator;
 pub use order::{NoPosition, Position};
 pub use predicate::{Matcher, Predicate, Selected, Term};
-pub use provider::Provider;
+pub use provider::{OUR_PREFIXES, Provider};
 pub use redact::{REDACTED, RedactedPath, Redaction, Unstructured};
 pub use reply::Reply;
 pub use request::Request;

@@ -17,6 +17,9 @@ use crate::{
     Scheme, Split, Volatile,
 };
 
+/// No header of a provider's or a transform's may start with these. Svix's library reads its own in preference to ours.
+pub const OUR_PREFIXES: [&str; 2] = ["landfall-", "svix-"];
+
 /// A vendor's webhook scheme, with one source's settings.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -140,10 +143,7 @@ impl Provider {
         if self.holds_secret(&Field::Header(name.clone())) {
             return Err(format!("{name} holds a signature or a token, and those are never stored; remove it"));
         }
-        // Svix's library reads its own headers in preference to the ones that we sign.
-        if TRANSPORT.contains(&name.as_str())
-            || ["landfall-", "svix-"].iter().any(|ours| name.as_str().starts_with(ours))
-        {
+        if TRANSPORT.contains(&name.as_str()) || OUR_PREFIXES.iter().any(|ours| name.as_str().starts_with(ours)) {
             return Err(format!("{name} would break the request to a destination; remove it"));
         }
         Ok(())

@@ -77,7 +77,7 @@ impl RedactedPath {
     }
 
     /// Whether the value at `steps` is redacted, or is inside one that is.
-    pub fn hides(&self, steps: &[&str]) -> bool {
+    fn hides(&self, steps: &[&str]) -> bool {
         self.0.len() <= steps.len() && self.meets(steps)
     }
 
@@ -109,6 +109,11 @@ impl Redaction {
     /// Whether it takes nothing out.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it takes out the value at `steps`, or one that this is inside.
+    pub fn hides(&self, steps: &[&str]) -> bool {
+        self.0.iter().any(|path| path.hides(steps))
     }
 
     /// Whether `locator` reads any part of a value that it takes out.
@@ -198,10 +203,11 @@ fn in_form(content_type: &str, body: &[u8], paths: &[Steps<'_>]) -> Option<Vec<E
             continue;
         }
         rest.extend(paths.iter().filter(|_| **name == *WRAPPER));
-        let value = if is_encoded { form::decode(written) } else { (*written).into() };
         if rest.is_empty() {
             continue;
-        } else if !json::is_valid(json::without_mark(&value)) {
+        }
+        let value = if is_encoded { form::decode(written) } else { (*written).into() };
+        if !json::is_valid(json::without_mark(&value)) {
             // In JSON that is broken, there is no telling where the values are.
             edits.extend(value.trim_ascii_start().starts_with(b"{").then(|| (at, REDACTED.into())));
             continue;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-const LONGEST: usize = 40;
+use landfall_config::{MAX_NAME, bare_name};
 
 /// The names that are taken.
 #[derive(Default)]
@@ -10,7 +10,7 @@ pub struct Names(BTreeSet<String>);
 
 impl Names {
     pub fn new<'a>(taken: impl Iterator<Item = &'a String>) -> Self {
-        Self(taken.map(|name| essence(name)).collect())
+        Self(taken.map(|name| bare_name(name)).collect())
     }
 
     pub fn count(&self) -> usize {
@@ -21,16 +21,16 @@ impl Names {
     pub fn next(&self, wanted: &str) -> String {
         let (base, mut number) = (valid(wanted), 1);
         let mut name = base.clone();
-        while self.0.contains(&essence(&name)) {
+        while self.0.contains(&bare_name(&name)) {
             number += 1;
             let suffix = format!("-{number}");
-            name = format!("{}{suffix}", &base[..base.len().min(LONGEST - suffix.len())]);
+            name = format!("{}{suffix}", &base[..base.len().min(MAX_NAME - suffix.len())]);
         }
         name
     }
 
     pub fn take(&mut self, name: &str) {
-        self.0.insert(essence(name));
+        self.0.insert(bare_name(name));
     }
 }
 
@@ -38,10 +38,6 @@ impl Names {
 pub fn valid(wanted: &str) -> String {
     let words = wanted.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
     let plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    let name: String = plain.chars().skip_while(|c| !c.is_ascii_alphanumeric()).take(LONGEST).collect();
+    let name: String = plain.chars().skip_while(|c| !c.is_ascii_alphanumeric()).take(MAX_NAME).collect();
     if name.is_empty() { "unnamed".into() } else { name }
-}
-
-fn essence(name: &str) -> String {
-    name.replace(['-', '_'], "").to_lowercase()
 }

@@ -1,5 +1,6 @@
 //! A connection as a destination of Landfall's, which has one filter, one transform and one schedule.
 
+use landfall_config::MAX_FILTER;
 use serde_json::Value;
 use toml_edit::{Array, Table, value};
 
@@ -12,7 +13,6 @@ use super::report::Findings;
 use super::source::Inlet;
 use super::transform::{self, Transform};
 
-const LONGEST_FILTER: usize = 16 * 1024;
 const WRITE_FILTER: &str = "write it in place of false in the filter: see docs/guides/filters.md";
 
 /// One connection, or several that differ only in their source.
@@ -188,7 +188,7 @@ fn has_credential(filter: &Value) -> bool {
 fn joined(filters: Vec<Option<Cel>>, findings: &mut Findings) -> Option<String> {
     let condition = filter::all(filters.into_iter().map(|filter| filter.unwrap_or_else(|| Cel::Test("false".into()))));
     let text = (condition != Cel::Always(true)).then(|| condition.write())?;
-    if text.len() >= LONGEST_FILTER {
+    if text.len() >= MAX_FILTER {
         findings.disable("its filter takes more than 16 KiB as CEL", WRITE_FILTER);
         return Some("false".into());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use landfall_config::{ScriptError, Source};
+use landfall_config::{MAX_DESTINATIONS, MAX_SOURCES, ScriptError, Source};
 use landfall_providers::{Provider, Scheme};
 use serde_json::Value;
 use toml_edit::value;
@@ -16,8 +16,6 @@ use super::route::{self, Route};
 use super::source::{self, Inlet};
 use crate::Result;
 
-const MOST_SOURCES: usize = 40;
-const MOST_DESTINATIONS: usize = 20;
 const SECOND_PROJECT: &str = "import the rest into a second project";
 
 pub struct Tables<'a> {
@@ -100,8 +98,8 @@ impl<'a> Tables<'a> {
         }
         *findings = of_new;
         let (table, name) = (table?, names.next(&wanted));
-        if names.count() >= MOST_SOURCES {
-            findings.leave_out(format!("a project has at most {MOST_SOURCES} sources"), SECOND_PROJECT);
+        if names.count() >= MAX_SOURCES {
+            findings.leave_out(format!("a project has at most {MAX_SOURCES} sources"), SECOND_PROJECT);
             return None;
         }
         source::note_differences(source, &table, findings);
@@ -176,10 +174,10 @@ impl<'a> Tables<'a> {
                     format!("{}-{}", name_of(route.destination), own.unwrap_or(&route.sources[0]))
                 }
             });
-            if names.count() >= MOST_DESTINATIONS && !route.findings.has(Effect::LeftOut) {
+            if names.count() >= MAX_DESTINATIONS && !route.findings.has(Effect::LeftOut) {
                 route
                     .findings
-                    .leave_out(format!("a project has at most {MOST_DESTINATIONS} destinations"), SECOND_PROJECT);
+                    .leave_out(format!("a project has at most {MAX_DESTINATIONS} destinations"), SECOND_PROJECT);
             }
             if !earlier.is_empty() && pace::is_limited(route.destination) {
                 let others = Vec::from_iter(earlier).join(", ");

@@ -1,12 +1,11 @@
 //! A transformation, whose code is kept as it is. What it reads is found in its text, so an alias can hide some.
 
+use landfall_config::MAX_TRANSFORM;
 use serde_json::Value;
 
 use super::export::{Export, name_of};
 use super::report::Findings;
 use super::source::Inlet;
-
-const LARGEST: usize = 1024 * 1024;
 
 #[derive(Clone, PartialEq)]
 pub struct Transform {
@@ -24,7 +23,7 @@ pub fn read(rule: &Value, export: &Export, inlet: &mut Inlet, findings: &mut Fin
         );
         return None;
     };
-    if code.len() > LARGEST {
+    if code.len() > MAX_TRANSFORM {
         findings.leave_out("its transformation is larger than 1 MiB", "make it smaller, and import again");
         return None;
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use url::Url;
 
-use super::keys::{Keys, is_region};
+use super::keys::{Keys, region};
 use crate::error::{Mistake, unknown};
 
 /// The action that a signed POST to each service needs.
@@ -125,13 +125,11 @@ fn oauth2(raw: RawOAuth2, allow_private: bool) -> Result<AuthConfig, Mistake> {
 }
 
 fn sigv4(raw: RawSigV4, url: &Url) -> Result<AuthConfig, Mistake> {
-    let (service, region) = (raw.service.get_ref().trim(), raw.region.get_ref().trim());
+    let service = raw.service.get_ref().trim();
     if service.is_empty() || !service.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-') {
         return Err(Mistake::at(&raw.service, "service must be a signing name, such as \"execute-api\" or \"lambda\""));
     }
-    if !is_region(region) {
-        return Err(Mistake::at(&raw.region, "region must be like \"us-east-1\""));
-    }
+    let region = region(&raw.region)?;
     let resources = match &raw.resource {
         Some(written) if action(service).is_none() => {
             let known = ACTIONS.map(|(service, _)| service).join(", ");

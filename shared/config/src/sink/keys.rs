@@ -58,6 +58,11 @@ pub(super) fn is_region(name: &str) -> bool {
     name.split('-').count() >= 3 && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
+pub(super) fn region(written: &Spanned<String>) -> Result<&str, Mistake> {
+    let name = written.get_ref().trim();
+    if is_region(name) { Ok(name) } else { Err(Mistake::at(written, "region must be like \"us-east-1\"")) }
+}
+
 /// Allows `actions` on a destination's `kms_key`, if it has one.
 pub(super) fn key_grant(key: &Option<String>, actions: &[&'static str]) -> Option<Grant> {
     key.as_ref().map(|key| Grant::new(actions, [Resource::named("kms", "key/", key)]))

@@ -3,7 +3,7 @@
 use landfall_deploy::plan::{Grant, Resource};
 
 use super::SinkSettings;
-use super::keys::{Keys, is_region, key_grant};
+use super::keys::{Keys, key_grant, region};
 use crate::error::Mistake;
 
 pub(super) const TYPE: &str = "s3";
@@ -42,11 +42,7 @@ pub(super) fn read(keys: &Keys<'_>) -> Result<S3Config, Mistake> {
             ));
         }
     }
-    let region = keys.get::<String>("region")?;
-    if let Some(region) = region.as_ref().filter(|region| !is_region(region.get_ref().trim())) {
-        return Err(Mistake::at(region, "region must be like \"us-east-1\""));
-    }
-    let region = region.map(|region| region.get_ref().trim().into());
+    let region = keys.get("region")?.as_ref().map(region).transpose()?.map(Into::into);
     Ok(S3Config { bucket: bucket.into(), prefix, region, kms_key: keys.kms_key()? })
 }
 

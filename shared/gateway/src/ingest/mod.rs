@@ -126,11 +126,11 @@ impl Ingest {
 
     /// Ingest over `services`.
     pub fn new(services: &Services) -> Self {
-        let Services { config, store, queue, meter, .. } = services.clone();
+        let Services { config, store, secrets, queue, meter, .. } = services.clone();
         Self {
             config,
             store,
-            secrets: services.secrets.clone(),
+            secrets,
             verifier: Verifier::new(services),
             writer: EventWriter::new(services),
             queue,

@@ -7,7 +7,7 @@ use http::HeaderName;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, USER_AGENT};
 use landfall_config::sink::SinkConfig;
 use landfall_core::event::Event;
-use landfall_providers::OUR_HEADERS;
+use landfall_providers::{OUR_HEADERS, OUR_PREFIXES};
 use url::Url;
 
 use crate::scripts::Returned;
@@ -27,8 +27,6 @@ const TRANSPORT: [&str; 9] = [
     "upgrade",
     "proxy-authorization",
 ];
-/// Svix's library reads its own headers in preference to the ones that we sign.
-const OUR_PREFIXES: [&str; 2] = ["landfall-", "svix-"];
 
 /// What is sent in place of what was received.
 pub(crate) struct Reshaped {

@@ -12,11 +12,12 @@ use landfall_providers::json;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::store::OWNERS_PREFIX;
+
 /// A transaction takes 100, and the record and the watermark are two.
 pub(super) const MAX_WRITES: usize = 98;
 /// What a function may return. A transaction takes 4 MB, without JSON's own bytes.
 pub(super) const MAX_ANSWER: usize = 6 * 1024 * 1024;
-const OWNERS_PREFIX: &str = "app#";
 /// In Landfall's table, the last has an item deleted, and the others are the keys of the indexes of events.
 const RESERVED: [&str; 5] = ["shard", "due", "received", "open", "expires"];
 

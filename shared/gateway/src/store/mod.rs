@@ -23,7 +23,7 @@ pub use documents::Document;
 pub(crate) use items::CONFLICT_SHARDS;
 pub use keys::DocumentKey;
 pub(crate) use keys::{Claim, HOLD_SHARDS};
-pub use owners::TypedItem;
+pub use owners::{OWNERS_PREFIX, TypedItem};
 pub(crate) use records::Replaced;
 pub use records::{Unreadable, pass_over};
 pub use table::Store;

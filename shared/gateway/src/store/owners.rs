@@ -10,6 +10,9 @@ use super::Store;
 use super::items::text;
 use super::unknown::Item;
 
+/// What the `pk` of the owner's items starts with, in this table.
+pub const OWNERS_PREFIX: &str = "app#";
+
 /// An item in DynamoDB's JSON, where each value has its type.
 pub type TypedItem = Map<String, Value>;
 

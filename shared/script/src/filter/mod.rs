@@ -102,7 +102,7 @@ fn never_found(read: &Read, source: &Source) -> Option<String> {
         ["body", ref path @ ..] => {
             // Whether it is there still shows, unless it is inside a redacted value.
             let hidden = &path[..path.len().saturating_sub(read.is_presence.into())];
-            source.redact.0.iter().any(|it| it.hides(hidden)).then(|| "it is redacted before any filter sees it".into())
+            source.redact.hides(hidden).then(|| "it is redacted before any filter sees it".into())
         }
         _ => None,
     }

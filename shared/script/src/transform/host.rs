@@ -28,7 +28,7 @@ pub fn install<'js>(cx: &Ctx<'js>, env: &BTreeMap<String, String>, log: Log) -> 
             if name == "numbers" { include_str!("numbers.js") } else { include_str!("globals.js") },
         )
     });
-    offer!("log", move |Rest(values): Rest<Value<'js>>| log.add(|| Ok::<_, rquickjs::Error>(describe_all(&values))));
+    offer!("log", move |Rest(values): Rest<Value<'js>>| log.add(|| describe_all(&values)));
     offer!("arePlain", |json: Value<'js>| text(&json).map(|json| json_text::are_plain(json.as_bytes())));
     offer!("encode", |cx: Ctx<'js>, value: Value<'js>| TypedArray::<u8>::new_copy(cx, text(&value)?));
     offer!("decode", |digits: String| String::from_utf8_lossy(&hex::decode(digits).unwrap_or_default()).into_owned());

@@ -30,8 +30,8 @@ impl Log {
     }
 
     /// Adds the line that `write` gives. That may log too, and is not called once there is no room.
-    pub fn add<E>(&self, write: impl FnOnce() -> Result<String, E>) -> Result<(), E> {
-        let text = if self.room() > 0 { write()? } else { String::new() };
+    pub fn add(&self, write: impl FnOnce() -> String) {
+        let text = if self.room() > 0 { write() } else { String::new() };
         let room = self.room().min(MAX_LINE);
         let line = safe(&inline(shorten(&text, room + 4)));
         match room {
@@ -39,7 +39,6 @@ impl Log {
             _ if line.len() > room => self.lock().kept.push(format!("{}…", shorten(&line, room))),
             _ => self.lock().kept.push(line),
         }
-        Ok(())
     }
 
     pub fn lines(&self) -> Vec<String> {
