@@ -22,8 +22,8 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    backfill, build, check, console, destinations, dev, dlq, doctor, events, import, init, items, listen, payouts,
-    providers, recipe, register, replay, rows, secret, send, setup, store, trial, verify,
+    backfill, build, check, console, destinations, dev, dlq, doctor, entities, events, import, init, items, listen,
+    payouts, providers, recipe, register, replay, rows, secret, send, setup, store, trial, verify,
 };
 use options::Options;
 
@@ -57,6 +57,9 @@ enum Command {
     /// List, show and export events
     #[command(subcommand)]
     Events(events::Command),
+    /// See the entities whose events wait behind an older one, and reset an entity's position
+    #[command(subcommand)]
+    Entities(entities::Command),
     /// Start a new retry cycle for failed deliveries
     Replay(replay::Args),
     /// See, pause, resume and test destinations, and manage their secrets
@@ -120,6 +123,7 @@ impl Command {
         matches!(
             self,
             Self::Events(_)
+                | Self::Entities(_)
                 | Self::Replay(_)
                 | Self::Destinations(destinations::Command::List)
                 | Self::Verify(_)
@@ -162,6 +166,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Verify(args) => verify::run(&options, args).await,
         Command::Try(args) => trial::run(&options, args).await,
         Command::Events(command) => events::run(&options, command).await,
+        Command::Entities(command) => entities::run(&options, command).await,
         Command::Replay(args) => replay::run(&options, args).await,
         Command::Destinations(command) => destinations::run(&options, command).await,
         Command::Register(args) => register::register(&options, args).await,

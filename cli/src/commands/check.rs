@@ -51,10 +51,14 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         let mut text = format!("source {name} ({provider})");
         let redacted: Vec<_> = source.redact.0.iter().map(ToString::to_string).collect();
         text.extend((is_enabled && !redacted.is_empty()).then(|| format!(", without {}", redacted.join(", "))));
-        text.extend(routes.iter().map(|to| format!("\n  → {}: {}", to.name, to.describe_filters())));
+        for to in &routes {
+            text += &format!("\n  → {}: {}", to.name, to.describe_filters());
+            text.extend(to.describe_order(source).map(|order| format!("\n      {order}")));
+        }
         text.extend(routes.is_empty().then_some(if is_enabled { "\n  routes nowhere" } else { " is disabled" }));
         let names: Vec<_> = routes.iter().map(|to| &to.name).collect();
-        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted});
+        let order = source.provider.order.as_ref().map(ToString::to_string);
+        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted, "order": order});
         report(json, &row, &text)?;
     }
     Ok(if json { Ok(()) } else { say("") }?)
@@ -80,6 +84,8 @@ fn print_destinations(config: &Config, json: bool) -> Result<()> {
             "transform": destination.transform.as_ref().map(|script| &script.path),
             "auth": sink.http().and_then(|http| http.auth.as_ref()).map(|auth| auth.kind()),
             "commits": sink.commits_writes(),
+            "in_order": destination.in_order,
+            "settle_seconds": destination.settle.map(|settle| settle.as_secs_f64()),
         });
         let state = if is_enabled { format!(": {} {}", sink.kind(), sink.target()) } else { " is disabled".into() };
         report(json, &row, &format!("destination {name}{state}"))?;

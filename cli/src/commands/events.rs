@@ -3,9 +3,10 @@
 use anyhow::Result;
 use landfall_admin::conflicts::{self, ConflictRow, Promotion};
 use landfall_admin::views::{
-    Content, EventContents, EventDetails, EventRow, ID_MISSING, attempt_summary, status_label,
+    Content, EventContents, EventDetails, EventRow, ID_MISSING, attempt_summary, order_summary, status_label,
 };
 use landfall_admin::{Session, events};
+use landfall_core::order::OrderKey;
 use landfall_core::printable::inline;
 use landfall_core::record::Record;
 use landfall_gateway::ops::Direction;
@@ -142,7 +143,7 @@ async fn export(session: &Session, Listed { selection, destination }: &Listed) -
 }
 
 fn describe(record: &Record, body: &Content) -> String {
-    let event = &record.event;
+    let (event, order_key) = (&record.event, record.event.order.of_source());
     let mut lines = Vec::new();
     for (name, value) in [
         ("id", Some(event.id.clone())),
@@ -152,6 +153,8 @@ fn describe(record: &Record, body: &Content) -> String {
         ("received", Some(event.received_at.to_string())),
         ("occurred", event.occurred_at.clone()),
         ("sequence", event.sequence.clone()),
+        ("entity", order_key.ok().map(|key| key.entity_label().into())),
+        ("position", Some(order_key.map_or_else(|why| format!("none, since {why}"), OrderKey::position_label))),
         ("query", event.query.clone()),
         ("origin", event.origin.map(|origin| origin.name().into())),
         ("repeats", event.repeats.as_ref().map(|first| format!("the signed bytes of {first}"))),
@@ -170,6 +173,7 @@ fn describe(record: &Record, body: &Content) -> String {
     for (name, delivery) in &record.deliveries {
         let id = delivery.webhook_id(&record.key, name);
         lines.push(format!("\n{name}: {} (webhook-id {id})", status_label(delivery)));
+        lines.extend(event.order.of_destination(name).map(|own| format!("  order: {}", order_summary(own))));
         for attempt in &delivery.attempts {
             lines.push(format!("  {}  {}", attempt.at, attempt_summary(attempt)));
             lines.extend(attempt.outcome.log.iter().map(|line| format!("    log: {line}")));

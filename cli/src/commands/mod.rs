@@ -11,6 +11,7 @@ pub mod dev;
 mod dismiss;
 pub mod dlq;
 pub mod doctor;
+pub mod entities;
 pub mod events;
 pub mod import;
 pub mod init;

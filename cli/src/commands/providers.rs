@@ -60,6 +60,8 @@ fn block(facts: &Facts) -> String {
         ("Distinct", &facts.distinct.join(", ")),
         ("Id signed", &facts.id_signed.into()),
         ("Type", &facts.event_type),
+        ("Order", &facts.order_note),
+        ("", &facts.order.as_ref().map(|order| format!("order = {order}")).unwrap_or_default()),
         ("Headers", &facts.headers.join(", ")),
         ("Replays", &facts.replays),
         ("Retries", &facts.retries),
@@ -76,12 +78,14 @@ fn markdown(facts: &Facts) -> String {
     let code =
         |locator: &str| locator.split('|').map(|part| format!("`{}`", part.trim())).collect::<Vec<_>>().join(", else ");
     let list = |values: &[String]| values.iter().map(|value| code(value)).collect::<Vec<_>>().join(", ");
+    let order = facts.order.as_ref().map(|order| format!(" In full: `order = {order}`")).unwrap_or_default();
     let lines = [
         ("Secret", facts.secret.clone()),
         ("Signed", facts.signed.clone()),
         ("Id", code(&facts.id)),
         ("Type", code(&facts.event_type)),
         ("Distinct", list(&facts.distinct)),
+        ("Order", facts.order_note.clone() + &order),
         ("Headers", if facts.headers.is_empty() { "none of its own".into() } else { list(&facts.headers) }),
         ("Id signed", facts.id_signed.into()),
         ("Replays", facts.replays.clone()),

@@ -39,7 +39,7 @@ pub struct Args {
     /// Send with a new webhook-id, to get past the destination's own deduplication
     #[arg(long)]
     new_id: bool,
-    /// Send an older event marked stale, where the destination would skip it
+    /// Send an older event marked stale, where the destination would skip it or has
     #[arg(long)]
     send_stale: bool,
     /// Take only pending deliveries that wait for a retry, a 429 or a rate that has changed, and make them due now
@@ -142,7 +142,7 @@ fn note_omissions(session: &Session, tally: &Tally, has_replayed: bool) {
     }
     if tally.skipped > 0 {
         let deliveries = count(tally.skipped, "delivery", "deliveries");
-        note(&format!("{deliveries} will be skipped as stale, and not sent. To send one, add --force --send-stale"));
+        note(&format!("{deliveries} will be skipped as stale, and not sent. To send one, add --send-stale"));
     }
 }
 

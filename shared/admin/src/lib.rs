@@ -11,6 +11,7 @@ pub mod dead_letters;
 pub mod destinations;
 pub mod dismiss;
 pub mod doctor;
+pub mod entities;
 mod error;
 pub mod events;
 mod home;

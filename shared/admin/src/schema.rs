@@ -10,7 +10,7 @@ use crate::doctor::CheckRow;
 use crate::listen::Copied;
 use crate::register::{Subscribed, TestLog};
 use crate::trial::TrialRow;
-use crate::views::{Affected, DestinationRow, EventDetails, EventRow};
+use crate::views::{Affected, DestinationRow, EntityRow, EventDetails, EventRow, ResetRow};
 
 /// One schema whose `$defs` describe each row.
 pub fn json_schema() -> Value {
@@ -21,6 +21,8 @@ pub fn json_schema() -> Value {
         generator.subschema_for::<ConflictRow>(),
         generator.subschema_for::<Affected>(),
         generator.subschema_for::<DestinationRow>(),
+        generator.subschema_for::<EntityRow>(),
+        generator.subschema_for::<ResetRow>(),
         generator.subschema_for::<CheckRow>(),
         generator.subschema_for::<DeadLetterRow>(),
         generator.subschema_for::<Subscribed>(),

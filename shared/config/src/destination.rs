@@ -10,9 +10,10 @@ use toml::de::DeTable;
 
 use crate::error::{Mistake, unknown};
 use crate::filter::{self, EventType, Pattern};
+use crate::order::{self, OrderChoice};
 use crate::script::{Expression, Script};
 use crate::sink::SinkConfig;
-use crate::values::{DAY, ReadFile, SECOND, Span, count_in, duration_in};
+use crate::values::{DAY, MINUTE, ReadFile, SECOND, Span, count_in, duration_in};
 use crate::{Rate, SecretName, Source};
 
 /// The destination that `--forward-to` stands for.
@@ -48,6 +49,12 @@ pub struct Destination {
     pub timeout: Duration,
     /// What happens to an event that is older than one already sent.
     pub stale: Stale,
+    /// Which order it keeps.
+    pub order: OrderChoice,
+    /// Whether an entity's later events wait while an earlier one is retried or has failed.
+    pub in_order: bool,
+    /// How long an ordered event waits after its receipt, for older ones to come.
+    pub settle: Option<Duration>,
     /// How often attempts may start.
     pub rate: Option<Rate>,
     /// How many attempts may run at once.
@@ -80,6 +87,9 @@ impl Destination {
             retry: DEFAULT_RETRY_SECONDS.map(Duration::from_secs).into(),
             timeout: DEFAULT_TIMEOUT,
             stale: Stale::default(),
+            order: OrderChoice::default(),
+            in_order: false,
+            settle: None,
             rate: None,
             max_in_flight: None,
         }
@@ -91,7 +101,7 @@ impl Destination {
     }
 }
 
-const SHARED_KEYS: [&str; 14] = [
+const SHARED_KEYS: [&str; 17] = [
     "type",
     "enabled",
     "sources",
@@ -104,6 +114,9 @@ const SHARED_KEYS: [&str; 14] = [
     "retry",
     "timeout",
     "stale",
+    "order",
+    "in_order",
+    "settle",
     "rate",
     "max_in_flight",
 ];
@@ -128,6 +141,10 @@ pub(crate) struct RawDestination {
     timeout: Option<Spanned<Span>>,
     #[serde(default)]
     stale: Stale,
+    order: Option<Spanned<toml::Value>>,
+    #[serde(default)]
+    in_order: bool,
+    settle: Option<Spanned<Span>>,
     rate: Option<Rate>,
     max_in_flight: Option<Spanned<i64>>,
 }
@@ -180,6 +197,14 @@ impl RawDestination {
         };
         destination.tests = self.tests;
         destination.stale = self.stale;
+        if let Some(value) = &self.order {
+            let own = sources.values().filter(|source| destination.takes_source(&source.name));
+            destination.order = order::of_destination(value, own)?;
+        }
+        destination.in_order = self.in_order;
+        // With "0s" an environment turns the base's off.
+        let settle = self.settle.map(|settle| duration_in("settle", &settle, Duration::ZERO..=15 * MINUTE));
+        destination.settle = settle.transpose()?.filter(|settle| !settle.is_zero());
         destination.rate = self.rate;
         destination.max_in_flight = count_in("max_in_flight", self.max_in_flight, 1..=1000)?;
         Ok(destination)

@@ -1,10 +1,11 @@
 //! The keys of a source that choose its provider, or describe or adjust it.
 
-use landfall_providers::{Batch, Case, Handshake, Header, Locator, OneOrMore, Order, Provider, Scheme, Split, catalog};
+use landfall_providers::{Batch, Case, Handshake, Header, Locator, OneOrMore, Provider, Scheme, Split, catalog};
 use toml::Spanned;
 use url::Url;
 
 use crate::error::{Mistake, unknown};
+use crate::order;
 use crate::source::RawSource;
 use crate::values::{DAY, SECOND, duration_in};
 
@@ -110,10 +111,7 @@ impl RawSource {
         provider.event_type = event_type?.or(provider.event_type.take());
         provider.occurred_at = occurred_at?.or(provider.occurred_at.take());
         provider.sequence = sequence?.or(provider.sequence.take());
-        if let Some(value) = &self.order {
-            provider.order = order(value)?;
-        }
-        Ok(())
+        self.order.as_ref().map_or(Ok(()), |value| order::lay_over(provider, value))
     }
 
     fn lay_distinct(&self, provider: &mut Provider) -> Result<(), Mistake> {
@@ -241,19 +239,4 @@ fn endpoint_id(value: &Spanned<String>, provider: &Provider) -> Result<String, M
         ));
     }
     Ok(id.into())
-}
-
-fn order(value: &Spanned<toml::Value>) -> Result<Option<Order>, Mistake> {
-    if value.get_ref().as_bool() == Some(false) {
-        return Ok(None);
-    }
-    let by = value.get_ref().get("by").and_then(toml::Value::as_array).into_iter().flatten();
-    for locator in value.get_ref().get("entity").into_iter().chain(by) {
-        Locator::try_from(locator.clone()).map_err(|problem| Mistake::at(value, problem))?;
-    }
-    let order = value.get_ref().clone().try_into::<Order>().ok().filter(|order| (1..=4).contains(&order.by.len()));
-    order.map(Some).ok_or_else(|| {
-        let form = "{ entity = \"results.0.id\", by = [\"createdAt\"] }";
-        Mistake::at(value, format!("order must be false, or like {form} with one to four values in by"))
-    })
 }

@@ -10,7 +10,9 @@ pub(crate) fn read(paths: Vec<Spanned<RedactedPath>>, provider: &Provider) -> Re
     let cases = || provider.cases.iter();
     let ids = cases().map(|case| &case.id).chain([&provider.id]).flatten().map(|it| ("id", "set id", it));
     let types = cases().map(|case| &case.event_type).chain([&provider.event_type]).flatten();
-    let positions = provider.order.iter().flat_map(|order| &order.by).map(|it| ("position", "change order", it));
+    // A default order gives way, and places no event.
+    let chosen = provider.order.iter().filter(|_| provider.order_may_skip);
+    let positions = chosen.flat_map(|order| &order.by).map(|it| ("position", "change order", it));
     let stored: Vec<_> = ids.chain(types.map(|it| ("type", "set type", it))).chain(positions).collect();
     for written in &paths {
         let path = written.get_ref();

@@ -14,6 +14,8 @@ use crate::values::{DAY, MINUTE, Span, count_in, duration_in};
 const DEFAULT_CONCURRENCY: u32 = 4;
 /// Under the default schedule, four attempts have failed by then.
 const DEFAULT_MAX_PENDING_AGE: Duration = Duration::from_secs(60 * 60);
+/// Under the default schedule, the event in front has failed three times by then.
+const DEFAULT_MAX_BLOCKED_AGE: Duration = Duration::from_secs(15 * 60);
 /// AWS allows 50, and SAM and `sam deploy --tags` add their own.
 const MAX_TAGS: usize = 40;
 
@@ -32,6 +34,8 @@ pub struct Stack {
     pub alarm_email: Option<String>,
     /// How long a delivery may be pending before that raises an alarm.
     pub max_pending_age: Duration,
+    /// How long `in_order` may keep a delivery behind another before that raises an alarm.
+    pub max_blocked_age: Duration,
     /// What the functions run on. With none, SAM's parameter decides.
     pub architecture: Option<Architecture>,
     /// The tags of each resource that takes them.
@@ -71,6 +75,7 @@ pub(crate) struct RawStack {
     function_urls: Option<bool>,
     alarm_email: Option<Spanned<String>>,
     max_pending_age: Option<Spanned<Span>>,
+    max_blocked_age: Option<Spanned<Span>>,
     architecture: Option<Spanned<String>>,
     #[serde(default)]
     tags: BTreeMap<String, Spanned<String>>,
@@ -87,7 +92,9 @@ impl RawStack {
             return Err(Mistake::at(vpc, "vpc needs subnets = [\"subnet-…\"] and security_groups = [\"sg-…\"]"));
         }
         let concurrency = count_in("processor_concurrency", self.processor_concurrency, 2..=1000)?;
-        let age = self.max_pending_age.map(|age| duration_in("max_pending_age", &age, MINUTE..=30 * DAY));
+        let age = |key, age: Option<Spanned<Span>>, default| {
+            age.map_or(Ok(default), |age| duration_in(key, &age, MINUTE..=30 * DAY))
+        };
         let architecture = |name: Spanned<String>| name.get_ref().parse().map_err(|why: &str| Mistake::at(&name, why));
         let boundary = |value| arn("permissions_boundary", &value, "iam", "policy");
         Ok(Stack {
@@ -96,7 +103,8 @@ impl RawStack {
             adopt: self.adopt.as_ref().map(adopted).transpose()?,
             function_urls: self.function_urls,
             alarm_email: self.alarm_email.as_ref().map(email).transpose()?,
-            max_pending_age: age.unwrap_or(Ok(DEFAULT_MAX_PENDING_AGE))?,
+            max_pending_age: age("max_pending_age", self.max_pending_age, DEFAULT_MAX_PENDING_AGE)?,
+            max_blocked_age: age("max_blocked_age", self.max_blocked_age, DEFAULT_MAX_BLOCKED_AGE)?,
             architecture: self.architecture.map(architecture).transpose()?,
             tags: tags(self.tags)?,
             permissions_boundary: self.permissions_boundary.map(boundary).transpose()?,

@@ -4,7 +4,8 @@ use std::fmt;
 
 use landfall_providers::{Matcher, Scheme, Selected, Selector, Term};
 
-use crate::{Config, Destination, Source, Stale, filter};
+use crate::routing::joined;
+use crate::{Config, Destination, OrderChoice, Source, Stale, filter};
 
 /// Something in the configuration that its owner should look at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +43,11 @@ impl Config {
         if provider.tolerance.is_some() && !provider.schemes.iter().any(Scheme::signs_time) {
             messages.push("tolerance has no effect, since its requests have no signed time".into());
         }
+        if provider.order.as_ref().is_some_and(|order| source.redacts_position(order)) {
+            let fix = "redact less, or write an order of your own or order = false";
+            messages
+                .push(format!("its events have no position, since redact takes a value of the default order; {fix}"));
+        }
         if source.api_url.is_some() && !["cleff", "properly"].contains(&provider.name) {
             messages.push("api_url has no effect, since only Cleff's and Properly's APIs are called".into());
         }
@@ -52,12 +58,15 @@ impl Config {
         let (sources, mut messages) = (self.sources_of(destination).collect::<Vec<_>>(), Vec::new());
         if sources.is_empty() {
             messages.push("no enabled source routes to it".into());
-        } else if destination.stale == Stale::Skip && sources.iter().all(|source| source.provider.order.is_none()) {
-            messages.push("stale = \"skip\" has no effect, since none of its sources has an order".into());
+        } else {
+            messages.extend(of_order(destination, &sources));
         }
         for source in destination.sources.iter().flatten().filter_map(|name| self.sources.get(name)) {
             let reason = destination.check_source(source).err();
             messages.extend(reason.map(|reason| format!("it gets no event of {}: {reason}", source.name)));
+        }
+        if destination.settle.is_some_and(|settle| settle >= self.stack.max_pending_age) {
+            messages.push("each event will raise an alarm, since settle is no less than max_pending_age".into());
         }
         if destination.tests && !destination.sink.commits_writes() {
             messages.push("tests has no effect, since only a destination that commits writes is spared tests".into());
@@ -72,6 +81,41 @@ impl Config {
         messages.extend(destination.values.terms.iter().filter_map(of_filter));
         messages
     }
+}
+
+fn of_order(destination: &Destination, sources: &[&Source]) -> Vec<String> {
+    let (ordered, unordered): (Vec<&Source>, Vec<_>) =
+        sources.iter().partition(|it| destination.order_of(it).is_some());
+    let names = |sources: &[&Source]| joined(sources.iter().map(|source| &source.name));
+    let (skips, mut messages) = (destination.stale == Stale::Skip, Vec::new());
+    let lack = match destination.order {
+        OrderChoice::Off => "it has order = false",
+        _ => "none of its sources has an order",
+    };
+    let sorting = [(destination.in_order, "in_order"), (destination.settle.is_some(), "settle")];
+    for (_, key) in sorting.into_iter().chain([(skips, "stale = \"skip\"")]).filter(|(is_set, _)| *is_set) {
+        messages.extend(ordered.is_empty().then(|| format!("{key} has no effect, since {lack}")));
+    }
+    if destination.is_sorted() && !ordered.is_empty() {
+        if !unordered.is_empty() {
+            messages.push(format!("it gets the events of {} as they come, for lack of an order", names(&unordered)));
+        }
+        if destination.sink.reorders() {
+            let kind = destination.sink.kind();
+            messages.push(format!(
+                "its {kind} target reorders what it is sent; only a FIFO queue or topic keeps the order"
+            ));
+        }
+    }
+    let only_marked: Vec<_> = ordered.into_iter().filter(|source| skips && !destination.may_skip(source)).collect();
+    if !only_marked.is_empty() {
+        messages.push(format!(
+            "stale = \"skip\" has no effect on {}, since a default order only marks; to skip by it, give the source \
+             order = true",
+            names(&only_marked)
+        ));
+    }
+    messages
 }
 
 fn of_pattern(pattern: &Matcher, sources: &[&Source]) -> Option<String> {

@@ -167,13 +167,28 @@ pub struct Delivery {
     /// queue, and newer events stay behind it.
     #[serde(rename = "in_line", skip_serializing_if = "is_default")]
     pub queued: bool,
+    /// Whether what it waits for is the end of its destination's `settle`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settling: bool,
+    /// Whether it keeps its place in that queue until it is finished, as `in_order` asks. Failing does not finish it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_order: bool,
+    /// Since when it has been left in that queue with no time for the sweeper, to be woken by an [awaited](Self::awaited) one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parked: Option<Time>,
+    /// Whether others may be parked behind it, so that it must hand over to the next when it leaves the queue.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaited: bool,
+    /// If it has left and has yet to hand over, when the sweeper does that for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hand_over_at: Option<Time>,
     /// The claim of the attempt in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease: Option<Lease>,
     /// The earliest time for the next attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_at: Option<Time>,
-    /// When the sweeper looks at it. Set whenever it is pending and not held.
+    /// When the sweeper looks at it. Set whenever it is pending, and neither held nor parked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sweep_at: Option<Time>,
     /// The queue for its messages.
@@ -201,6 +216,17 @@ impl Delivery {
     /// Whether a worker may pick it up now.
     pub fn is_due(&self, now: Time) -> bool {
         self.is_waiting() && self.next_at.is_none_or(|at| at <= now)
+    }
+
+    /// Whether it is in its entity's order queue, if its event has an order.
+    pub fn has_place(&self) -> bool {
+        self.queued || self.in_order
+    }
+
+    /// Whether `in_order` keeps its entity's later events waiting because it has not gone through.
+    pub fn blocks_its_entity(&self) -> bool {
+        let has_failed = self.attempts.last().is_some_and(|last| last.outcome.error.is_some());
+        self.in_order && !self.held && (self.state == State::Failed || has_failed)
     }
 
     /// Whether the owner has failed it. A 410 fails no delivery by itself, so one that ended with it was given up too.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use landfall_providers::{Fingerprint, Kept, OUR_HEADERS, Position};
+use landfall_providers::{Fingerprint, Kept, OUR_HEADERS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
+use crate::order::{OrderKey, OrderKeys};
 use crate::serde_default::is_default;
 
 /// The source of the synthetic events that test a destination. No configured source has this name.
@@ -46,9 +47,9 @@ pub struct Event {
     /// The id of an earlier event that had the same signed bytes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<String>,
-    /// Its entity and its position, if the source has an order.
-    #[serde(rename = "place", default, skip_serializing_if = "Option::is_none")]
-    pub order_key: Option<OrderKey>,
+    /// Its entity and its position under each order.
+    #[serde(flatten)]
+    pub order: OrderKeys,
     /// Whether it is a connection test.
     #[serde(default, skip_serializing_if = "is_default")]
     pub test: bool,
@@ -125,7 +126,7 @@ impl Event {
             query_digest: None,
             id_missing: false,
             repeats: None,
-            order_key: None,
+            order: OrderKeys::default(),
             test: false,
             origin: None,
             test_kind: None,
@@ -146,9 +147,7 @@ impl Event {
     /// Tests have histories of their own, so that none makes a real event stale.
     pub fn mark_as_test(&mut self, kind: TestKind) {
         (self.origin, self.test_kind) = (Some(Origin::Test), Some(kind));
-        if let Some(key) = self.order_key.as_mut().filter(|key| key.among_real_events().is_none()) {
-            key.entity += TEST_HISTORY;
-        }
+        self.order.iter_mut().for_each(OrderKey::set_among_tests);
     }
 
     /// What its provider compares it by.
@@ -166,25 +165,5 @@ impl Event {
     /// Whether it is a synthetic event that tests a destination.
     pub fn is_probe(&self) -> bool {
         self.source == PROBE_SOURCE
-    }
-}
-
-/// What an event is ordered by.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct OrderKey {
-    /// A hash of the source, its order and the entity.
-    pub entity: String,
-    /// Greater is newer.
-    pub position: Position,
-}
-
-/// Ends the entity of a test.
-const TEST_HISTORY: &str = "#test";
-
-impl OrderKey {
-    /// If this is a test's, the key that a real event would have.
-    pub fn among_real_events(&self) -> Option<Self> {
-        let entity = self.entity.strip_suffix(TEST_HISTORY)?.into();
-        Some(Self { entity, position: self.position.clone() })
     }
 }

@@ -10,6 +10,7 @@ pub mod health;
 mod key;
 pub mod label;
 pub mod metric;
+pub mod order;
 pub mod printable;
 pub mod record;
 pub mod report;

@@ -26,6 +26,8 @@ pub enum Metric {
     FailedDeliveries,
     /// Seconds since the oldest event with a pending delivery was received.
     OldestPendingAge,
+    /// The longest that `in_order` has kept a delivery behind another, in seconds. Only where that is used.
+    OldestBlockedAge,
     /// The destinations that are stopped, or removed while deliveries are held for them.
     DestinationsNeedingAttention,
     /// For a run of the sweeper: whether it met no error.
@@ -40,7 +42,11 @@ impl Metric {
 
     /// Its unit in CloudWatch.
     pub fn unit(self) -> &'static str {
-        if matches!(self, Self::DeliveryLatency | Self::OldestPendingAge) { "Seconds" } else { "Count" }
+        if matches!(self, Self::DeliveryLatency | Self::OldestPendingAge | Self::OldestBlockedAge) {
+            "Seconds"
+        } else {
+            "Count"
+        }
     }
 
     /// Whether it also has the dimension `Source`.

@@ -1,11 +1,13 @@
 //! The delivery rules: every phase against every input, and then what the table does not show.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use landfall_core::Time;
 use landfall_core::delivery::{Attempt, Delivery, Lane, Lease, Outcome, State};
-use landfall_core::event::{Event, OrderKey, PROBE_SOURCE};
+use landfall_core::event::{Event, PROBE_SOURCE};
 use landfall_core::health::HealthInput;
+use landfall_core::order::{OrderKey, OrderKeys};
 use landfall_core::report::{Cause, Report};
 use landfall_core::step::{Context, Effect, Input, Phase, Policy, Refused, Transition, Wait, Write, step};
 
@@ -14,37 +16,43 @@ const SECOND: Duration = Duration::from_secs(1);
 const SCHEDULE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(3600)];
 
 /// The phase that each input leaves an ordered delivery in. A `.` is the wrong phase, `early` is not due, and `fenced`
-/// is not the lease's holder.
+/// is not the lease's holder. Its destination has no `in_order`.
 const TABLE: &str = "
-input        ready      scheduled  blocked    in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded skipped    ignored
-claim        in-flight  early      in-flight  .          .          .          .          .          .          .          .          .          .
-succeed      fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-fail         fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-gone         fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lose-body    fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-skip         fenced     fenced     fenced     skipped    skipped    fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-bad-filter   fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-bad-script   fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lapse        .          .          .          .          ready      .          .          .          .          .          .          .          .
-rate-slot    scheduled  early      scheduled  .          .          .          .          .          .          .          .          .          .
-busy         scheduled  early      scheduled  .          .          .          .          .          .          .          .          .          .
-slow-lane    ready      early      ready      .          .          .          .          .          .          .          .          .          .
-predecessor  blocked    early      blocked    .          .          .          .          .          .          .          .          .          .
-keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .          .
-supersede    superseded superseded superseded .          .          .          .          .          .          .          .          .          .
-hold         held       held       held       .          held       .          .          .          .          .          .          .          .
-sweep        ready      scheduled  blocked    in-flight  lapsed     .          .          .          .          .          .          .          .
-sweep-early  early      early      early      early      early      .          .          .          .          .          .          .          .
-release      .          .          .          .          .          blocked    .          .          .          .          .          .          .
-release-now  .          .          .          .          .          blocked    .          .          .          .          .          .          .
-reach-front  blocked    early      blocked    .          .          .          .          .          .          .          .          .          .
-hold-ahead   held       held       .          .          .          .          .          held       .          .          .          .          .
-replay       .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked    blocked
-hasten       blocked    blocked    blocked    .          .          .          .          .          .          .          .          .          .
-give-up      given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .          .
-dismiss      dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .          .
-only-failed  .          .          .          .          .          .          .          dismissed  dismissed  .          .          .          .
+input        ready      scheduled  blocked    parked     in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded skipped    ignored
+claim        in-flight  early      in-flight  in-flight  .          .          .          .          .          .          .          .          .          .
+succeed      fenced     fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+fail         fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+gone         fenced     fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lose-body    fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+skip         fenced     fenced     fenced     fenced     skipped    skipped    fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-filter   fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-script   fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lapse        .          .          .          .          .          ready      .          .          .          .          .          .          .          .
+settle       scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
+rate-slot    scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
+busy         scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
+slow-lane    ready      early      ready      ready      .          .          .          .          .          .          .          .          .          .
+predecessor  blocked    early      blocked    early      .          .          .          .          .          .          .          .          .          .
+keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .          .          .
+supersede    superseded superseded superseded superseded .          .          .          .          .          .          .          .          .          .
+hold         held       held       held       held       .          held       .          .          .          .          .          .          .          .
+sweep        ready      scheduled  blocked    .          in-flight  lapsed     .          .          .          .          .          .          .          .
+sweep-early  early      early      early      .          early      early      .          .          .          .          .          .          .          .
+release      .          .          .          .          .          .          blocked    .          .          .          .          .          .          .
+release-now  .          .          .          .          .          .          blocked    .          .          .          .          .          .          .
+reach-front  blocked    early      blocked    blocked    .          .          .          .          .          .          .          .          .          .
+hold-ahead   held       held       .          .          .          .          .          .          held       .          .          .          .          .
+replay       .          .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked    blocked
+hasten       blocked    blocked    blocked    blocked    .          .          .          .          .          .          .          .          .          .
+give-up      given-up   given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .          .
+dismiss      dismissed  dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .          .
+only-failed  .          .          .          .          .          .          .          .          dismissed  dismissed  .          .          .          .
+park         .          .          .          .          .          .          .          .          .          .          .          .          .          .
+await        .          .          blocked    parked     .          .          held       .          .          .          .          .          .          .
+take-over    .          .          blocked    blocked    .          .          held       .          .          .          .          .          .          .
+handed-over  .          .          .          .          .          .          .          .          .          .          .          .          .          .
+give-way     .          .          .          blocked    .          .          .          .          .          .          .          .          .          .
 ";
 
 fn lease(token: &str, until: Time) -> Lease {
@@ -59,6 +67,7 @@ fn delivery(phase: &str) -> Delivery {
         "ready" => pending,
         "scheduled" => Delivery { next_at: Some(NOW + SECOND), ..pending },
         "blocked" => Delivery { queued: true, ..pending },
+        "parked" => Delivery { queued: true, parked: Some(NOW - SECOND), ..Delivery::default() },
         "in-flight" => leased(NOW + SECOND),
         "lapsed" => leased(NOW),
         "held" => Delivery { held: true, queued: true, ..Delivery::default() },
@@ -90,6 +99,12 @@ fn input(name: &str) -> Input {
         "finish-late" => Input::Finish { token: "theirs".into(), report: Report::default() },
         "lapse" => Input::LeaseLapsed,
         "rate-slot" => Input::Defer(Wait::RateSlot(NOW + SECOND)),
+        "settle" => Input::Defer(Wait::Settle(NOW + SECOND)),
+        "park" => Input::Park,
+        "await" => Input::Await,
+        "take-over" => Input::TakeOver,
+        "handed-over" => Input::HandedOver,
+        "give-way" => Input::GiveWay,
         "busy" => Input::Defer(Wait::Busy(NOW + SECOND)),
         "slow-lane" => Input::Defer(Wait::SlowLane),
         "predecessor" => Input::Defer(Wait::Predecessor),
@@ -123,6 +138,12 @@ fn rows_of(input: &Input) -> &'static [&'static str] {
         Input::Defer(Wait::Busy(_)) => &["busy"],
         Input::Defer(Wait::SlowLane) => &["slow-lane"],
         Input::Defer(Wait::Predecessor) => &["predecessor"],
+        Input::Defer(Wait::Settle(_)) => &["settle"],
+        Input::Park => &["park"],
+        Input::Await => &["await"],
+        Input::TakeOver => &["take-over"],
+        Input::HandedOver => &["handed-over"],
+        Input::GiveWay => &["give-way"],
         Input::KeepPlace => &["keep-place"],
         Input::Supersede => &["supersede"],
         Input::Hold => &["hold"],
@@ -143,6 +164,7 @@ fn phase_name(delivery: &Delivery, cx: &Context<'_>) -> &'static str {
         Phase::Ready => "ready",
         Phase::Scheduled => "scheduled",
         Phase::Blocked => "blocked",
+        Phase::Parked => "parked",
         Phase::InFlight => "in-flight",
         Phase::Lapsed => "lapsed",
         Phase::Held => "held",
@@ -152,12 +174,17 @@ fn phase_name(delivery: &Delivery, cx: &Context<'_>) -> &'static str {
 }
 
 fn event(source: &str, is_ordered: bool) -> Event {
-    let order_key = is_ordered.then(|| OrderKey { entity: "a".into(), position: Default::default() });
-    Event { order_key, ..Event::new(source, "cleff", "evt_1".into(), "paid".into(), NOW) }
+    let order = if is_ordered { OrderKeys::new(Ok(OrderKey::default()), true) } else { OrderKeys::default() };
+    Event { order, ..Event::new(source, "cleff", "evt_1".into(), "paid".into(), NOW) }
 }
 
 fn context(event: &Event) -> Context<'_> {
-    Context { now: NOW, roll: 0, lease_epoch: Time::EPOCH, event, policy: Policy { retry: &SCHEDULE, slot_ms: 0 } }
+    let policy = Policy { retry: &SCHEDULE, ..Policy::default() };
+    Context { now: NOW, roll: 0, lease_epoch: Time::EPOCH, event, destination: "app", policy }
+}
+
+fn strict(event: &Event) -> Context<'_> {
+    Context { policy: Policy { in_order: true, ..context(event).policy }, ..context(event) }
 }
 
 /// Each cell, with the names of its input and its phase.
@@ -192,25 +219,64 @@ fn every_phase_meets_every_input_as_the_table_says() {
     }
 }
 
+/// Takes a step if it applies, and checks what must hold after any.
+fn checked_step(was: &Delivery, name: &str, cx: &Context<'_>) -> Option<Delivery> {
+    let Transition { next, before, with, after } = step(was, &input(name), cx).ok()?;
+    let (case, has) = (format!("{name} on {was:?}"), |write| with.contains(&write));
+    // The sweeper finds what is pending by its time, or else by its hold entry or its park entry.
+    assert_eq!(next.sweep_at.is_some(), next.state == State::Pending && !next.held && next.parked.is_none(), "{case}");
+    assert_eq!(next.held, was.held && !has(Write::DeleteHold) || has(Write::PutHold), "{case}");
+    let put = next.parked.filter(|since| has(Write::PutParkEntry(*since)));
+    assert_eq!(next.parked, was.parked.filter(|since| !has(Write::DeleteParkEntry(*since))).or(put), "{case}");
+    assert!(was.parked.is_none_or(|since| next.parked == was.parked || has(Write::DeleteParkEntry(since))), "{case}");
+    let has_entry = |delivery: &Delivery| delivery.has_place() && cx.event.order.at("app").is_some();
+    let has_now = has_entry(was) && !has(Write::DeleteOrderEntry) || has(Write::PutOrderEntry);
+    assert_eq!(has_entry(&next), has_now, "{case}");
+    assert!(next.state == State::Pending || !next.held && !next.queued && next.lease.is_none(), "{case}");
+    assert!(before.iter().all(|it| matches!(it, Effect::Wake { .. } | Effect::Health(_))), "{case}");
+    // Those that are parked behind it rely on this.
+    assert!(next.awaited || !was.awaited || name == "handed-over", "{case}");
+    assert_eq!(next.hand_over_at.is_some(), next.awaited && !next.has_place(), "{case}");
+    assert_eq!(after.contains(&Effect::HandOver), next.hand_over_at.is_some() && was.has_place(), "{case}");
+    Some(next)
+}
+
 #[test]
 fn no_step_strands_a_delivery_or_leaves_its_entries_untrue() {
     for event in [event("cleff", true), event("cleff", false), event(PROBE_SOURCE, false)] {
-        for (name, phase, _) in cells() {
-            let was = delivery(phase);
-            let Ok(Transition { next, before, with, .. }) = step(&was, &input(name), &context(&event)) else {
-                continue;
-            };
-            let (case, has) = (format!("{name} when it is {phase}"), |write| with.contains(&write));
-            // The sweeper finds what is pending by its time, or else by its hold entry.
-            assert_eq!(next.sweep_at.is_some(), next.state == State::Pending && !next.held, "{case}");
-            assert_eq!(next.held, was.held && !has(Write::DeleteHold) || has(Write::PutHold), "{case}");
-            let has_entry = |delivery: &Delivery| delivery.queued && event.order_key.is_some();
-            let has_now = has_entry(&was) && !has(Write::DeleteOrderEntry) || has(Write::PutOrderEntry);
-            assert_eq!(has_entry(&next), has_now, "{case}");
-            assert!(next.state == State::Pending || !next.held && !next.queued && next.lease.is_none(), "{case}");
-            assert!(before.iter().all(|it| matches!(it, Effect::Wake { .. } | Effect::Health(_))), "{case}");
+        cells().into_iter().for_each(|(name, phase, _)| _ = checked_step(&delivery(phase), name, &context(&event)));
+    }
+}
+
+#[test]
+fn under_in_order_a_delivery_has_its_place_for_just_as_long_as_it_is_unfinished() {
+    let (event, cells, mut rng) = (event("cleff", true), cells(), fastrand::Rng::with_seed(1));
+    let mut reached = BTreeSet::new();
+    for _ in 0..500 {
+        let mut delivery = delivery("ready");
+        for _ in 0..100 {
+            // Now and then a process with another configuration takes a step.
+            let cx = if rng.u8(..10) == 0 { context(&event) } else { strict(&event) };
+            let cx = Context { now: NOW + rng.u32(..2) * 200 * SECOND, ..cx };
+            let (name, ..) = *rng.choice(&cells).unwrap();
+            let Some(next) = checked_step(&delivery, name, &cx) else { continue };
+            let is_unfinished = matches!(next.state, State::Pending | State::Failed);
+            assert!(!cx.policy.in_order || next.has_place() == is_unfinished, "{name} on {delivery:?}");
+            delivery = next;
+            reached.insert(name);
         }
     }
+    assert!(["park", "await", "take-over", "handed-over", "give-way"].iter().all(|name| reached.contains(name)));
+}
+
+#[test]
+fn only_one_that_is_overdue_in_its_queue_is_parked_and_a_takeover_always_changes_it() {
+    let event = event("cleff", true);
+    let (cx, blocked) = (strict(&event), Delivery { awaited: true, in_order: true, ..delivery("blocked") });
+    assert_eq!(phase_name(&step(&blocked, &Input::Park, &cx).unwrap().next, &cx), "parked");
+    let taken_over = step(&blocked, &Input::TakeOver, &cx).unwrap().next;
+    assert_eq!(step(&taken_over, &Input::Park, &cx), Err(Refused::NotDue));
+    assert_eq!(step(&delivery("ready"), &Input::Park, &cx), Err(Refused::WrongPhase(Phase::Ready)));
 }
 
 #[test]
@@ -230,6 +296,7 @@ fn what_is_made_to_wait_gets_a_message_unless_its_order_queue_wakes_it() {
     };
     assert_eq!(wake("in-flight", "fail"), [Effect::Wake { at: NOW + SCHEDULE[0], lane: Lane::Fast }]);
     assert_eq!(wake("ready", "rate-slot"), [Effect::Wake { at: NOW + SECOND, lane: Lane::Slow }]);
+    assert_eq!(wake("ready", "settle"), [Effect::Wake { at: NOW + SECOND, lane: Lane::Fast }]);
     assert_eq!(wake("failed", "replay"), [Effect::Wake { at: NOW, lane: Lane::Slow }]);
     assert_eq!(wake("held", "release-now"), [Effect::Wake { at: NOW, lane: Lane::Fast }]);
     assert_eq!([wake("held", "release"), wake("ready", "predecessor")], [[], []]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
-use landfall_config::Source;
+use landfall_config::{Config, Source};
 use landfall_core::EventKey;
 use landfall_core::event::{Event, Origin};
 use landfall_core::label::digest;
@@ -17,6 +17,7 @@ use landfall_providers::{Provider, Secret};
 
 use crate::Services;
 use crate::bodies::{BodyLost, load_body, store_body};
+use crate::ordering::queues_to_enter;
 use crate::ports::{BlobStore, Meter};
 use crate::redactor::fingerprints;
 use crate::store::{Insert, Store};
@@ -104,6 +105,7 @@ fn is_lost(error: &anyhow::Error) -> bool {
 }
 
 pub(crate) struct Deduplicator {
+    config: Arc<Config>,
     store: Arc<Store>,
     blobs: Arc<dyn BlobStore>,
     meter: Arc<dyn Meter>,
@@ -111,8 +113,8 @@ pub(crate) struct Deduplicator {
 
 impl Deduplicator {
     pub fn new(services: &Services) -> Self {
-        let Services { store, blobs, meter, .. } = services.clone();
-        Self { store, blobs, meter }
+        let Services { config, store, blobs, meter, .. } = services.clone();
+        Self { config, store, blobs, meter }
     }
 
     /// Returns once the arrival is durable: as a new event, as the one that it repeats, or as a conflict.
@@ -175,6 +177,9 @@ impl Deduplicator {
             // Due at once, since a command may have no queue.
             None if record.event.origin == Some(Origin::Backfill) => record.unplanned = Some(record.event.received_at),
             None => {}
+        }
+        if record.unplanned.is_some() {
+            record.entered = queues_to_enter(&self.config, &record.event);
         }
         Ok(record)
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use landfall_core::Time;
 use landfall_core::delivery::Lane;
-use landfall_core::event::OrderKey;
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::step::Input;
 
@@ -75,12 +75,12 @@ async fn release_entry(driver: &Driver, entry: &HoldEntry, destination: &str, fr
 
 /// Releases `record`'s delivery, after the front of its order queue, and counts those that it released.
 pub(crate) async fn release(driver: &Driver, mut record: Record, destination: &str, fronts: &Fronts) -> Result<u64> {
-    let Some(order_key) = &record.event.order_key else {
+    let Some(order_key) = record.event.order.at(destination) else {
         return Ok(driver.apply(&mut record, destination, Input::Release { wake: Some(Lane::Slow) }).await?.into());
     };
     let mut released = 0;
     if let Some(lane) = fronts.meet(destination, order_key)
-        && let Some(mut front) = driver.store.front_of_queue(destination, order_key).await?
+        && let Some(mut front) = driver.front(destination, order_key).await?
     {
         match driver.apply(&mut front, destination, Input::Release { wake: Some(lane) }).await? {
             true if front.key == record.key => return Ok(1),

@@ -22,6 +22,7 @@ pub mod http_client;
 pub mod ingest;
 pub mod log;
 pub mod ops;
+mod ordering;
 pub mod ports;
 pub mod redaction;
 mod redactor;

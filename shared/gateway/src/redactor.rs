@@ -16,7 +16,7 @@ pub(crate) async fn key(secrets: &Secrets, source: &Source, now: Time) -> Result
     secrets.get(&name, now).await?.into_iter().next().with_context(|| format!("{} is empty", name.variable())).map(Some)
 }
 
-/// Gives the body to store, and takes out of `event` whatever tells of the values. It must not be marked a test yet.
+/// Gives the body to store, and takes out of `event` whatever tells of the values.
 pub(crate) fn redact(
     source: &Source,
     key: Option<&Secret>,
@@ -28,11 +28,6 @@ pub(crate) fn redact(
     let is_redacted = |locator: Option<&Locator>| locator.is_some_and(|locator| redact.is_read_by(locator));
     event.occurred_at.take_if(|_| is_redacted(provider.occurred_at.as_ref()));
     event.sequence.take_if(|_| is_redacted(provider.sequence.as_ref()));
-    if let Some(order_key) = &mut event.order_key
-        && is_redacted(provider.order.as_ref().map(|order| &order.entity))
-    {
-        order_key.entity = keyed(key, &order_key.entity);
-    }
     let query = event.query.as_deref().and_then(|query| redact.apply_to_query(query));
     let redacted = match redact.apply(request, body) {
         Ok(None) if query.is_none() => return Ok(body.clone()),

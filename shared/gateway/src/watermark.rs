@@ -5,12 +5,13 @@ use aws_sdk_dynamodb::types::TransactWriteItem;
 use landfall_config::Config;
 use landfall_core::EventKey;
 use landfall_core::delivery::Lease;
-use landfall_core::event::OrderKey;
+use landfall_core::event::Event;
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Document, DocumentKey, Store, Unreadable};
+use crate::store::{Document, DocumentKey, Part, Store, Unreadable};
 
 /// It never expires, since an old event can be replayed at any time.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,33 +29,47 @@ pub(crate) struct Watermark<'a> {
     config: &'a Config,
     store: &'a Store,
     destination: &'a str,
-    event: &'a EventKey,
+    key: &'a EventKey,
+    event: &'a Event,
     order_key: &'a OrderKey,
     document: Document<Contents>,
     /// For a test, the watermark of the entity's real events, which it must not pass for newer than.
     real: Option<Position>,
 }
 
+/// Forgets the highest position that `destination` has been sent of an entity, and gives it.
+pub(crate) async fn reset(store: &Store, destination: &str, entity: &OrderKey) -> Result<Option<Position>> {
+    let mut document = store.document::<Contents>(DocumentKey::Watermark(destination, entity)).await?;
+    let was = document.value.position.clone();
+    store.revise(&mut document, |watermark| watermark.position = Position::default()).await?;
+    Ok(Some(was).filter(|was| *was != Position::default()))
+}
+
 impl<'a> Watermark<'a> {
+    /// None if the event has no order at `destination`.
     pub async fn read(
         config: &'a Config,
         store: &'a Store,
         destination: &'a str,
-        event: &'a EventKey,
-        order_key: &'a OrderKey,
-    ) -> Result<Self> {
+        key: &'a EventKey,
+        event: &'a Event,
+    ) -> Result<Option<Self>> {
+        let Some(order_key) = event.order.at(destination) else { return Ok(None) };
         let document = store.document(DocumentKey::Watermark(destination, order_key)).await?;
         let real = match order_key.among_real_events() {
             Some(real) => Some(store.document::<Contents>(DocumentKey::Watermark(destination, &real)).await?),
             None => None,
         };
-        Ok(Self { config, store, destination, event, order_key, document, real: real.map(|real| real.value.position) })
+        let real = real.map(|real| real.value.position);
+        Ok(Some(Self { config, store, destination, key, event, order_key, document, real }))
     }
 
     /// None for a time far ahead, which an event from before those were refused a position may have left in the watermark.
     fn comparable(&self, position: &Position) -> Option<Position> {
-        match self.config.sources.get(self.event.source()) {
-            Some(source) => source.provider.comparable(position, self.store.now().timestamp()),
+        let source = self.config.sources.get(&self.event.source);
+        let order = source.zip(self.config.destinations.get(self.destination)).and_then(|(from, to)| to.order_of(from));
+        match source.zip(order) {
+            Some((source, order)) => source.provider.comparable(order, position, self.store.now().timestamp()),
             None => Some(position.clone()),
         }
     }
@@ -66,13 +81,21 @@ impl<'a> Watermark<'a> {
 
     /// Whether a newer event has been claimed.
     pub fn is_stale(&self) -> bool {
-        self.comparable(&self.order_key.position).is_some_and(|own| Some(own) < self.newest())
+        self.comparable(&self.order_key.position).zip(self.newest()).is_some_and(|(own, newest)| own.is_before(&newest))
+    }
+
+    /// Whether it is stale, under an order that its destination may skip by.
+    pub fn may_be_skipped(&self) -> bool {
+        let route = self.config.sources.get(&self.event.source).zip(self.config.destinations.get(self.destination));
+        let is_default_now = route.is_some_and(|(from, to)| to.order_of(from).is_some() && !to.may_skip(from));
+        self.event.order.may_skip(self.destination) && !is_default_now && self.is_stale()
     }
 
     /// Whether a delivery for the entity may be in flight, or an older one is queued or was cut off.
     pub async fn is_behind(&self) -> Result<bool> {
         let is_taken = self.document.value.lease.as_ref().is_some_and(|lease| self.store.is_live(lease));
-        let older = self.store.first_in_queue(self.destination, self.order_key, None..Some(&self.order_key.position));
+        let ahead = Part::AheadOf(self.key, self.event.received_at);
+        let older = self.store.first_in_queue(self.destination, self.order_key, ahead, |_| true);
         Ok(is_taken || older.await?.is_some() || self.follows_a_crash().await?)
     }
 
@@ -85,7 +108,7 @@ impl<'a> Watermark<'a> {
             // One that cannot be read is reported by its own worker.
             _ => return Ok(false),
         };
-        let is_ahead = event.order_key.is_some_and(|its| {
+        let is_ahead = event.order.at(self.destination).is_some_and(|its| {
             its.position < self.order_key.position && self.comparable(&its.position) >= self.newest()
         });
         let delivery = deliveries.get(self.destination).filter(|one| one.tries + u32::from(one.interruptions) <= 1);
@@ -103,7 +126,7 @@ impl<'a> Watermark<'a> {
                 let both = [&self.order_key.position, &watermark.position];
                 let newer = both.into_iter().filter_map(|one| Some((self.comparable(one)?, one))).max();
                 let position = newer.map(|(_, one)| one.clone()).unwrap_or_default();
-                *watermark = Contents { position, lease: Some(lease.clone()), holder: Some(self.event.clone()) };
+                *watermark = Contents { position, lease: Some(lease.clone()), holder: Some(self.key.clone()) };
             }
         };
         self.store.revise(&mut document, take).await?;

@@ -31,6 +31,10 @@ pub struct Facts {
     /// Where the type comes from.
     #[serde(rename = "type")]
     pub event_type: String,
+    /// Its order, as `landfall.toml` would have it.
+    pub order: Option<String>,
+    /// What that order leaves open, or why there is none.
+    pub order_note: String,
     /// Its own headers that destinations get.
     pub headers: Vec<String>,
     /// For how long a captured request verifies.
@@ -113,6 +117,8 @@ impl Provider {
             distinct: self.distinct.iter().map(|distinct| aspect_name(&distinct.0)).collect(),
             deadline_seconds: self.deadline().as_secs(),
             event_type: alternatives(self.event_type.iter().collect()),
+            order: self.order.as_ref().map(ToString::to_string),
+            order_note: about.order.clone(),
             headers: self.forwarded_headers(),
             replays: self.by_secret(replays),
             retries: about.retries.clone(),

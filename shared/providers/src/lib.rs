@@ -49,7 +49,7 @@ mod time;
 mod upgrade;
 mod vouching;
 
-pub use description::{Batch, Case, Distinct, Feed, Handshake, OneOrMore, Order, RetryAfter, Scheme, Volatile};
+pub use description::{Batch, Case, Distinct, Feed, Handshake, OneOrMore, Order, RetryAfter, Scheme, Ties, Volatile};
 pub use diagnose::diagnose;
 pub use error::VerifyError;
 pub use event::{EventKind, Identity, OUR_HEADERS, Refusal};
@@ -58,7 +58,7 @@ pub use field::{Field, Header};
 pub use fingerprint::{Fingerprint, Kept, digest};
 pub use handshake::HandshakeRequest;
 pub use locator::Locator;
-pub use order::{NoPosition, Position};
+pub use order::{NoPosition, Placement, Position};
 pub use predicate::{Matcher, Predicate, Selected, Term};
 pub use provider::{OUR_PREFIXES, Provider};
 pub use redact::{REDACTED, RedactedPath, Redaction, Unstructured};

@@ -1,11 +1,13 @@
 //! Where an event stands among the other events of its entity.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::field::Field;
-use crate::{Provider, Request, time};
+use crate::{Order, Provider, REDACTED, Request, time};
 
 /// Longer numbers are not positions, which keeps the length prefix at two digits.
 const MAX_DIGITS: usize = 99;
@@ -22,14 +24,49 @@ impl Position {
     pub fn sort_text(&self) -> String {
         self.0.iter().flat_map(|part| [part, "#"]).collect()
     }
+
+    /// Whether it is the older. If only one of the two was ranked by `ties`, that does not count.
+    pub fn is_before(&self, other: &Self) -> bool {
+        let both = self.0.len().min(other.0.len());
+        self.0[..both] < other.0[..both]
+    }
+}
+
+/// Its values as numbers, a time being in seconds.
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let decimal = |part: &String| {
+            let (whole, fraction) = digits(part)?;
+            Some(format!("{whole:0>1}{}{fraction}", if fraction.is_empty() { "" } else { "." }))
+        };
+        f.write_str(&self.0.iter().filter_map(decimal).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// What an order reads of an event.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Placement {
+    /// The value that names its entity.
+    pub entity: Vec<u8>,
+    /// Where it stands.
+    pub position: Position,
+    /// The values that gave it that position, as the sender wrote them.
+    pub values: Vec<String>,
 }
 
 /// Why an event has no position.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 pub enum NoPosition {
     /// The source has no order.
-    #[error("its source has no order")]
+    #[error("its source had no order when it came")]
     NoOrder,
+    /// The destination has none.
+    #[error("its destination has order = false")]
+    TurnedOff,
+    /// A value to compare must not be stored.
+    #[error("a value in the order's by is redacted")]
+    Redacted,
     /// The entity is absent.
     #[error("it lacks the order's entity")]
     NoEntity,
@@ -45,26 +82,38 @@ pub enum NoPosition {
 }
 
 impl Provider {
-    /// The entity and the position of an event. A missing tie-breaker sorts first.
-    pub fn position(&self, request: &Request, event: &[u8]) -> Result<(Vec<u8>, Position), NoPosition> {
-        let (order, view) = (self.order.as_ref().ok_or(NoPosition::NoOrder)?, self.view(request, event));
-        let entity = order.entity.read(view).ok_or(NoPosition::NoEntity)?;
-        let mut values = order.by.iter().map(|value| Some(String::from_utf8_lossy(&value.read(view)?).into_owned()));
-        let first = values.next().flatten().ok_or(NoPosition::NoValue)?;
-        let rest = values.map(|value| value.as_deref().and_then(sortable).unwrap_or_default());
-        let position = Position([sortable(&first).ok_or(NoPosition::Unreadable)?].into_iter().chain(rest).collect());
-        let is_far = match time::parse(&first) {
+    /// The entity and the position of an event under `order`. A missing tie-breaker sorts first.
+    pub fn place(&self, order: &Order, request: &Request, event: &[u8]) -> Result<Placement, NoPosition> {
+        let view = self.view(request, event);
+        let entity = order.entity.read(view).filter(|it| it != REDACTED.as_bytes()).ok_or(NoPosition::NoEntity)?;
+        let mut read = order.by.iter().map(|value| Some(String::from_utf8_lossy(&value.read(view)?).into_owned()));
+        let first = read.next().flatten().ok_or(NoPosition::NoValue)?;
+        let (mut position, time) =
+            (Position(vec![sortable(&first).ok_or(NoPosition::Unreadable)?]), time::parse(&first));
+        let is_far = match time {
             Some(time) => time.as_second() > request.received.as_second() + MAX_AHEAD,
-            None => self.comparable(&position, request.received).is_none(),
+            None => self.comparable(order, &position, request.received).is_none(),
         };
-        if is_far { Err(NoPosition::FarFuture) } else { Ok((entity, position)) }
+        if is_far {
+            return Err(NoPosition::FarFuture);
+        }
+        let mut values = vec![first];
+        for value in read {
+            let part = value.as_deref().and_then(sortable);
+            values.extend(value.filter(|_| part.is_some()));
+            position.0.push(part.unwrap_or_default());
+        }
+        let event_type = self.locators(view)[1].and_then(|locator| locator.read(view));
+        let rank = order.ties.rank(&String::from_utf8_lossy(event_type.as_deref().unwrap_or(b"unknown")));
+        position.0.extend(rank.and_then(|rank| sortable(&rank.to_string())));
+        Ok(Placement { entity, position, values })
     }
 
     /// `position` with the time that it starts with in seconds, whatever unit that came in. None if it is far past `now`.
     ///
     /// A position does not say whether its number is a time, so the name of its field does.
-    pub fn comparable(&self, position: &Position, now: Timestamp) -> Option<Position> {
-        let is_time = self.order.as_ref().and_then(|order| order.by.first()).is_some_and(|first| {
+    pub fn comparable(&self, order: &Order, position: &Position, now: Timestamp) -> Option<Position> {
+        let is_time = order.by.first().is_some_and(|first| {
             self.occurred_at.as_ref().is_some_and(|time| time.to_string() == first.to_string())
                 || first.fields().all(names_a_time)
         });
@@ -84,10 +133,15 @@ impl Provider {
 impl Position {
     /// The whole part of the first value.
     fn whole(&self) -> Option<u128> {
-        let (length, digits) = self.0.first()?.split_at_checked(2)?;
-        let whole = digits.get(..length.parse().ok()?).filter(|whole| !whole.is_empty())?;
+        let (whole, _) = digits(self.0.first()?).filter(|(whole, _)| !whole.is_empty())?;
         Some(whole.parse().unwrap_or(u128::MAX))
     }
+}
+
+/// The digits of a [`sortable`] value, before and after its point.
+fn digits(part: &str) -> Option<(&str, &str)> {
+    let (length, digits) = part.split_at_checked(2)?;
+    digits.split_at_checked(length.parse().ok()?)
 }
 
 /// Whether `number` is a time up to next year, written like 20260526120000.
@@ -131,7 +185,8 @@ mod tests {
     fn position(at: &str, sequence: &str) -> Option<Position> {
         let body = format!(r#"{{"data":{{"payout_id":1}},"occurred_at":"{at}","sequence":{sequence}}}"#);
         let request = Request::post(body, Timestamp::constant(1_780_000_000, 0));
-        catalog::find("cleff")?.position(&request, &request.body).ok().map(|(_, position)| position)
+        let cleff = catalog::find("cleff")?;
+        cleff.place(cleff.order.as_ref()?, &request, &request.body).ok().map(|placement| placement.position)
     }
 
     #[test]
@@ -154,6 +209,12 @@ mod tests {
     #[test]
     fn spellings_of_one_position_are_equal() {
         assert_eq!(position("2026-05-26T12:00:00.000Z", "7"), position("2026-05-26T14:00:00+02:00", "7.0"));
+    }
+
+    #[test]
+    fn it_shows_as_the_numbers_that_it_was_made_of() {
+        assert_eq!(position("2026-05-26T12:00:00.05Z", "0").unwrap().to_string(), "1779796800.05, 0");
+        assert_eq!(position("2026-05-26T12:00:00Z", "null").unwrap().to_string(), "1779796800");
     }
 
     #[test]

@@ -66,6 +66,8 @@ pub struct Provider {
     pub sequence: Option<Locator>,
     /// The order among events.
     pub order: Option<Order>,
+    /// Whether a destination may skip by that order. One that the owner has not chosen only marks.
+    pub order_may_skip: bool,
     /// Informative headers to store. Never a signature or a token.
     pub headers: Vec<Header>,
     /// Tells a connection test, which is recorded and never delivered.

@@ -71,6 +71,7 @@ impl Run {
             self.record(event).await?.with_context(|| format!("promise 1: {id} is answered and not stored"))?;
         let body = self.inspector.ops.body(&record.body).await.context("promise 1")?;
         self.count(if is_accepted { "events accepted" } else { "duplicates" });
+        self.note_cycles(&record);
         let mut notes = self.notes();
         let history = notes.histories.entry(id.clone()).or_default();
         history.times_accepted += u32::from(is_accepted);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
+use aws_sdk_dynamodb::types::AttributeValue;
 use landfall_config::Stale;
 use landfall_core::delivery::Attempt;
 use landfall_core::delivery::State;
@@ -32,7 +33,7 @@ impl Evidence {
 }
 
 impl Run {
-    /// Call this only when nothing is pending.
+    /// Call this only when nothing is pending, but behind a failed delivery.
     pub(super) async fn check_promises(&self) -> Result<()> {
         if let Some(violation) = self.notes().violations.first() {
             bail!("{violation}");
@@ -48,7 +49,7 @@ impl Run {
             failed.extend(record.filter(|record| record.state() == State::Failed).map(|record| record.event.id));
         }
         self.check_failures_are_listed(failed).await?;
-        self.check_order_queues_are_empty().await?;
+        self.check_no_entry_is_left().await?;
         check_webhook_ids(&evidence)?;
         self.check_order(&evidence)
     }
@@ -68,7 +69,8 @@ impl Run {
     /// An event that `destination`'s transform skips makes no other stale there.
     fn has_newer(&self, event: &Event, destination: &str, evidence: &Evidence) -> bool {
         let others = self.scenario.events.iter().filter(|other| !is_skipped(&other.id, destination));
-        others.filter(|other| event.is_older_than(other)).any(|other| evidence.histories.contains_key(&other.id))
+        let at = &self.inspector.config.destinations[destination];
+        others.filter(|other| event.is_older_than(other, at)).any(|other| evidence.histories.contains_key(&other.id))
     }
 
     fn skips_stale(&self, destination: &str) -> bool {
@@ -105,7 +107,8 @@ impl Run {
                 State::Failed if history.given_up.contains(&name.as_str()) => true,
                 State::Dismissed => history.dismissed.contains(&name.as_str()),
                 State::Failed => delivery.attempts.last().is_some_and(is_the_destinations_failure),
-                State::Pending | State::Ignored => false,
+                State::Pending => Self::waits_for_the_owner(record, name, &self.records().await?),
+                State::Ignored => false,
             };
             ensure!(is_true, "promise 2: {id} is wrongly {} at {name}", delivery.state);
             match delivery.state {
@@ -134,17 +137,22 @@ impl Run {
         Ok(())
     }
 
-    /// An order entry that outlived its wait would hold up its entity for ever.
-    async fn check_order_queues_are_empty(&self) -> Result<()> {
-        let store = &self.inspector.store;
-        let scan = store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event)");
-        let order_entries = scan.send().await?.items.unwrap_or_default();
-        ensure!(order_entries.is_empty(), "promise 5: nothing is pending, and {order_entries:?} are queued");
+    /// An order entry that outlived its wait would hold up its entity for ever, and a park entry would raise an alarm.
+    async fn check_no_entry_is_left(&self) -> Result<()> {
+        let (store, records) = (&self.inspector.store, self.records().await?);
+        let deliveries = || records.iter().flat_map(|record| record.deliveries.values());
+        let wanted = deliveries().filter(|one| one.in_order || one.parked.is_some()).count()
+            + deliveries().filter(|one| one.parked.is_some()).count();
+        let scan =
+            store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event) OR pk = :pk");
+        let entries = scan.expression_attribute_values(":pk", AttributeValue::S("parked".into())).send().await?;
+        ensure!(entries.items().len() == wanted, "promise 5: {wanted} entries are needed, and there are {entries:?}");
         Ok(())
     }
 
     fn check_order(&self, evidence: &Evidence) -> Result<()> {
         let event = |id: &str| self.scenario.event(id).unwrap();
+        let at = |name: &str| &self.inspector.config.destinations[name];
         let sends = evidence.sent.iter().map(|sent| (&*sent.destination, event(&sent.event_id), sent.stale));
         let commits = evidence.commits.iter();
         let commits =
@@ -153,16 +161,16 @@ impl Run {
             for (index, &(name, this, stale)) in sequence.iter().enumerate() {
                 let id = &this.id;
                 let follows_newer =
-                    sequence[..index].iter().any(|(to, other, _)| *to == name && this.is_older_than(other));
+                    sequence[..index].iter().any(|(to, other, _)| *to == name && this.is_older_than(other, at(name)));
                 ensure!(stale || !follows_newer, "promise 5: {id} reached {name} as current after a newer event");
                 ensure!(!stale || self.has_newer(this, name, evidence), "promise 5: {id} is stale with nothing newer");
                 ensure!(!stale || !self.skips_stale(name), "promise 5: {id} was not skipped at {name}");
             }
         }
         for Sent { event_id: id, destination: name, alongside, .. } in &evidence.sent {
-            let overlaps = alongside.iter().any(|other| other == id || event(other).shares_entity(event(id)));
+            let overlaps = alongside.iter().any(|other| other == id || event(other).shares_entity(event(id), at(name)));
             ensure!(!overlaps, "promise 5: {id} overlapped {alongside:?} at {name}");
-            let most = self.inspector.config.destinations[name].max_in_flight;
+            let most = at(name).max_in_flight;
             ensure!(most.is_none_or(|most| alongside.len() < most as usize), "{name} had too many in flight");
         }
         Ok(())

@@ -5,6 +5,7 @@ mod checks;
 mod collisions;
 mod order_queues;
 mod scenario;
+mod strict;
 mod weather;
 
 use std::collections::BTreeMap;
@@ -61,6 +62,8 @@ struct Notes {
     is_stormy: bool,
     deployment: Deployment,
     histories: BTreeMap<String, History>,
+    /// For an event, a destination and a cycle of its delivery, a time by which that had begun.
+    cycles_begun: BTreeMap<(String, &'static str, u32), Time>,
     violations: Vec<String>,
     tally: Tally,
 }
@@ -126,6 +129,7 @@ impl Run {
             is_stormy: true,
             deployment: Deployment::new(&world, &scenario.configs[0]),
             histories: BTreeMap::new(),
+            cycles_begun: BTreeMap::new(),
             violations: Vec::new(),
             tally: Tally::new(),
         };
@@ -168,6 +172,7 @@ impl Run {
         self.check_promises().await?;
 
         self.cure_poison();
+        self.unblock_in_a_storm().await?;
         for record in self.records().await? {
             self.inspector.replay(record, &Replay::default()).await?;
         }
@@ -191,10 +196,17 @@ impl Run {
         Ok(records)
     }
 
-    /// Lets the queue and the sweeper finish. An owner resumes what is stopped, and does no more.
+    /// Lets the queue and the sweeper finish. An owner resumes what is stopped, and does no more. What waits for
+    /// more must end up with no due time.
     async fn drain(&self) -> Result<()> {
-        let is_pending = |record: &Record| {
-            record.state() == State::Pending || record.deliveries.values().any(|one| one.state == State::Pending)
+        let pending = async || {
+            let all = self.records().await?;
+            let is_pending = |record: &&Record| {
+                let mut pending = record.deliveries.iter().filter(|(_, one)| one.state == State::Pending);
+                record.due().is_some()
+                    || pending.any(|(name, one)| one.held || !Self::waits_for_the_owner(record, name, &all))
+            };
+            anyhow::Ok(all.iter().filter(is_pending).cloned().collect::<Vec<_>>())
         };
         for _ in 0..MOST_CALM_SWEEPS {
             for name in self.inspector.config.destinations.keys() {
@@ -203,7 +215,7 @@ impl Run {
                 }
             }
             sleep(2 * MINUTE).await;
-            let pending: Vec<_> = self.records().await?.into_iter().filter(is_pending).collect();
+            let pending = pending().await?;
             if pending.is_empty() {
                 return Ok(());
             }
@@ -212,6 +224,6 @@ impl Run {
             sleep(due.map_or(Duration::ZERO, |due| due.since(self.world.now()))).await;
             self.inspector.sweeper.sweep().await;
         }
-        bail!("promise 2: stranded: {:?}", self.records().await?.into_iter().find(is_pending))
+        bail!("promise 2: stranded: {:?}", pending().await?.first())
     }
 }

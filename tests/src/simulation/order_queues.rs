@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use landfall_core::EventKey;
 use landfall_core::delivery::State;
+use landfall_gateway::ops::Filter;
 use landfall_gateway::ports::Clock;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -37,6 +38,7 @@ impl Run {
             if is_settled && has_transacted(&self.world) {
                 seen = calls;
                 self.report(self.check_places());
+                self.records().await.iter().flatten().for_each(|record| self.note_cycles(record));
             }
         }
     }
@@ -52,10 +54,11 @@ impl Run {
         for item in items.iter().filter(|item| text(item, "pk").starts_with("event#")) {
             let (key, record) =
                 (text(item, "pk"), serde_json::from_str::<Value>(&text(item, "doc")).unwrap_or_default());
-            let entity = record["event"]["place"]["entity"].as_str();
+            let event = &record["event"];
             for (name, delivery) in record["deliveries"].as_object().into_iter().flatten() {
-                let queue =
-                    entity.filter(|_| delivery["in_line"] == true).map(|entity| format!("order#{name}#{entity}"));
+                let entity = event["places"].get(name).map_or(&event["place"], |own| &own["Ok"])["entity"].as_str();
+                let has_place = delivery["in_line"] == true || delivery["in_order"] == true;
+                let queue = entity.filter(|_| has_place).map(|entity| format!("order#{name}#{entity}"));
                 let has_order_entry = queue.is_none_or(|queue| order_entries.contains(&(queue, key.clone())));
                 ensure!(has_order_entry, "promise 5: {key} is queued at {name} with no order entry");
                 let has_hold_entry = delivery["held"] != true || hold_entries.contains(&format!("{name}#{key}"));
@@ -66,7 +69,7 @@ impl Run {
     }
 
     /// In the calm, and with no sweeper: a held order queue's front goes at once, and the rest in order at a fixed cost each.
-    /// One of them has lost its body, and fails without stopping the others.
+    /// One of them has lost its body, and fails. Only under `in_order` does that stop the others, until it is dismissed.
     pub(super) async fn check_an_order_queue_moves(&self) -> Result<()> {
         let (gateway, name) = (self.deployed(), self.rng().choice(LASTING).unwrap());
         self.world.on_send(|_| Reaction::status(200));
@@ -91,6 +94,15 @@ impl Run {
         sleep((spacing + 2 * SECOND) * QUEUE_LENGTH.into()).await;
         let ending = self.inspector.ops.find("cleff", &lost).await?.map(|record| record.deliveries[name].state);
         ensure!(ending == Some(State::Failed), "promise 2: with its body lost, a delivery is {ending:?}");
+        if gateway.config.destinations[name].in_order {
+            let last =
+                self.world.state().sent.iter().rfind(|sent| sent.destination == name).map(|it| it.event_id.clone());
+            let before = ids.iter().take_while(|id| **id != lost).last();
+            ensure!(last.as_ref() == before, "promise 5: {last:?} reached {name} while {lost} was failed");
+            let mut record = self.inspector.ops.find("cleff", &lost).await?.context("it has expired")?;
+            gateway.ops.dismiss(&mut record, &Filter { destination: Some(name.into()), ..Filter::default() }).await?;
+            sleep((spacing + 2 * SECOND) * QUEUE_LENGTH.into()).await;
+        }
         let state = self.world.state();
         let sent: Vec<_> =
             state.sent.iter().filter(|sent| sent.destination == name && ids.contains(&sent.event_id)).collect();

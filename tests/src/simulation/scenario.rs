@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use fastrand::Rng;
+use landfall_config::{Destination, OrderChoice};
 
 use crate::sender::{noise, payout_event};
 use crate::{books, skipper};
@@ -14,7 +15,7 @@ pub(super) const LASTING: [&str; 4] = ["app", books::NAME, "ledger", "queue"];
 #[derive(Clone)]
 pub(super) struct Event {
     pub id: String,
-    /// Named after its provider. Only `cleff` has an order.
+    /// Named after its provider. Only `cleff` has an order of its own.
     pub source: &'static str,
     pub payout: u8,
     pub position: (u8, u8),
@@ -45,12 +46,13 @@ impl Event {
         body.to_string().into()
     }
 
-    pub fn shares_entity(&self, other: &Self) -> bool {
-        self.source == "cleff" && other.source == "cleff" && self.payout == other.payout
+    pub fn shares_entity(&self, other: &Self, at: &Destination) -> bool {
+        let is_ordered = self.source == "cleff" || matches!(at.order, OrderChoice::Own(_));
+        is_ordered && (self.source, self.payout) == (other.source, other.payout)
     }
 
-    pub fn is_older_than(&self, other: &Self) -> bool {
-        self.shares_entity(other) && self.position < other.position
+    pub fn is_older_than(&self, other: &Self, at: &Destination) -> bool {
+        self.shares_entity(other, at) && self.position < other.position
     }
 }
 
@@ -108,5 +110,14 @@ fn lasting_settings(name: &str, rng: &mut Rng) -> String {
     // The books are to count every event.
     let stale = if name != books::NAME && rng.bool() { "skip" } else { "deliver" };
     let limit = rng.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
-    format!("[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\n")
+    let (in_order, settle) = (rng.u8(..5) < 2, rng.choice([0, 0, 0, 2, 80]).unwrap());
+    // The same entities and positions under other keys, and for both sources.
+    let order = if rng.u8(..4) == 0 {
+        "order = { entity = 'json:data.payout_id', by = ['occurred_at', 'sequence'] }"
+    } else {
+        ""
+    };
+    format!(
+        "[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\nin_order = {in_order}\nsettle = '{settle}s'\n{order}\n"
+    )
 }

@@ -33,6 +33,7 @@ impl Run {
         self.world.on_call(move |call| run.fate(call, &mut rng));
         let (run, mut rng) = (self.clone(), self.rng());
         self.world.on_send(move |sent| {
+            run.watch_send(sent);
             let is_poison = run.scenario.event(&sent.event_id).is_some_and(|event| event.is_poison);
             let reaction = if is_poison { Reaction::status(500) } else { run.reaction(&mut rng) };
             run.with_writes(sent, reaction, &mut rng)
@@ -45,8 +46,12 @@ impl Run {
         (notes.is_stormy, notes.deployment) = (false, deployment);
     }
 
-    pub(super) fn cure_poison(&self) {
-        self.world.on_send(|sent| Reaction::status(200).body(books::answer(sent)));
+    pub(super) fn cure_poison(self: &Arc<Self>) {
+        let run = self.clone();
+        self.world.on_send(move |sent| {
+            run.watch_send(sent);
+            Reaction::status(200).body(books::answer(sent))
+        });
     }
 
     /// The books answer with writes whatever their status, and those too can come late, in part or not at all.

@@ -109,7 +109,7 @@ async fn a_damaged_health_stops_only_its_destination_and_other_damaged_items_sta
     rig.accept_json(payout_event("first", "po_1", (0, 0))).await;
     rig.process_for(SECOND).await;
     rig.gateway.sweeper.run().await;
-    let watermark = format!("order#app#{}", rig.record("first").await.event.order_key.unwrap().entity);
+    let watermark = format!("order#app#{}", rig.record("first").await.event.order.of_source().unwrap().entity);
     for partition in ["health#other", "sweeper#pulse", &watermark] {
         tamper(&rig, partition, |_, contents| *contents = 7.into()).await;
     }
@@ -201,7 +201,7 @@ async fn a_far_future_position_silences_no_entity_even_if_it_is_the_stored_water
     deliver("future", 0, Some("2999-01-01T00:00:00Z")).await;
     deliver("second", 2, None).await;
     // As the first release left it: the year 2999 in seconds, after the count of its digits.
-    let watermark = format!("order#app#{}", rig.record("first").await.event.order_key.unwrap().entity);
+    let watermark = format!("order#app#{}", rig.record("first").await.event.order.of_source().unwrap().entity);
     tamper(&rig, &watermark, |_, watermark| watermark["position"] = json!(["1132472144000", "00"])).await;
     deliver("fourth", 4, None).await;
     deliver("third", 3, None).await;

@@ -78,7 +78,7 @@ async fn no_stored_hash_can_be_worked_out_without_the_key() {
             (stored("github", "['email']", key, &plain).await.signed.unwrap(), ordered.redacted.unwrap());
         let id = stored("cleversearch", "['email']", key, &plain).await.event.id;
         hashes.push([
-            ordered.order_key.unwrap().entity,
+            ordered.order.of_source().unwrap().entity.clone(),
             fingerprints.content.digest(),
             signed.identity,
             signed.bytes.unwrap(),

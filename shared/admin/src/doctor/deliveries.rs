@@ -123,7 +123,8 @@ async fn backlog(session: &Session, unreadable: &mut BTreeSet<String>) -> Result
     let now = session.now();
     let is_stuck = |record: &Record| {
         let mut pending = record.deliveries.values().filter(|delivery| delivery.state == State::Pending);
-        now.since(record.event.received_at) > PROMPTLY
+        let settles = record.deliveries.keys().filter_map(|name| session.config.destinations.get(name)?.settle);
+        now.since(record.event.received_at) > PROMPTLY + settles.max().unwrap_or_default()
             || pending.any(|delivery| {
                 delivery.held || delivery.attempts.last().is_some_and(|last| last.outcome.error.is_some())
             })

@@ -3,6 +3,7 @@
 mod deliveries;
 mod deployment;
 mod finding;
+mod order;
 mod routing;
 mod sources;
 mod storage;
@@ -36,7 +37,8 @@ pub async fn run(session: &Session) -> Vec<CheckRow> {
     let of_sources = join_all(session.config.sources.values().map(|source| sources::check(session, source)));
     let (deployment, sources, storage, deliveries) =
         tokio::join!(deployment::check(session), of_sources, storage::check(session), deliveries::check(session));
-    let checks = [deployment].into_iter().chain(sources).chain([routing::check(session).await, storage, deliveries]);
+    let (routing, order) = tokio::join!(routing::check(session), order::check(session));
+    let checks = [deployment].into_iter().chain(sources).chain([routing, order, storage, deliveries]);
     let row = |(check, subject, result): Check| {
         let Finding { status, detail, fix } = result.unwrap_or_else(|error| Finding {
             status: Status::Problem,

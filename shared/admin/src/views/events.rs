@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use landfall_core::EventKey;
 use landfall_core::delivery::{Attempt, Delivery, Outcome, State};
 use landfall_core::event::{Event, Origin};
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_gateway::BodyLost;
+use landfall_providers::NoPosition;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,6 +34,9 @@ pub struct EventRow {
     pub occurred_at: Option<String>,
     /// The provider's sequence number.
     pub sequence: Option<String>,
+    /// Where it stands under its source's order.
+    #[serde(flatten)]
+    pub order: OrderRow,
     /// Where it came from, if it is no ordinary webhook.
     pub origin: Option<Origin>,
     /// The id of an earlier event that had the same signed bytes.
@@ -51,6 +55,17 @@ pub struct EventRow {
     pub reasons: Vec<ReasonRow>,
     /// Its deliveries.
     pub deliveries: Vec<DeliveryRow>,
+}
+
+/// Where an event stands under an order.
+#[derive(Serialize, JsonSchema)]
+pub struct OrderRow {
+    /// The thing that it is about. A hash stands for a value that is redacted.
+    pub entity: Option<String>,
+    /// The values that it is sorted by, as the provider wrote them.
+    pub position: Option<String>,
+    /// Why it has neither.
+    pub no_position: Option<String>,
 }
 
 /// Why a destination did not want an event.
@@ -73,6 +88,9 @@ pub struct DeliveryRow {
     pub held: bool,
     /// Whether it was ready and has been kept waiting.
     pub in_line: bool,
+    /// Where its event stands under the order that this destination keeps.
+    #[serde(flatten)]
+    pub order: OrderRow,
     /// Whether the owner has failed it.
     pub given_up: bool,
     /// The id that the destination deduplicates on.
@@ -175,6 +193,7 @@ impl EventRow {
             received_at: Rfc3339(record.event.received_at),
             occurred_at,
             sequence,
+            order: OrderRow::of(record.event.order.of_source()),
             origin,
             repeats,
             id_missing,
@@ -185,13 +204,23 @@ impl EventRow {
             reasons: reasons
                 .map(|(destination, reason)| ReasonRow { destination: destination.into(), reason: reason.into() })
                 .collect(),
-            deliveries: record.deliveries.iter().map(|(name, one)| DeliveryRow::of(&record.key, name, one)).collect(),
+            deliveries: record.deliveries.iter().map(|(name, one)| DeliveryRow::of(record, name, one)).collect(),
+        }
+    }
+}
+
+impl OrderRow {
+    fn of(key: Result<&OrderKey, NoPosition>) -> Self {
+        Self {
+            entity: key.ok().map(|key| key.entity_label().into()),
+            position: key.ok().map(OrderKey::position_label),
+            no_position: key.err().map(|why| why.to_string()),
         }
     }
 }
 
 impl DeliveryRow {
-    fn of(event: &EventKey, destination: &str, delivery: &Delivery) -> Self {
+    fn of(Record { key, event, .. }: &Record, destination: &str, delivery: &Delivery) -> Self {
         let attempt = |Attempt { at, stale, spared, outcome }| {
             let Outcome { duration_ms, status, error, response, skipped, log } = outcome;
             AttemptRow { at: Rfc3339(at), stale, spared, status, duration_ms, error, response, skipped, log }
@@ -201,8 +230,9 @@ impl DeliveryRow {
             state: delivery.state,
             held: delivery.held,
             in_line: delivery.queued,
+            order: OrderRow::of(event.order.of_destination(destination).unwrap_or_else(|| event.order.of_source())),
             given_up: delivery.is_given_up(),
-            webhook_id: delivery.webhook_id(event, destination),
+            webhook_id: delivery.webhook_id(key, destination),
             next_at: delivery.next_at.map(Rfc3339),
             attempts: delivery.attempts.iter().cloned().map(attempt).collect(),
         }

@@ -1,7 +1,9 @@
 //! Deliveries and attempts, in words.
 
 use landfall_core::delivery::{Attempt, Delivery, State};
+use landfall_core::order::OrderKey;
 use landfall_core::printable::inline;
+use landfall_providers::NoPosition;
 
 /// What an owner is told of an event whose id was not where the source says.
 pub const ID_MISSING: &str = "the request lacks the source's id, so a retry with other bytes counts as a new event";
@@ -11,10 +13,19 @@ pub fn status_label(delivery: &Delivery) -> &'static str {
     match delivery.state {
         State::Pending if delivery.held => "held",
         State::Pending if delivery.lease.is_some() => "sending",
+        State::Pending if delivery.settling => "settling",
         State::Pending if delivery.queued => "in line",
         State::Pending if delivery.tries > 0 || delivery.next_at.is_some() => "retrying",
         State::Failed if delivery.is_given_up() => "given up",
         state => state.name(),
+    }
+}
+
+/// An event's entity and position under one order, or why it has none.
+pub fn order_summary(key: Result<&OrderKey, NoPosition>) -> String {
+    match key {
+        Ok(key) => inline(&format!("{} at {}", key.entity_label(), key.position_label())),
+        Err(why) => format!("no position, since {why}"),
     }
 }
 

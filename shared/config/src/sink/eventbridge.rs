@@ -33,6 +33,10 @@ impl SinkSettings for EventBridgeConfig {
         vec![("bus", self.bus.clone())]
     }
 
+    fn reorders(&self) -> bool {
+        true
+    }
+
     fn grants(&self) -> Vec<Grant> {
         let bus = Resource::named("events", "event-bus/", &self.bus);
         vec![Grant::new(&["events:DescribeEventBus", "events:PutEvents"], [bus])]

@@ -41,6 +41,11 @@ pub trait SinkSettings {
         self.commit().is_some()
     }
 
+    /// Whether its target may pass events on in another order than it was sent them.
+    fn reorders(&self) -> bool {
+        false
+    }
+
     /// What has no effect, or probably not the one that was meant, given the sources that route to it.
     fn warnings(&self, _sources: &[&Source]) -> Vec<String> {
         Vec::new()

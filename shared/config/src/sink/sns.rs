@@ -44,6 +44,10 @@ impl SinkSettings for SnsConfig {
         vec![("topic_arn", self.topic_arn.clone())]
     }
 
+    fn reorders(&self) -> bool {
+        !self.target().ends_with(".fifo")
+    }
+
     fn grants(&self) -> Vec<Grant> {
         let publish = Grant::new(&["sns:Publish"], [Resource::Arn(self.topic_arn.clone())]);
         [publish].into_iter().chain(key_grant(&self.kms_key, &["kms:GenerateDataKey", "kms:Decrypt"])).collect()

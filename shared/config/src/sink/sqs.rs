@@ -41,6 +41,10 @@ impl SinkSettings for SqsConfig {
         vec![("queue_url", self.arn.clone())]
     }
 
+    fn reorders(&self) -> bool {
+        !self.target().ends_with(".fifo")
+    }
+
     fn grants(&self) -> Vec<Grant> {
         let send = Grant::new(&["sqs:SendMessage"], [Resource::Arn(self.arn.clone())]);
         [send].into_iter().chain(key_grant(&self.kms_key, &["kms:GenerateDataKey", "kms:Decrypt"])).collect()

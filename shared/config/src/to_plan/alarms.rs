@@ -21,6 +21,7 @@ type Watched = (Series, &'static str);
 pub(super) fn all(config: &Config, functions: &[Function]) -> Vec<Alarm> {
     let of_sources = config.sources.values().flat_map(|source| [Some(signatures_failing(source)), silence(source)]);
     let of_stack = receiving().into_iter().chain(delivering(config.stack.max_pending_age));
+    let of_stack = of_stack.chain(config.has_strict_order().then(|| entity_blocked(config.stack.max_blocked_age)));
     of_stack.chain(of_sources.flatten()).chain(of_functions(functions)).collect()
 }
 
@@ -53,6 +54,11 @@ fn any(runbook: &'static str, meaning: impl Into<String>, watched: Watched) -> A
     Alarm { announces_recovery: false, ..lasting(runbook, meaning, watched, Limit::Above(0.0), 1) }
 }
 
+/// For a level, where a gap says nothing about whether the trouble is over.
+fn gauge(runbook: &'static str, meaning: &str, watched: Watched, most: f64) -> Alarm {
+    Alarm { missing: Missing::Unchanged, ..lasting(runbook, meaning, watched, Limit::Above(most), 1) }
+}
+
 fn receiving() -> [Alarm; 4] {
     [
         lasting(
@@ -83,11 +89,6 @@ fn receiving() -> [Alarm; 4] {
 }
 
 fn delivering(max_pending_age: Duration) -> [Alarm; 7] {
-    // These are gauges, so a gap says nothing about whether the trouble is over.
-    let gauge = |runbook, meaning: &str, series, most| Alarm {
-        missing: Missing::Unchanged,
-        ..lasting(runbook, meaning, series, Limit::Above(most), 1)
-    };
     [
         lasting(
             "delivery-success-rate",
@@ -133,6 +134,12 @@ fn delivering(max_pending_age: Duration) -> [Alarm; 7] {
             )
         },
     ]
+}
+
+fn entity_blocked(most: Duration) -> Alarm {
+    let meaning =
+        format!("An event has waited behind an older one of its entity for over {}.", humantime::format_duration(most));
+    gauge("entity-blocked", &meaning, ours(Metric::OldestBlockedAge, "Maximum"), most.as_secs_f64())
 }
 
 fn signatures_failing(source: &Source) -> Alarm {

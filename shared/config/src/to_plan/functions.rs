@@ -29,7 +29,7 @@ pub(super) fn secrets_fit(config: &Config) -> bool {
     OTHER_VARIABLES + config.destination_secrets().iter().map(size).sum::<usize>() <= 4096
 }
 
-pub(super) fn ingest(source: &Source) -> Function {
+pub(super) fn ingest(config: &Config, source: &Source) -> Function {
     let (name, secrets) = (&source.name, source.secrets());
     let route = Route { source: name.clone(), provider: source.provider.name, prefers_api: source.needs_api_route() };
     let mut variables = variables(&secrets);
@@ -41,7 +41,7 @@ pub(super) fn ingest(source: &Source) -> Function {
         memory: if source.provider.batch.0.is_some() { BATCH_MEMORY } else { FUNCTION_MEMORY },
         timeout: 15,
         variables,
-        grants: grants::ingest(source),
+        grants: grants::ingest(config, source),
         trigger: Trigger::Requests(route),
         reserved_concurrency: source.reserved_concurrency,
         vpc: None,

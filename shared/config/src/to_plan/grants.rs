@@ -17,13 +17,15 @@ fn on_bodies(actions: &[&'static str]) -> Grant {
     Grant::new(actions, [Resource::Objects("bodies/*".into())])
 }
 
-pub(super) fn ingest(source: &Source) -> Vec<Grant> {
+pub(super) fn ingest(config: &Config, source: &Source) -> Vec<Grant> {
     let name = &source.name;
     let mut partition_keys = vec![format!("event#{name}#*")];
     if source.provider.schemes.iter().any(Scheme::has_nonce) {
         partition_keys.extend([format!("nonce#{name}#*"), "nonce##*".into()]);
     }
     partition_keys.extend(source.provider.feed().map(|_| format!("twin#{name}#*")));
+    // The puts of a transaction need no other action.
+    partition_keys.extend(config.sorted_destinations(source).map(|to| format!("order#{}#*", to.name)));
     let mut grants = vec![
         Grant { partition_keys, ..Grant::new(&["dynamodb:PutItem"], [Resource::Table]) },
         // It reads a body only to compare it with a request that has the same id.

@@ -50,7 +50,7 @@ impl Project {
 }
 
 fn stack(config: &Config) -> Stack {
-    let ingests = config.sources.values().map(functions::ingest);
+    let ingests = config.sources.values().map(|source| functions::ingest(config, source));
     let functions: Vec<_> = ingests.chain([functions::processor(config), functions::sweeper(config)]).collect();
     Stack {
         adopted: config.stack.adopt.clone().map(|it| Adopted { table: it.table, bucket: it.bucket }),

@@ -5,7 +5,6 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Time;
 use crate::delivery::{Attempt, Delivery, Outcome, State};
 use crate::step::{Context, Input, Refused, Transition, step};
 
@@ -14,15 +13,9 @@ const LOG_BYTES: usize = 128 * 1024;
 
 /// An event's deliveries, by destination.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Deliveries(BTreeMap<String, Delivery>);
+pub struct Deliveries(pub(super) BTreeMap<String, Delivery>);
 
 impl Deliveries {
-    pub(super) fn new(destinations: &[String], undecided: &[String], sweep_at: Time) -> Self {
-        let delivery =
-            |name| Delivery { sweep_at: Some(sweep_at), undecided: undecided.contains(name), ..Delivery::default() };
-        Self(destinations.iter().map(|name| (name.clone(), delivery(name))).collect())
-    }
-
     /// What `input` would do to the delivery to `destination`. Where there is none, the event is ignored there.
     pub fn preview(&self, destination: &str, input: &Input, cx: &Context<'_>) -> Result<Transition, Refused> {
         let none = Delivery { state: State::Ignored, ..Delivery::default() };

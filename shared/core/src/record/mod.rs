@@ -10,13 +10,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use landfall_providers::Position;
+
 pub use conflicts::{Conflicts, MAX_KEPT_CONFLICTS, extended_id, suffix};
 pub use deliveries::Deliveries;
 pub use signed::Signed;
 pub use withheld::Withheld;
 
-use crate::delivery::State;
+use crate::delivery::{Delivery, State};
 use crate::event::Event;
+use crate::order::OrderKey;
 use crate::{EventKey, Time};
 
 /// How long a new event's own message has before the sweeper sends another.
@@ -68,6 +71,8 @@ pub struct Record {
     pub signed: Option<Signed>,
     /// When the sweeper looks at it, until its destinations are chosen.
     pub unplanned: Option<Time>,
+    /// The destinations in whose order queues it was entered when it was stored, until its destinations are chosen.
+    pub entered: Vec<String>,
     /// Names the request that stored it.
     pub receipt: String,
     /// Changes with every write.
@@ -101,6 +106,7 @@ impl Record {
             conflicts: Conflicts::default(),
             withheld: None,
             signed: None,
+            entered: Vec::new(),
             revision: receipt.clone(),
             receipt,
             unknown: None,
@@ -109,11 +115,36 @@ impl Record {
 
     /// Chooses the destinations, unless that has been done. Says whether it did.
     pub fn plan(&mut self, plan: &Plan) -> bool {
-        let Some(due) = self.unplanned.take() else { return false };
-        self.signed = None;
+        if self.unplanned.is_none() {
+            return false;
+        }
+        self.deliveries =
+            Deliveries(plan.destinations.iter().map(|name| (name.clone(), self.new_delivery(plan, name))).collect());
         self.reasons.clone_from(&plan.reasons);
-        self.deliveries = Deliveries::new(&plan.destinations, &plan.undecided, due);
+        self.unplanned = None;
+        self.signed = None;
+        self.entered.clear();
         true
+    }
+
+    /// The delivery that `plan` will give it at `destination`.
+    pub fn new_delivery(&self, plan: &Plan, destination: &str) -> Delivery {
+        let is_among = |names: &[String]| names.iter().any(|name| name == destination);
+        let (undecided, queued) = (is_among(&plan.undecided), is_among(&self.entered));
+        Delivery { sweep_at: self.unplanned, undecided, queued, ..Delivery::default() }
+    }
+
+    /// Its key at `destination`, if it is in an order queue there.
+    pub fn place_at(&self, destination: &str) -> Option<&OrderKey> {
+        let has_place = self.entered.iter().any(|name| name == destination)
+            || self.deliveries.get(destination).is_some_and(Delivery::has_place);
+        self.event.order.at(destination).filter(|_| has_place)
+    }
+
+    /// Sorts the events of an order queue at `destination` as they go out, and brings each entity's together.
+    pub fn rank_at(&self, destination: &str) -> Option<(String, Position, Time, EventKey)> {
+        let OrderKey { entity, position, .. } = self.event.order.at(destination)?.clone();
+        Some((entity, position, self.event.received_at, self.key.clone()))
     }
 
     /// Whether it is a conflict that waits for the owner.
@@ -149,6 +180,7 @@ impl Record {
 
     /// When the sweeper next looks at it.
     pub fn due(&self) -> Option<Time> {
-        self.deliveries.values().filter_map(|delivery| delivery.sweep_at).chain(self.unplanned).min()
+        let times = self.deliveries.values().flat_map(|delivery| [delivery.sweep_at, delivery.hand_over_at]);
+        times.flatten().chain(self.unplanned).min()
     }
 }

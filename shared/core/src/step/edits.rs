@@ -28,19 +28,23 @@ impl Transition {
         next.tries += 1;
         next.lease = Some(lease.clone());
         next.queued = false;
+        next.settling = false;
         next.next_at = None;
         next.reservations = 0;
         next.deferrals = 0;
-        next.sweep_at = next.sweep_at.map(|at| if at <= lease.since + GRACE { at } else { at.min(lease.until) });
+        let due = next.sweep_at.unwrap_or(lease.until);
+        next.sweep_at = Some(if due <= lease.since + GRACE { due } else { due.min(lease.until) });
         next.attempts.drain(..next.attempts.len().saturating_sub(KEPT_ATTEMPTS - 1));
         next.attempts.push(Attempt { at: lease.since, stale, spared: false, outcome: Outcome::default() });
     }
 
     pub(super) fn defer(&mut self, wait: Wait, cx: &Context<'_>) {
         let next = &mut self.next;
+        next.settling = matches!(wait, Wait::Settle(_));
         let at = match wait {
             Wait::Predecessor => return self.block(cx),
             Wait::SlowLane => cx.now,
+            Wait::Settle(at) => at,
             Wait::RateSlot(slot) => {
                 next.reservations += 1;
                 next.slot_ms = cx.policy.slot_ms;
@@ -53,7 +57,10 @@ impl Transition {
                 earliest + Duration::from_millis(cx.roll % (spread.as_millis() as u64 + 1))
             }
         };
-        next.lane = Lane::Slow;
+        // Every event waits to settle, which says nothing of its destination's speed.
+        if !next.settling {
+            next.lane = Lane::Slow;
+        }
         next.queued = true;
         self.schedule(at, cx);
     }
@@ -160,7 +167,7 @@ impl Transition {
     }
 
     /// Leaves it in its order queue, with no message.
-    fn block(&mut self, cx: &Context<'_>) {
+    pub(super) fn block(&mut self, cx: &Context<'_>) {
         let next = &mut self.next;
         next.sweep_at = Some(cx.now + MAX_DELAY.min(FIRST_LOOK * (1 << next.deferrals.min(4))));
         next.deferrals = next.deferrals.saturating_add(1);
@@ -171,7 +178,7 @@ impl Transition {
 
     /// Makes it overdue at once, since the command that starts it may have no queue to send on.
     /// It may be one of a great many, so it stays out of new events' way.
-    fn start(&mut self, cx: &Context<'_>) {
+    pub(super) fn start(&mut self, cx: &Context<'_>) {
         self.reset(State::Pending);
         self.next.sweep_at = Some(cx.now);
         self.next.queued = true;
@@ -194,20 +201,21 @@ impl Transition {
         next.sends_stale = false;
     }
 
-    /// Keeps its history and its counts, and forgets whatever it was waiting for.
+    /// Keeps its history, its counts and what it owes to others, and forgets whatever it was waiting for.
     pub(super) fn reset(&mut self, state: State) {
-        let Delivery { tries, spared, interruptions, cycle, generation, sends_stale, undecided, attempts, .. } =
-            std::mem::take(&mut self.next);
+        let was = std::mem::take(&mut self.next);
         self.next = Delivery {
             state,
-            tries,
-            spared,
-            interruptions,
-            cycle,
-            generation,
-            sends_stale,
-            undecided,
-            attempts,
+            tries: was.tries,
+            spared: was.spared,
+            interruptions: was.interruptions,
+            cycle: was.cycle,
+            generation: was.generation,
+            sends_stale: was.sends_stale,
+            undecided: was.undecided,
+            awaited: was.awaited,
+            hand_over_at: was.hand_over_at,
+            attempts: was.attempts,
             ..Delivery::default()
         };
     }

@@ -46,6 +46,16 @@ pub enum Input {
     },
     /// It has come to the front of its order queue, and gets a message on this lane.
     ReachFront(Lane),
+    /// The sweeper leaves it with no due time, since an awaited one is ahead of it.
+    Park,
+    /// Another is about to be parked behind it.
+    Await,
+    /// An awaited one has left its order queue, and it is now the first.
+    TakeOver,
+    /// It has left its order queue, and the first one there has taken over.
+    HandedOver,
+    /// Its destination no longer has `in_order`, and the others are not to wait for it.
+    GiveWay,
     /// A resume gives it a place ahead of its entity's held events, with a new retry schedule if it has failed.
     HoldAhead,
     /// The owner starts it again, with a whole retry schedule.
@@ -80,6 +90,8 @@ pub enum Wait {
     SlowLane,
     /// An older event of its entity, whose worker then goes on to it.
     Predecessor,
+    /// Older events of its entity that may still come before this time.
+    Settle(Time),
 }
 
 /// Everything else that a step depends on.
@@ -93,6 +105,8 @@ pub struct Context<'a> {
     pub lease_epoch: Time,
     /// The delivery's event.
     pub event: &'a Event,
+    /// Its destination's name.
+    pub destination: &'a str,
     /// Its destination's settings.
     pub policy: Policy<'a>,
 }
@@ -104,10 +118,12 @@ pub struct Policy<'a> {
     pub retry: &'a [Duration],
     /// The milliseconds between rate slots, or 0 with no rate.
     pub slot_ms: u64,
+    /// Whether an entity's later events wait until an earlier one is delivered or dismissed.
+    pub in_order: bool,
 }
 
 impl Context<'_> {
     pub(super) fn is_ordered(&self) -> bool {
-        self.event.order_key.is_some()
+        self.event.order.at(self.destination).is_some()
     }
 }

@@ -13,6 +13,7 @@
 mod edits;
 mod finish;
 mod input;
+mod strict;
 mod transition;
 
 pub use edits::{GRACE, MAX_DELAY};
@@ -24,37 +25,47 @@ use crate::report::Report;
 
 /// What `input` makes of `delivery`, or why it does not apply.
 pub fn step(delivery: &Delivery, input: &Input, cx: &Context<'_>) -> Result<Transition, Refused> {
-    use Phase::{Blocked, Done, Held, InFlight, Lapsed, Ready, Scheduled};
+    use Phase::{Blocked, Done, Held, InFlight, Lapsed, Parked, Ready, Scheduled};
 
     let (phase, mut to) = (Phase::of(delivery, cx), Transition::from(delivery));
     match (input, phase) {
         // A worker's.
-        (Input::Claim { lease, stale }, Ready | Blocked) => to.claim(lease, *stale),
+        (Input::Claim { lease, stale }, Ready | Blocked | Parked) => to.claim(lease, *stale),
         (Input::Finish { token, report }, InFlight | Lapsed) if delivery.is_leased_by(token) => to.finish(report, cx),
         (Input::Finish { .. }, _) => return Err(Refused::NotLeaseHolder),
         (Input::LeaseLapsed, Lapsed) => to.finish(&Report::interrupted(), cx),
-        (Input::Defer(Wait::Predecessor), Blocked) if delivery.sweep_at > Some(cx.now) => return Err(Refused::NotDue),
-        (Input::Defer(wait), Ready | Blocked) => to.defer(*wait, cx),
-        (Input::KeepPlace, Ready) if cx.is_ordered() && !delivery.queued => to.next.queued = true,
-        (Input::Supersede, Ready | Scheduled | Blocked) => to.supersede(),
-        (Input::Hold, Ready | Scheduled | Blocked | Lapsed) => to.hold(cx),
+        (Input::Defer(Wait::Predecessor), Blocked) if delivery.deferrals > 0 && delivery.sweep_at > Some(cx.now) => {
+            return Err(Refused::NotDue);
+        }
+        (Input::Defer(Wait::Predecessor), Parked) => return Err(Refused::NotDue),
+        (Input::Defer(wait), Ready | Blocked | Parked) => to.defer(*wait, cx),
+        (Input::KeepPlace, Ready) if cx.is_ordered() && !delivery.has_place() => to.next.queued = true,
+        (Input::Supersede, Ready | Scheduled | Blocked | Parked) => to.supersede(),
+        (Input::Hold, Ready | Scheduled | Blocked | Parked | Lapsed) => to.hold(cx),
 
         // The sweeper's, and a resume's.
         (Input::Sweep { horizon }, Ready | Scheduled | Blocked | InFlight | Lapsed) => to.sweep(*horizon, phase, cx)?,
         (Input::Release { wake }, Held) => to.release(*wake, cx),
-        (Input::ReachFront(lane), Ready | Blocked) => to.start_and_wake(*lane, cx),
+        (Input::ReachFront(lane), Ready | Blocked | Parked) => to.start_and_wake(*lane, cx),
         (Input::HoldAhead, Ready | Scheduled) if !delivery.queued => to.hold_ahead(),
         (Input::HoldAhead, Done(State::Failed)) if !delivery.is_given_up() => to.hold_ahead(),
 
+        // Those of `in_order`.
+        (Input::Park, Blocked) if cx.policy.in_order => to.park(cx)?,
+        (Input::Await, _) if delivery.has_place() => to.next.awaited = true,
+        (Input::TakeOver, _) if delivery.has_place() => to.take_over(phase, cx),
+        (Input::HandedOver, _) if delivery.hand_over_at.is_some() => to.handed_over(),
+        (Input::GiveWay, _) if (delivery.in_order || phase == Parked) && !cx.policy.in_order => to.give_way(phase, cx),
+
         // The owner's.
         (Input::Replay { new_id, send_stale }, Done(_)) => to.replay(*new_id, *send_stale, cx),
-        (Input::Hasten { send_stale }, Ready | Scheduled | Blocked) => to.hasten(*send_stale, cx),
-        (Input::GiveUp, Ready | Scheduled | Blocked | Lapsed | Held | Done(State::Failed))
+        (Input::Hasten { send_stale }, Ready | Scheduled | Blocked | Parked) => to.hasten(*send_stale, cx),
+        (Input::GiveUp, Ready | Scheduled | Blocked | Parked | Lapsed | Held | Done(State::Failed))
             if !delivery.is_given_up() =>
         {
             to.give_up(cx);
         }
-        (Input::Dismiss { only }, Ready | Scheduled | Blocked | Lapsed | Held | Done(State::Failed))
+        (Input::Dismiss { only }, Ready | Scheduled | Blocked | Parked | Lapsed | Held | Done(State::Failed))
             if only.is_none_or(|state| state == delivery.state) =>
         {
             to.dismiss(cx);
@@ -65,6 +76,7 @@ pub fn step(delivery: &Delivery, input: &Input, cx: &Context<'_>) -> Result<Tran
         }
         _ => return Err(Refused::WrongPhase(phase)),
     }
+    to.keep_strict_order(delivery, cx);
     to.keep_entries_true(delivery, cx);
     Ok(to)
 }

@@ -14,6 +14,8 @@ pub enum Phase {
     Scheduled,
     /// It waits in its entity's order queue, where only the front has a message. A worker may claim the front.
     Blocked,
+    /// The same, behind one that will wake it. It costs nothing meanwhile.
+    Parked,
     /// A worker has it.
     InFlight,
     /// The lease of its worker has run out.
@@ -30,6 +32,7 @@ impl Phase {
         match (&delivery.lease, delivery.next_at) {
             _ if delivery.state != State::Pending => Self::Done(delivery.state),
             _ if delivery.held => Self::Held,
+            _ if delivery.parked.is_some() => Self::Parked,
             (Some(lease), _) if lease.is_live(cx.now, cx.lease_epoch) => Self::InFlight,
             (Some(_), _) => Self::Lapsed,
             (None, Some(at)) if at > cx.now => Self::Scheduled,
@@ -63,6 +66,10 @@ pub enum Write {
     PutOrderEntry,
     /// Takes it out of that queue.
     DeleteOrderEntry,
+    /// Lists it among the parked deliveries, since this time.
+    PutParkEntry(Time),
+    /// Takes it off that list.
+    DeleteParkEntry(Time),
 }
 
 /// Something that a step causes outside its record.
@@ -77,6 +84,8 @@ pub enum Effect {
     },
     /// Wakes the front of the entity's order queue. A worker needs none, since it goes on to the front itself.
     WakeNext,
+    /// Has the first of the order queue that the delivery has left take over. If this is lost, the sweeper does it.
+    HandOver,
     /// Tells the destination's health.
     Health(HealthInput),
     /// Logs and measures.
@@ -117,8 +126,11 @@ impl Transition {
         if self.next.held != was.held {
             self.with.push(if self.next.held { Write::PutHold } else { Write::DeleteHold });
         }
-        if self.next.queued != was.queued && cx.is_ordered() {
-            self.with.push(if self.next.queued { Write::PutOrderEntry } else { Write::DeleteOrderEntry });
+        if self.next.has_place() != was.has_place() && cx.is_ordered() {
+            self.with.push(if self.next.has_place() { Write::PutOrderEntry } else { Write::DeleteOrderEntry });
+        }
+        if self.next.parked != was.parked {
+            self.with.extend(was.parked.map(Write::DeleteParkEntry).or(self.next.parked.map(Write::PutParkEntry)));
         }
     }
 }

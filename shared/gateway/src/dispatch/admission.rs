@@ -67,6 +67,7 @@ impl<'a> Admission<'a> {
         let delivery = self.time().await?;
         self.lock_entity(&delivery).await?;
         self.health().await?;
+        self.settle()?;
         // A slow destination is kept off the fast lane.
         if task.parent.lane.is_fast() && task.worker.memory.is_slow(task.name, task.now()) {
             return Err(Halt::Step(Input::Defer(Wait::SlowLane)));
@@ -81,6 +82,9 @@ impl<'a> Admission<'a> {
             self.keep_place().await?;
             self.rate(&delivery).await?;
             self.find_room(deadline).await?;
+        } else if destination.is_sorted() && self.has_scripts(&delivery) {
+            // A script that fails would use up an attempt of one that has to wait.
+            self.order().await?;
         }
         match self.scripts(&delivery).await? {
             ended @ Prepared::Ended(_) => Ok((Permit::bare(task).into(), ended)),
@@ -111,7 +115,7 @@ impl<'a> Admission<'a> {
 
     async fn lock_entity(&mut self, delivery: &Delivery) -> Gate {
         let task = self.task;
-        if let Some(order_key) = task.parent.event.order_key.as_ref().filter(|_| !delivery.queued) {
+        if let Some(order_key) = task.parent.event.order.at(task.name).filter(|_| !delivery.has_place()) {
             self.entity =
                 Some(task.worker.memory.limiter.acquire(format!("{}#{}", task.name, order_key.entity), 1).await?);
         }
@@ -131,6 +135,15 @@ impl<'a> Admission<'a> {
         let Some(until) = health.slowed(self.task.now()) else { return Ok(()) };
         self.order().await?;
         Err(Halt::Step(Input::Defer(Wait::Busy(until))))
+    }
+
+    /// Puts off an ordered event for as long as older ones are given to come.
+    fn settle(&self) -> Gate {
+        let task = self.task;
+        match task.worker.driver.settled_at(&task.parent.event, task.name) {
+            Some(at) if at > task.now() => Err(Halt::Step(Input::Defer(Wait::Settle(at)))),
+            _ => Ok(()),
+        }
     }
 
     /// Passes a delivery whose entity is its to take. Any other is left in the order queue.
@@ -198,11 +211,15 @@ impl<'a> Admission<'a> {
         Ok(())
     }
 
-    /// Runs the destination's scripts, once there is room for the body. A probe is no event that they know.
+    /// A probe is no event that scripts know.
+    fn has_scripts(&self, delivery: &Delivery) -> bool {
+        (delivery.undecided || self.task.destination.transform.is_some()) && !self.task.parent.event.is_probe()
+    }
+
+    /// Runs the destination's scripts, once there is room for the body.
     async fn scripts(&mut self, delivery: &Delivery) -> Gate<Prepared> {
         let task = self.task;
-        let has_any = delivery.undecided || task.destination.transform.is_some();
-        if !has_any || self.room.is_none() || task.parent.event.is_probe() {
+        if !self.has_scripts(delivery) || self.room.is_none() {
             return Ok(Prepared::AsReceived);
         }
         match timeout(SCRIPT_WAIT, self.run_scripts(delivery)).await {

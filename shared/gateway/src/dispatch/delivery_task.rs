@@ -46,13 +46,12 @@ impl<'a> DeliveryTask<'a> {
     /// None if the event has no order.
     pub async fn watermark(&self) -> Result<Option<Watermark<'a>>> {
         let (Worker { config, store, .. }, EventTask { key, event, .. }) = (self.worker, self.parent);
-        let Some(order_key) = &event.order_key else { return Ok(None) };
-        Watermark::read(config, store, self.name, key, order_key).await.map(Some)
+        Watermark::read(config, store, self.name, key, event).await
     }
 
     /// Whether it is stale, and is not to be sent for that.
     pub fn is_skipped(&self, watermark: Option<&Watermark<'_>>) -> bool {
-        self.skips_stale && watermark.is_some_and(Watermark::is_stale)
+        self.skips_stale && watermark.is_some_and(Watermark::may_be_skipped)
     }
 
     /// Has the process's next deliveries to this destination take `lane`.

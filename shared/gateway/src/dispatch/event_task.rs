@@ -8,6 +8,7 @@ use bytes::Bytes;
 use landfall_core::EventKey;
 use landfall_core::delivery::{Delivery, Lane};
 use landfall_core::event::Event;
+use landfall_core::order::OrderKey;
 use landfall_core::record::{Body, Plan, Record};
 use landfall_core::step::Input;
 use tokio::sync::{Mutex, OnceCell};
@@ -34,6 +35,8 @@ pub(super) struct EventTask<'a> {
     pub lane: Lane,
     /// The deliveries that the message asks for.
     pub destinations: Vec<String>,
+    /// The order queues that it was entered in when it was stored, and has no use for.
+    pub left: Vec<(String, OrderKey)>,
     pub span: Span,
     /// Shared with the process's other messages for the event. It is only ever replaced under its lock, by a later one.
     record: Arc<Mutex<Record>>,
@@ -53,6 +56,8 @@ impl<'a> EventTask<'a> {
     /// The task of `message`, whose `record` has just been read.
     pub async fn new(worker: &'a Worker, message: &Message, mut record: Record) -> Result<Option<Self>> {
         let span = log::event_span(&record.key, &record.event);
+        let entered = record.entered.iter().filter_map(|name| Some((name.clone(), record.place_at(name)?.clone())));
+        let mut left: Vec<_> = entered.collect();
         if worker.screener.screen(&mut record).instrument(span.clone()).await? == Screening::Deferred {
             return Ok(None);
         }
@@ -63,6 +68,7 @@ impl<'a> EventTask<'a> {
             plan = plan::choose(&worker.config, &*worker.blobs, &worker.scripts, &record, &body).await?;
             body = OnceCell::new_with(body.take().filter(|body| body.len() <= KEPT_FROM_PLANNING));
         }
+        left.retain(|(name, key)| !plan.destinations.contains(name) || record.event.order.at(name) != Some(key));
         let is_asked = |name: &&String| message.destination.as_ref().is_none_or(|asked| asked == *name);
         let destinations = plan.destinations.iter().chain(record.deliveries.keys()).filter(is_asked).cloned().collect();
         let (key, event, stored_body) = (record.key.clone(), record.event.clone(), record.body.clone());
@@ -73,7 +79,20 @@ impl<'a> EventTask<'a> {
             *shared = latest;
         }
         let (lane, reservation) = (message.lane, Mutex::default());
-        Ok(Some(Self { worker, key, event, stored_body, lane, destinations, span, record, plan, body, reservation }))
+        Ok(Some(Self {
+            worker,
+            key,
+            event,
+            stored_body,
+            lane,
+            destinations,
+            left,
+            span,
+            record,
+            plan,
+            body,
+            reservation,
+        }))
     }
 
     /// Waits until the process has memory for the body.
@@ -97,9 +116,7 @@ impl<'a> EventTask<'a> {
     pub async fn delivery(&self, name: &str) -> Option<Delivery> {
         let record = self.record.lock().await;
         match record.unplanned {
-            Some(_) => {
-                Some(Delivery { undecided: self.plan.undecided.iter().any(|it| it == name), ..Delivery::default() })
-            }
+            Some(_) => Some(record.new_delivery(&self.plan, name)),
             None => record.deliveries.get(name).cloned(),
         }
     }

@@ -19,6 +19,7 @@ mod worker;
 
 use anyhow::Result;
 use futures_util::future::join_all;
+use landfall_core::event::Event;
 use tracing::Instrument;
 
 use crate::Services;
@@ -49,7 +50,8 @@ impl Dispatcher {
         let tasks = join_all(messages.iter().map(|message| EventTask::load(&self.worker, message))).await;
         let mut tasks: Vec<_> = tasks.into_iter().enumerate().collect();
         // An entity's events then join its order queue oldest first, and none goes stale needlessly.
-        tasks.sort_by_key(|(_, task)| task.as_ref().ok().and_then(|task| task.as_ref()?.event.order_key.clone()));
+        let age = |event: &Event| Some((event.order.iter().next()?.position.clone(), event.received_at));
+        tasks.sort_by_cached_key(|(_, task)| age(&task.as_ref().ok()?.as_ref()?.event));
         let mut results =
             join_all(tasks.into_iter().map(|(index, task)| async move { (index, run(task).await) })).await;
         results.sort_by_key(|(index, _)| *index);
@@ -66,5 +68,6 @@ async fn run(task: Result<Option<EventTask<'_>>>) -> Result<()> {
     let Some(task) = task? else { return Ok(()) };
     let results = join_all(task.destinations.iter().map(|name| order_queue::advance(&task, name))).await;
     task.save_plan().instrument(task.span.clone()).await?;
+    order_queue::advance_left(&task).await?;
     results.into_iter().collect()
 }

@@ -6,7 +6,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::future::join_all;
+use landfall_core::Time;
 use landfall_core::delivery::Lane;
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::step::Input;
 use tracing::Instrument;
@@ -23,13 +26,26 @@ const STINT: Duration = Duration::from_secs(1);
 
 /// Takes the delivery to `name` as far as it can go now, and then those that are queued behind it.
 pub(super) async fn advance(task: &EventTask<'_>, name: &str) -> Result<()> {
-    let (worker, store) = (task.worker, &task.worker.store);
-    let until = store.now() + STINT;
-    let mut progress = advance_one(task, name).await?;
-    while let (Progress::Moved, Some(order_key)) = (progress, &task.event.order_key) {
+    let until = task.worker.store.now() + STINT;
+    match (advance_one(task, name).await?, task.event.order.at(name)) {
+        (Progress::Moved, Some(order_key)) => go_on(task, name, order_key, until).await,
+        _ => Ok(()),
+    }
+}
+
+/// Goes on with the order queues that the event has left unsent, once its plan is stored.
+pub(super) async fn advance_left(task: &EventTask<'_>) -> Result<()> {
+    let until = task.worker.store.now() + STINT;
+    join_all(task.left.iter().map(|(name, order_key)| go_on(task, name, order_key, until))).await.into_iter().collect()
+}
+
+/// Takes one front after another, and leaves the queue to a message at `until`.
+async fn go_on(task: &EventTask<'_>, name: &str, order_key: &OrderKey, until: Time) -> Result<()> {
+    let (worker, store, mut progress) = (task.worker, &task.worker.store, Progress::Moved);
+    while let Progress::Moved = progress {
         let is_ready =
             |front: &Record| front.deliveries.get(name).is_some_and(|one| one.held || one.is_due(store.now()));
-        let Some(front) = store.front_of_queue(name, order_key).await?.filter(is_ready) else { break };
+        let Some(front) = worker.driver.front(name, order_key).await?.filter(is_ready) else { break };
         let Wakeup { message, .. } = Wakeup::of_delivery(&front.key, name, task.lane);
         if store.now() < until
             && let Ok(next) = advance_front(worker, &message, name, front).await

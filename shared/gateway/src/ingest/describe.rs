@@ -4,9 +4,9 @@ use http::HeaderValue;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, USER_AGENT};
 use landfall_config::Source;
 use landfall_core::Time;
-use landfall_core::event::{Event, OrderKey};
-use landfall_core::label::{digest, kept_headers, label};
-use landfall_providers::{EventKind, Identity, NoPosition, Request};
+use landfall_core::event::Event;
+use landfall_core::label::{kept_headers, label};
+use landfall_providers::{EventKind, Identity, Request};
 
 /// Fails with the reason why the provider's contract or the source's schema refuses the event.
 pub(crate) fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<EventKind, String> {
@@ -17,14 +17,7 @@ pub(crate) fn admit(source: &Source, request: &Request, body: &[u8]) -> Result<E
     Ok(kind)
 }
 
-pub(crate) fn describe(
-    source: &Source,
-    request: &Request,
-    body: &[u8],
-    identity: &Identity,
-    kind: EventKind,
-    now: Time,
-) -> Event {
+pub(crate) fn describe(source: &Source, request: &Request, identity: &Identity, kind: EventKind, now: Time) -> Event {
     let provider = &source.provider;
     let usual = [CONTENT_TYPE, CONTENT_ENCODING, USER_AGENT];
     let usual = usual.iter().filter_map(|name| Some((name, request.headers.get(name)?.as_bytes())));
@@ -33,22 +26,13 @@ pub(crate) fn describe(
         let all: Vec<_> = request.headers.get_all(name).iter().map(HeaderValue::as_bytes).collect();
         (name.to_string(), if all.len() > 1 { all.join(&b',') } else { first.into() })
     });
-    let (id, position) = (label(&identity.id), provider.position(request, body));
-    if let Err(reason @ (NoPosition::Unreadable | NoPosition::FarFuture)) = &position {
-        tracing::warn!(source = source.name, id, "it has no position, since {reason}");
-    }
-    let order_key = provider.order.as_ref().zip(position.ok()).map(|(order, (entity, position))| {
-        // Positions under another order do not compare, so a new order starts new histories.
-        let rule = order.by.iter().fold(order.entity.to_string(), |rule, value| format!("{rule} {value}"));
-        OrderKey { entity: digest(&[source.name.as_bytes(), rule.as_bytes(), &entity]), position }
-    });
+    let id = label(&identity.id);
     let event_type = label(identity.event_type.as_deref().unwrap_or(b"unknown"));
     Event {
         occurred_at: identity.occurred_at.as_deref().map(label),
         sequence: identity.sequence.as_deref().map(label),
         headers: kept_headers(headers),
         id_missing: identity.is_id_missing,
-        order_key,
         test: kind == EventKind::Test,
         ..Event::new(&source.name, provider.name, id, event_type, now)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use landfall_config::Source;
+use landfall_config::{Config, Source};
 use landfall_core::EventKey;
 use landfall_core::event::TestKind;
 use landfall_core::label::{kept_headers, label, query_text};
@@ -17,6 +17,7 @@ use super::answer::{Status, Tally};
 use super::describe::{admit, describe};
 use super::{OwnTest, Problem, nonces};
 use crate::dedup::{Arrival, Deduplicator, Outcome};
+use crate::ordering::Placer;
 use crate::ports::Wakeup;
 use crate::secrets::Secrets;
 use crate::store::Store;
@@ -49,6 +50,7 @@ struct Receipt {
 }
 
 pub(super) struct EventWriter {
+    config: Arc<Config>,
     store: Arc<Store>,
     secrets: Arc<Secrets>,
     dedup: Deduplicator,
@@ -56,7 +58,8 @@ pub(super) struct EventWriter {
 
 impl EventWriter {
     pub fn new(services: &Services) -> Self {
-        Self { store: services.store.clone(), secrets: services.secrets.clone(), dedup: Deduplicator::new(services) }
+        let Services { config, store, secrets, .. } = services.clone();
+        Self { config, store, secrets, dedup: Deduplicator::new(services) }
     }
 
     /// Returns once every event is durable. Each new one adds to `wakeups`, whatever becomes of the rest.
@@ -126,13 +129,14 @@ impl EventWriter {
     ) -> Result<Receipt, Problem> {
         let &SignedRequest { source, request, verified, test, ref hash_key, ref envelope } = signed;
         let (provider, kind) = (&source.provider, admit(source, request, &body).map_err(Problem::Contract)?);
-        let mut event = describe(source, request, &body, &identity, kind, self.store.now());
+        let mut event = describe(source, request, &identity, kind, self.store.now());
         event.headers.extend(envelope.clone());
         event.query = provider.kept_query(verified, request).as_deref().map(query_text);
         event.query_digest = provider.query_digest(request, &body);
         let own_id = event.id.clone();
         let redacted = redactor::redact(source, hash_key.as_ref(), request, &mut event, &body);
         let redacted = redacted.map_err(|refusal| Problem::Contract(refusal.to_string()))?;
+        event.order = Placer { source, hash_key: hash_key.as_ref() }.keys(&self.config, &event, request, &body);
         let mut vouching = provider.vouching(Some(verified), request, &body);
         if let Some(key) = hash_key.as_ref().filter(|_| event.redacted.is_some()) {
             vouching.shared = vouching.shared.map(|signed| redactor::keyed(key, &signed));

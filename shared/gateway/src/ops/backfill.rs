@@ -11,6 +11,7 @@ use crate::dedup::{Arrival, Outcome};
 use crate::ingest::SETTLED;
 use crate::ingest::describe::{admit, describe};
 use crate::ingest::twins::{self, SKEW};
+use crate::ordering::Placer;
 use crate::ports::Wakeup;
 use crate::store::pass_over;
 use crate::{BodyLost, redactor, requested_tests};
@@ -36,12 +37,13 @@ impl Operations {
             Err(reason) => return Ok(Backfilled::Refused(reason)),
         }
         let mut event =
-            describe(source, request, body, &source.provider.identify(request, body), EventKind::Live, self.now());
+            describe(source, request, &source.provider.identify(request, body), EventKind::Live, self.now());
         let hash_key = redactor::key(&self.secrets, source, self.now()).await?;
-        let body = match redactor::redact(source, hash_key.as_ref(), request, &mut event, body) {
-            Ok(body) => body,
+        let redacted = match redactor::redact(source, hash_key.as_ref(), request, &mut event, body) {
+            Ok(redacted) => redacted,
             Err(refusal) => return Ok(Backfilled::Refused(refusal.to_string())),
         };
+        event.order = Placer { source, hash_key: hash_key.as_ref() }.keys(&self.config, &event, request, body);
         let (event, id) = (Event { origin: Some(Origin::Backfill), ..event.clone() }, event.id);
         // The put alone decides, but this spares a large duplicate its upload.
         if self.find(&source.name, &id).await?.is_some_and(|found| !found.event.came_as_test()) {
@@ -50,7 +52,7 @@ impl Operations {
         if dry_run {
             return Ok(Backfilled::New(id));
         }
-        let stored = self.dedup.store_once(source, Arrival { hash_key, ..Arrival::new(event, body) }).await?;
+        let stored = self.dedup.store_once(source, Arrival { hash_key, ..Arrival::new(event, redacted) }).await?;
         if stored.outcome != Outcome::New {
             return Ok(Backfilled::Known);
         }

@@ -6,6 +6,7 @@ use landfall_core::record::{Record, Withheld, extended_id};
 use landfall_core::{EventKey, Time};
 
 use super::Operations;
+use crate::ordering::queues_to_enter;
 use crate::ports::Wakeup;
 use crate::store::CONFLICT_SHARDS;
 use crate::store::indexes::{Cursor, Index};
@@ -78,6 +79,7 @@ impl Operations {
             if is_withheld {
                 record.withheld = None;
                 record.unplanned = Some(now);
+                record.entered = queues_to_enter(&self.config, &record.event);
             }
             is_withheld
         };

@@ -35,7 +35,7 @@ pub struct Filter {
     pub since: Option<Time>,
     /// Only those received at or before this.
     pub until: Option<Time>,
-    /// Only those of the entity with this [hash](landfall_core::event::OrderKey::entity).
+    /// Only those of the entity with this [hash](landfall_core::order::OrderKey::entity).
     pub entity: Option<String>,
     /// Only those whose body has this text, in either case. Every body in the range is read.
     pub text: Option<String>,
@@ -81,9 +81,9 @@ impl Filter {
 
     fn matches_state(&self, record: &Record) -> bool {
         let state = match self.destination.as_ref().map(|name| record.deliveries.get(name)) {
-            // No whole event has this state.
-            None if self.state == Some(State::Skipped) => {
-                return record.deliveries.values().any(|delivery| delivery.state == State::Skipped);
+            // Any other delivery would hide these in the state of the whole event.
+            None if matches!(self.state, Some(State::Skipped | State::Superseded)) => {
+                return record.deliveries.values().any(|delivery| Some(delivery.state) == self.state);
             }
             None => record.state(),
             Some(Some(delivery)) => delivery.state,
@@ -97,10 +97,7 @@ impl Filter {
         let event = &record.event;
         self.source.as_ref().is_none_or(|source| *source == event.source)
             && self.event_type.as_ref().is_none_or(|pattern| pattern.matches(&event.event_type))
-            && self
-                .entity
-                .as_ref()
-                .is_none_or(|entity| event.order_key.as_ref().is_some_and(|key| key.entity == *entity))
+            && self.entity.as_ref().is_none_or(|entity| event.order.iter().any(|key| key.entity == *entity))
             && self.matches_state(record)
             && (self.since.unwrap_or(Time::EPOCH)..=self.until.unwrap_or(Time::END)).contains(&event.received_at)
     }
@@ -126,6 +123,7 @@ impl Operations {
         {
             found = Some(live);
         }
+        self.name_entity(found.as_mut()).await?;
         Ok(found)
     }
 
@@ -219,7 +217,8 @@ impl Listing<'_> {
     /// The record of an index entry, if it is still that entry's and passes the filter.
     async fn read(&self, key: &EventKey, received: Time) -> Result<Option<Record>> {
         let is_current = |record: &Record| record.event.received_at == received && !record.event.is_probe();
-        let record = self.ops.store.load(key).await?.filter(|record| is_current(record) && self.filter.matches(record));
+        let mut record = self.ops.store.load(key).await?.filter(|it| is_current(it) && self.filter.matches(it));
+        self.ops.name_entity(record.as_mut()).await?;
         let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
         let body = self.ops.body(&found.body).await;
         let body = body.with_context(|| format!("{} {} cannot be searched", found.event.source, found.event.id))?;

@@ -3,9 +3,11 @@
 mod backfill;
 mod conflicts;
 mod destinations;
+mod entities;
 mod giving_up;
 mod listing;
 mod paging;
+mod placing;
 mod replay;
 mod resume;
 mod signing;
@@ -21,6 +23,7 @@ use landfall_core::record::Body;
 
 pub use backfill::Backfilled;
 pub use destinations::ROTATION_OVERLAP;
+pub use entities::{Waiter, WaitingEntity};
 pub use listing::{Direction, Filter, Listing};
 pub use paging::Page;
 pub use replay::{Choice, LeftOut, Replay};

@@ -62,7 +62,7 @@ impl Operations {
     /// is all. No index has the entity, so the search goes outward in time from `record`.
     pub async fn history(&self, record: &Record, time_limit: Duration) -> Result<(Vec<Record>, bool)> {
         let (event, at) = (&record.event, record.event.received_at);
-        let Some(order_key) = &event.order_key else { return Ok((Vec::new(), true)) };
+        let Some(order_key) = event.order.iter().next() else { return Ok((Vec::new(), true)) };
         let of_entity =
             Filter { source: Some(event.source.clone()), entity: Some(order_key.entity.clone()), ..Filter::default() };
         let side = |direction, filter| self.page_toward(direction, filter, MOST_NEIGHBOURS, time_limit);
@@ -73,7 +73,10 @@ impl Operations {
         let mut records = [before.records, after.records].concat();
         records.retain(|other| other.key != record.key);
         records.push(record.clone());
-        records.sort_by_key(|record| (record.event.order_key.clone(), record.event.received_at));
+        records.sort_by_cached_key(|Record { event, .. }| {
+            let key = event.order.iter().find(|key| key.entity == order_key.entity);
+            (key.map(|key| key.position.clone()), event.received_at)
+        });
         Ok((records, before.next.is_none() && after.next.is_none()))
     }
 }

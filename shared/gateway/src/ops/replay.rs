@@ -7,11 +7,12 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use landfall_config::{Destination, Stale};
-use landfall_core::Time;
 use landfall_core::delivery::{Delivery, State};
 use landfall_core::record::Record;
 use landfall_core::report::snippet;
 use landfall_core::step::Input;
+use landfall_core::{EventKey, Time};
+use landfall_providers::Position;
 use tokio::sync::OnceCell;
 
 use super::{Filter, Operations};
@@ -137,6 +138,9 @@ impl Replay {
             _ if self.waiting => Some(LeftOut::NotWaiting),
             State::Failed => (is_by_filter && delivery.is_given_up()).then_some(LeftOut::GivenUp),
             State::Dismissed => is_by_filter.then_some(LeftOut::Dismissed),
+            State::Superseded if destination.is_some() && (self.send_stale || !self.force) => {
+                (!self.send_stale).then_some(LeftOut::Stale)
+            }
             _ if !self.force => Some(LeftOut::Finished),
             _ if destination.is_none() => Some(LeftOut::Removed),
             _ => (self.destination.is_none() && destination.is_some_and(|it| it.sink.commits_writes()))
@@ -148,7 +152,10 @@ impl Replay {
 
 impl Operations {
     /// What `replay` would do with `record`. A delivery that is held or being sent is never taken.
-    pub async fn replayable(&self, record: Record, replay: &Replay) -> Result<Choice> {
+    pub async fn replayable(&self, mut record: Record, replay: &Replay) -> Result<Choice> {
+        if let Some(name) = replay.destination.as_ref().filter(|_| replay.force || replay.missing) {
+            self.place_late(&mut record, name).await?;
+        }
         let (mut destinations, mut skipped, mut left_out) = (Vec::new(), 0, Vec::new());
         let names = match &replay.destination {
             Some(name) => vec![name],
@@ -157,6 +164,9 @@ impl Operations {
         for name in names {
             let (delivery, destination) = (record.deliveries.get(name), self.config.destinations.get(name));
             let mut refusal = match (delivery, destination) {
+                (Some(delivery), _) if delivery.is_waiting() && self.is_settling(&record, name) => {
+                    Some(LeftOut::Underway)
+                }
                 (Some(delivery), _) => {
                     replay.refuses(delivery, destination, self.driver.policy(name).slot_ms, self.now())
                 }
@@ -171,7 +181,8 @@ impl Operations {
                 }
             };
             let skips = !replay.send_stale && destination.is_some_and(|destination| destination.stale == Stale::Skip);
-            if refusal.is_none() && skips && self.is_stale(&record, name).await? {
+            if refusal.is_none() && skips && self.watermark(&record, name).await?.is_some_and(|it| it.may_be_skipped())
+            {
                 match delivery.map(|delivery| delivery.state) {
                     // For these, being skipped is an end that they lack.
                     None | Some(State::Failed | State::Pending) => skipped += 1,
@@ -228,7 +239,7 @@ impl Operations {
             for choice in chunk {
                 match choice {
                     Ok(choice) => {
-                        let entity = choice.record.event.order_key.as_ref().map(|key| key.entity.clone());
+                        let entity = choice.rank().map(|(entity, ..)| entity);
                         entities.entry(entity.ok_or_else(|| choice.record.key.clone())).or_default().push(choice);
                     }
                     error => results.push(error),
@@ -244,7 +255,7 @@ impl Operations {
 
     /// Each of an entity's events has its place in its order queue before a newer one can go.
     async fn start_in_order(&self, mut events: Vec<Choice>, replay: &Replay) -> Vec<Result<Choice>> {
-        events.sort_by(|one, other| one.record.event.order_key.cmp(&other.record.event.order_key));
+        events.sort_by_cached_key(Choice::rank);
         let mut results = Vec::new();
         for mut choice in events {
             results.push(self.start_choice(&mut choice, replay).await.map(|()| choice));
@@ -260,15 +271,25 @@ impl Operations {
         let input = if replay.waiting { Input::Hasten { send_stale } } else { Input::Replay { new_id, send_stale } };
         let inputs: Vec<_> = destinations.iter().map(|name| (name.as_str(), input.clone())).collect();
         // One that has moved on was restarted already, perhaps by this write before its reply was lost.
-        let change = Change { inputs: &inputs, is_for_what_was_read: true, ..Change::default() };
+        let order = record.event.order.clone();
+        let change = Change { inputs: &inputs, is_for_what_was_read: true, order: Some(&order), ..Change::default() };
         let started = self.driver.apply_all(record, &change).await?.steps;
         *destinations = started.into_iter().map(|(name, _)| name.to_owned()).collect();
         Ok(())
     }
 
-    /// Whether `destination` has been sent a newer event of `record`'s entity.
-    pub(super) async fn is_stale(&self, record: &Record, destination: &str) -> Result<bool> {
-        let Some(order_key) = &record.event.order_key else { return Ok(false) };
-        Ok(Watermark::read(&self.config, &self.store, destination, &record.key, order_key).await?.is_stale())
+    fn is_settling(&self, record: &Record, destination: &str) -> bool {
+        self.driver.settled_at(&record.event, destination).is_some_and(|at| at > self.now())
+    }
+
+    pub(super) async fn watermark<'a>(&'a self, of: &'a Record, destination: &'a str) -> Result<Option<Watermark<'a>>> {
+        Watermark::read(&self.config, &self.store, destination, &of.key, &of.event).await
+    }
+}
+
+impl Choice {
+    /// Where it stands in the order queue of the first destination that it has an order at.
+    fn rank(&self) -> Option<(String, Position, Time, EventKey)> {
+        self.destinations.iter().find_map(|name| self.record.rank_at(name))
     }
 }

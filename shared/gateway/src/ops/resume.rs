@@ -13,7 +13,7 @@ use landfall_core::step::Input;
 use super::{Choice, Direction, Filter, Operations, Replay};
 use crate::health::TRUSTED_FOR;
 use crate::holds::{self, Released};
-use crate::store::pass_over;
+use crate::store::{Part, pass_over};
 
 /// What a resume did.
 #[derive(Debug, Default)]
@@ -47,7 +47,8 @@ impl Operations {
                 }
                 if !held.is_empty() && self.put_ahead(&mut record, destination).await? {
                     resumed.restarted += 1;
-                    resumed.stale += u64::from(self.is_stale(&record, destination).await?);
+                    resumed.stale +=
+                        u64::from(self.watermark(&record, destination).await?.is_some_and(|it| it.is_stale()));
                 } else {
                     resumed.failed += u64::from(is_failed);
                 }
@@ -82,8 +83,9 @@ impl Operations {
     /// Holds the delivery, which gives it a place in its order queue, if an event that is no older waits in that queue.
     async fn put_ahead(&self, record: &mut Record, destination: &str) -> Result<bool> {
         let is_outside = self.driver.allows(record, destination, &Input::HoldAhead);
-        let Some(order_key) = record.event.order_key.as_ref().filter(|_| is_outside) else { return Ok(false) };
-        if self.store.first_in_queue(destination, order_key, Some(&order_key.position)..None).await?.is_none() {
+        let Some(order_key) = record.event.order.at(destination).filter(|_| is_outside) else { return Ok(false) };
+        let is_another = |other: &Record| other.key != record.key;
+        if self.store.first_in_queue(destination, order_key, Part::NoOlder, is_another).await?.is_none() {
             return Ok(false);
         }
         self.driver.apply(record, destination, Input::HoldAhead).await

@@ -15,6 +15,7 @@ use super::Operations;
 use crate::dispatch::plan::{Judgement, judge};
 use crate::dispatch::preparation::{Prepared, transform};
 use crate::ingest::describe::{admit, describe};
+use crate::ordering::Placer;
 use crate::scripts::Scripts;
 use crate::sinks::{Envelope, Outgoing, http};
 use crate::{redactor, secrets};
@@ -57,7 +58,7 @@ impl Operations {
     /// The id that ingest gives the event in `body`, which is keyed if it is a hash of values that are redacted.
     pub async fn stored_id(&self, source: &Source, request: &Request, body: &Bytes) -> Result<String> {
         let identity = source.provider.identify(request, body);
-        let mut event = describe(source, request, body, &identity, EventKind::Live, self.now());
+        let mut event = describe(source, request, &identity, EventKind::Live, self.now());
         let key = redactor::key(&self.secrets, source, self.now()).await?;
         // What cannot be redacted is refused, and has only its own id.
         _ = redactor::redact(source, key.as_ref(), request, &mut event, body);
@@ -70,9 +71,9 @@ impl Operations {
         let key = source.hash_key().map(|_| secrets::generate()).transpose()?;
         let record = |body: Bytes| {
             let kind = admit(source, request, &body).map_err(anyhow::Error::msg)?;
-            let mut event =
-                describe(source, request, &body, &source.provider.identify(request, &body), kind, self.now());
+            let mut event = describe(source, request, &source.provider.identify(request, &body), kind, self.now());
             let stored = redactor::redact(source, key.as_ref(), request, &mut event, &body)?;
+            event.order = Placer { source, hash_key: key.as_ref() }.keys(&self.config, &event, request, &body);
             if source.provider.is_test(request, &body) {
                 event.mark_as_test(landfall_core::event::TestKind::Flagged);
             }

@@ -77,7 +77,7 @@ impl Envelope {
                 0 => outgoing.webhook_id.clone(),
                 cycle => format!("{}-{cycle}", outgoing.webhook_id),
             },
-            group: event.order_key.as_ref().map_or(&outgoing.webhook_id, |key| &key.entity).clone(),
+            group: event.order.at(outgoing.destination).map_or(&outgoing.webhook_id, |key| &key.entity).clone(),
             source: event.source.clone(),
             event_type: shorten(&event.event_type, MAX_TYPE).into(),
             text,

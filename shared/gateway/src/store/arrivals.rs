@@ -2,16 +2,21 @@
 
 use anyhow::{Context, Result, bail};
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
-use aws_sdk_dynamodb::types::{AttributeValue, ReturnValuesOnConditionCheckFailure};
+use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
+use aws_sdk_dynamodb::types::{AttributeValue, Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem};
 use futures_util::FutureExt;
 use landfall_core::record::Record;
+use landfall_core::step::Write;
 
 use super::Store;
 use super::items::{self, number, text};
+use super::table::is_passing;
 use super::unknown::Item;
 
 /// A transaction holds an item for a few milliseconds.
 const PUT_ROUNDS: u32 = 3;
+/// Two copies of a request can cancel each other's transactions. The waits come to at most 0.6 s.
+const TRANSACTION_ROUNDS: u32 = 8;
 /// Every round that is lost is another writer's progress, and the sender's deadline bounds them too.
 const AMEND_ROUNDS: u32 = 32;
 
@@ -32,13 +37,17 @@ pub(super) enum Conditional {
 }
 
 impl Store {
-    /// Stores `record` unless its key is taken.
+    /// Stores `record` unless its key is taken, and with it the order entries that it has.
     pub(crate) async fn insert(&self, record: &Record) -> Result<Insert> {
         let now = self.now();
         // DynamoDB deletes expired items days late.
         let condition = "attribute_not_exists(pk) OR expires <= :value";
-        let put = self.put_if(items::encode(record, now)?, condition, number(now.0 / 1000));
-        Ok(match put.await.context("cannot store the event")? {
+        let (item, now) = (items::encode(record, now)?, number(now.0 / 1000));
+        let put = match record.entered.is_empty() {
+            true => self.put_if(item, condition, now).await,
+            false => self.put_with_entries(record, item, condition, now).await,
+        };
+        Ok(match put.context("cannot store the event")? {
             Conditional::Done => Insert::Stored,
             // A retry whose first try landed finds its own receipt.
             Conditional::Found(item) if item.get("receipt") == Some(&text(&record.receipt)) => Insert::Stored,
@@ -85,5 +94,37 @@ impl Store {
             }
         }
         bail!("a transaction holds the item")
+    }
+
+    /// Like [`Store::put_if`], in one transaction with `record`'s order entries.
+    async fn put_with_entries(
+        &self,
+        record: &Record,
+        item: Item,
+        condition: &str,
+        value: AttributeValue,
+    ) -> Result<Conditional> {
+        let put = (Put::builder().table_name(&self.table).set_item(Some(item)))
+            .condition_expression(condition)
+            .expression_attribute_values(":value", value)
+            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
+        let mut writes = vec![TransactWriteItem::builder().put(put.build()?).build()];
+        for destination in &record.entered {
+            writes.push(self.write_entry(record, destination, Write::PutOrderEntry)?);
+        }
+        let transaction = self.client.transact_write_items().set_transact_items(Some(writes));
+        for round in 0..TRANSACTION_ROUNDS {
+            let Err(error) = transaction.clone().send().boxed().await else { return Ok(Conditional::Done) };
+            let reasons = match error.as_service_error() {
+                Some(TransactWriteItemsError::TransactionCanceledException(it)) => it.cancellation_reasons(),
+                _ => &[],
+            };
+            match reasons.first().and_then(|reason| reason.item()) {
+                Some(found) => return Ok(Conditional::Found(found.clone())),
+                None if reasons.iter().any(is_passing) => self.back_off(round).await,
+                None => return Err(error.into()),
+            }
+        }
+        bail!("other transactions hold the item, or the table is throttled")
     }
 }

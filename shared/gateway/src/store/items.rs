@@ -22,8 +22,9 @@ use super::unknown::{Item, Unknown};
 const FIRST_FORMAT: i64 = 1;
 const SECOND_FORMAT: i64 = 2;
 const THIRD_FORMAT: i64 = 3;
+const FOURTH_FORMAT: i64 = 4;
 /// This build refuses an item of any later one.
-const LATEST_FORMAT: i64 = THIRD_FORMAT;
+const LATEST_FORMAT: i64 = FOURTH_FORMAT;
 /// Those that this build writes beside a `doc`. Any other is kept as it is.
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
@@ -54,6 +55,8 @@ struct Contents<'a> {
     withheld: Option<Withheld>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     signed: Option<Signed>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    entered: Vec<String>,
 }
 
 pub(super) fn text(value: &str) -> AttributeValue {
@@ -126,7 +129,10 @@ fn format(record: &Record) -> i64 {
     let is_marked = event.query.is_some() || event.repeats.is_some() || event.is_test();
     let is_dismissed = record.deliveries.values().any(|delivery| delivery.state == State::Dismissed);
     let is_scripted = record.deliveries.values().any(|one| one.undecided || one.state == State::Skipped);
-    if is_scripted || event.redacted.is_some() {
+    let is_strict = record.deliveries.values().any(|one| one.in_order || one.parked.is_some() || one.awaited);
+    if is_strict || !record.entered.is_empty() || !event.order.by_destination.is_empty() {
+        FOURTH_FORMAT
+    } else if is_scripted || event.redacted.is_some() {
         THIRD_FORMAT
     } else if is_marked || is_dismissed || record.withheld.is_some() || record.conflicts.count > 0 {
         SECOND_FORMAT
@@ -147,6 +153,7 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
         conflicts: Cow::Borrowed(&record.conflicts),
         withheld: record.withheld.clone(),
         signed: record.signed.clone(),
+        entered: record.entered.clone(),
     };
     let mut item = with_contents(record.key.as_str(), &record.revision, &contents, &Unknown::of_record(record))?;
     let mut set = |name: &str, value| item.insert(name.into(), value);
@@ -173,7 +180,7 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
     if is_unfinished && (state == State::Failed || due != Some(received + FIRST_GRACE)) {
         set("open", number(received.0));
     }
-    if !is_unfinished {
+    if !is_unfinished && record.deliveries.values().all(|delivery| delivery.hand_over_at.is_none()) {
         set("expires", number(record.keep_until.max(now + AFTERLIFE).0 / 1000 + 1));
     }
     Ok(item)
@@ -194,6 +201,7 @@ pub(super) fn decode(item: &Item) -> Result<Record> {
         conflicts: contents.conflicts.into_owned(),
         withheld: contents.withheld,
         signed: contents.signed,
+        entered: contents.entered,
         reasons: contents.reasons,
         unplanned: contents.unplanned,
         receipt: read_text(item, "receipt")?.into(),

@@ -1,9 +1,9 @@
 //! The key of every item that is no record. `docs/reference/storage.md` describes them.
 
 use anyhow::{Context, Result};
-use landfall_core::EventKey;
-use landfall_core::event::OrderKey;
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
+use landfall_core::{EventKey, Time};
 use landfall_providers::Position;
 
 use super::items::key;
@@ -91,10 +91,22 @@ pub(super) fn order_bound(position: &Position) -> String {
     format!("at#{}", position.sort_text())
 }
 
+/// At one position, entries sort by their receipt. The first release's lack that, and are deleted when they are met.
+pub(super) fn order_sort_key(position: &Position, received: Time, event: &EventKey) -> String {
+    format!("{}{:013}#{}", order_bound(position), received.0, event.as_str())
+}
+
 pub(super) fn order_entry(destination: &str, record: &Record) -> Result<Item> {
-    let order_key = record.event.order_key.as_ref().context("an event with no order has no order entry")?;
-    let sort = format!("{}{}", order_bound(&order_key.position), record.key.as_str());
+    let order_key = record.event.order.at(destination).context("an event with no order has no order entry")?;
+    let sort = order_sort_key(&order_key.position, record.event.received_at, &record.key);
     Ok(key(&order_partition(destination, order_key), &sort))
+}
+
+/// One partition is enough, since only the sweeper parks.
+pub(super) const PARK_PARTITION: &str = "parked";
+
+pub(super) fn park_entry(destination: &str, since: Time, event: &EventKey) -> Item {
+    key(PARK_PARTITION, &format!("{destination}#{:013}#{}", since.0, event.as_str()))
 }
 
 pub(super) fn rate_schedule(destination: &str) -> String {

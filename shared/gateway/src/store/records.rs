@@ -96,14 +96,15 @@ impl Store {
     ) -> Result<Replaced> {
         next.revision = self.rng.token();
         let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
-        let swap = if alongside.is_empty() && entries.is_empty() {
+        let mut writes = alongside.to_vec();
+        for (destination, write) in entries {
+            writes.push(self.write_entry(&next, destination, *write)?);
+        }
+        writes.extend(self.move_early_entries(record, &next)?);
+        let swap = if writes.is_empty() {
             self.swap(put).await?
         } else {
-            let mut writes = vec![TransactWriteItem::builder().put(put).build()];
-            writes.extend_from_slice(alongside);
-            for (destination, write) in entries {
-                writes.push(self.write_entry(&next, destination, *write)?);
-            }
+            writes.insert(0, TransactWriteItem::builder().put(put).build());
             self.transact(writes, 1).await?
         };
         if swap == Swap::Done {
@@ -116,13 +117,30 @@ impl Store {
         Ok(if record.revision == next.revision { Replaced::Done } else { Replaced::Beaten })
     }
 
-    fn write_entry(&self, record: &Record, destination: &str, write: Write) -> Result<TransactWriteItem> {
+    /// Keeps true the order entries that no step has written: those of a record whose destinations are not chosen.
+    ///
+    /// Its plan may want none, and it moves to another entity if it turns out to be a test.
+    fn move_early_entries(&self, was: &Record, next: &Record) -> Result<Vec<TransactWriteItem>> {
+        let has = |record: &Record, name: &String, other: &Record| {
+            (record.entered.contains(name) || record.deliveries.contains_key(name))
+                && record.event.order.at(name) == other.event.order.at(name)
+        };
+        let gone = was.entered.iter().filter(|name| !has(next, name, was));
+        let new = next.entered.iter().filter(|name| !has(was, name, next));
+        let deletes = gone.map(|name| self.write_entry(was, name, Write::DeleteOrderEntry));
+        deletes.chain(new.map(|name| self.write_entry(next, name, Write::PutOrderEntry))).collect()
+    }
+
+    pub(super) fn write_entry(&self, record: &Record, destination: &str, write: Write) -> Result<TransactWriteItem> {
         let mut item = match write {
             Write::PutHold | Write::DeleteHold => keys::hold_entry(destination, &record.key),
             Write::PutOrderEntry | Write::DeleteOrderEntry => keys::order_entry(destination, record)?,
+            Write::PutParkEntry(since) | Write::DeleteParkEntry(since) => {
+                keys::park_entry(destination, since, &record.key)
+            }
         };
         let builder = TransactWriteItem::builder();
-        if matches!(write, Write::DeleteHold | Write::DeleteOrderEntry) {
+        if matches!(write, Write::DeleteHold | Write::DeleteOrderEntry | Write::DeleteParkEntry(_)) {
             return Ok(builder.delete(Delete::builder().table_name(&self.table).set_key(Some(item)).build()?).build());
         }
         item.extend(items::version(&record.revision));
@@ -130,7 +148,7 @@ impl Store {
         Ok(builder.put(Put::builder().table_name(&self.table).set_item(Some(item)).build()?).build())
     }
 
-    /// Deletes an order entry or a hold entry at `revision`, for which the record of `event`, as it was `seen`, has no use.
+    /// Deletes an entry at `revision`, for which the record of `event`, as it was `seen`, has no use.
     ///
     /// A transaction's items appear one by one to plain reads, so `seen` may be from before the item was written.
     /// The record's revision is therefore checked too. If either has changed, this waits a moment and does nothing.

@@ -9,7 +9,7 @@ use aws_sdk_dynamodb::error::ProvideErrorMetadata;
 use aws_sdk_dynamodb::operation::delete_item::DeleteItemError;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
-use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
+use aws_sdk_dynamodb::types::{CancellationReason, Put, TransactWriteItem};
 use futures_util::FutureExt;
 use landfall_core::Time;
 use landfall_core::delivery::Lease;
@@ -44,6 +44,11 @@ pub(super) enum Swap {
     Done,
     /// The item has changed, perhaps by this very write, if its reply was lost and it was retried.
     Beaten,
+}
+
+/// Whether a transaction that was cancelled for `reason` is worth trying again as it is.
+pub(super) fn is_passing(reason: &CancellationReason) -> bool {
+    matches!(reason.code(), Some("TransactionConflict" | "ThrottlingError"))
 }
 
 impl Store {
@@ -138,9 +143,7 @@ impl Store {
         };
         let reasons = cancelled.cancellation_reasons();
         match reasons.iter().enumerate().find(|(_, reason)| reason.code().is_some_and(|code| code != "None")) {
-            Some((_, reason)) if matches!(reason.code(), Some("TransactionConflict" | "ThrottlingError")) => {
-                Ok(Swap::Beaten)
-            }
+            Some((_, reason)) if is_passing(reason) => Ok(Swap::Beaten),
             Some((index, reason)) if index < swaps && reason.code() == Some("ConditionalCheckFailed") => {
                 Ok(Swap::Beaten)
             }

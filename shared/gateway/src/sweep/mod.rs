@@ -1,9 +1,10 @@
-//! What runs each minute: overdue work, held deliveries, expired bodies, the migration and the heartbeat.
+//! What runs each minute: overdue work, held and parked deliveries, expired bodies, the migration and the heartbeat.
 
 mod backlog;
 mod bodies;
 mod migration;
 mod overdue;
+mod parked;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,6 +38,8 @@ pub struct Sweep {
     pub released: u64,
     /// The destinations that have held deliveries and are no longer configured.
     pub removed: Vec<String>,
+    /// The longest that a delivery has been parked, if the run has found that out.
+    pub longest_parked: Option<Duration>,
     /// What went wrong. The rest of the run went on.
     pub errors: Vec<anyhow::Error>,
 }
@@ -72,17 +75,23 @@ impl Sweeper {
             ]),
             Err(error) => sweep.errors.push(error),
         }
+        let blocked = sweep.longest_parked.filter(|_| self.config.has_strict_order());
+        readings.extend(blocked.map(|age| (Metric::OldestBlockedAge, age.as_secs_f64())));
         readings.push((Metric::Swept, sweep.errors.is_empty().into()));
         self.meter.record(None, &readings);
         sweep
     }
 
-    /// Overdue work, then held deliveries, then expired bodies.
+    /// Overdue work, then held and parked deliveries, then expired bodies.
     pub async fn sweep(&self) -> Sweep {
         let deadline = self.store.now() + BUDGET;
         let mut sweep = self.queue_overdue().await;
         let holds = self.review_holds(&mut sweep, deadline).await;
         sweep.errors.extend(holds.err());
+        match parked::review(&self.driver, deadline, &mut sweep.errors).await {
+            Ok(longest) => sweep.longest_parked = Some(longest),
+            Err(error) => sweep.errors.push(error),
+        }
         sweep.errors.extend(bodies::collect(&self.store, &*self.blobs, deadline).await.err());
         sweep
     }

@@ -66,10 +66,17 @@ impl<'a> Pass<'a> {
             return self.requeue_new(&mut record).await.map(|()| 1);
         }
         let (read, mut inputs, mut sent) = (record.deliveries.clone(), Vec::new(), 0);
-        for (name, _) in read.iter().filter(|(_, one)| one.sweep_at.is_some_and(|due| due <= self.horizon)) {
+        let is_due = |time: Option<Time>| time.is_some_and(|due| due <= self.horizon);
+        for (name, _) in read.iter().filter(|(_, one)| is_due(one.hand_over_at)) {
+            self.driver.hand_over(key, name).await?;
+            sent += self.wake_front(&record, name).await?;
+        }
+        for (name, _) in read.iter().filter(|(_, one)| is_due(one.sweep_at)) {
             if self.driver.phase(&record, name) == Some(Phase::Blocked) && self.is_active(name).await? {
                 sent += self.wake_front(&record, name).await?;
-                inputs.push((name.as_str(), Input::Defer(Wait::Predecessor)));
+                let parks = self.driver.allows(&record, name, &Input::Park)
+                    && self.driver.await_predecessor(&record, name).await?;
+                inputs.push((name.as_str(), if parks { Input::Park } else { Input::Defer(Wait::Predecessor) }));
             } else {
                 inputs.push((name.as_str(), Input::Sweep { horizon: self.horizon }));
             }
@@ -92,9 +99,9 @@ impl<'a> Pass<'a> {
     /// Sends a message for the front of `record`'s order queue, unless this pass has. Counts the messages.
     async fn wake_front(&self, record: &Record, destination: &str) -> Result<usize> {
         let store = &self.driver.store;
-        let Some(order_key) = &record.event.order_key else { return Ok(0) };
+        let Some(order_key) = record.event.order.at(destination) else { return Ok(0) };
         let Some(lane) = self.fronts.meet(destination, order_key) else { return Ok(0) };
-        let front = store.front_of_queue(destination, order_key).await?;
+        let front = self.driver.front(destination, order_key).await?;
         // With no entry at all, as after a restore, it is its own front.
         let Record { key, deliveries, .. } = front.as_ref().unwrap_or(record);
         if !deliveries.get(destination).is_some_and(|delivery| delivery.is_due(store.now())) {

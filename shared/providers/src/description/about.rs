@@ -16,6 +16,9 @@ pub(crate) struct About {
     pub(crate) published_vector: bool,
     /// The provider's own Python package, if the tests use it.
     pub(crate) sdk: Option<String>,
+    /// What its order leaves open, or why it has none.
+    #[serde(default)]
+    pub(crate) order: String,
     pub(crate) note: Option<String>,
 }
 

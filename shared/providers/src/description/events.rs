@@ -25,16 +25,6 @@ pub struct Case {
     pub answer: Option<Reply>,
 }
 
-/// How a source's events are ordered.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Order {
-    /// The value that names the entity.
-    pub entity: Locator,
-    /// The values to compare, most significant first.
-    pub by: Vec<Locator>,
-}
-
 /// An entry of `distinct`: a value that differs between events that share an id.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]

@@ -78,7 +78,10 @@ fn read(provider: &Provider, secret: &[Secret], request: &Request) {
     let events = provider.events(request).unwrap_or_default();
     for event in &events {
         assert!(!provider.identify(request, event).id.is_empty());
-        _ = (provider.admit(request, event), provider.position(request, event));
+        _ = (
+            provider.admit(request, event),
+            provider.order.as_ref().map(|order| provider.place(order, request, event)),
+        );
     }
     for event in &events {
         let (headers, event_type) = (&Default::default(), "");

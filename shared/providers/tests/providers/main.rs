@@ -6,6 +6,7 @@ mod arbitrary;
 mod batches;
 mod collisions;
 mod contracts;
+mod default_orders;
 mod diagnosis;
 mod identities;
 mod positions;

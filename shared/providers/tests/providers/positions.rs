@@ -11,7 +11,13 @@ fn ordered_by(key: &str) -> Provider {
 
 fn position(key: &str, value: &str, received: Timestamp) -> Result<Position, NoPosition> {
     let request = Request::post(format!(r#"{{"id":1,"{key}":"{value}"}}"#), received);
-    ordered_by(key).position(&request, &request.body).map(|(_, position)| position)
+    let provider = ordered_by(key);
+    provider.place(provider.order.as_ref().unwrap(), &request, &request.body).map(|placement| placement.position)
+}
+
+fn comparable(key: &str, position: &Position) -> Option<Position> {
+    let provider = ordered_by(key);
+    provider.comparable(provider.order.as_ref().unwrap(), position, NOW)
 }
 
 #[test]
@@ -50,13 +56,13 @@ fn a_time_far_past_its_receipt_is_no_position() {
 #[test]
 fn a_stored_position_can_be_known_for_a_far_future_one() {
     let stored = |time| position("occurred_at", time, Timestamp::constant(40_000_000_000, 0)).unwrap();
-    let is_far = |time| ordered_by("occurred_at").comparable(&stored(time), NOW).is_none();
+    let is_far = |time| comparable("occurred_at", &stored(time)).is_none();
     assert_eq!([is_far("2999-01-01T00:00:00Z"), is_far("2026-05-28T20:30:00Z")], [true, false]);
 }
 
 #[test]
 fn times_compare_across_units() {
-    let comparable = |value| ordered_by("created").comparable(&position("created", value, NOW).unwrap(), NOW);
+    let comparable = |value| comparable("created", &position("created", value, NOW).unwrap());
     assert_eq!(comparable("1780000000000"), comparable("1780000000"));
     let ascending = ["1779999999999", "1780000000", "1780000000000001", "1780000000500", "1780000001"];
     assert!(ascending.map(comparable).is_sorted_by(|a, b| a < b));

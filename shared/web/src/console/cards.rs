@@ -104,6 +104,8 @@ fn routes(config: &Config, destination: &Destination) -> Markup {
     html! { p {
         @if sources.is_empty() { "No source routes to it." }
         @else { "From " (sources.join(", ")) ": " (text(&destination.describe_filters())) }
+        @if destination.in_order { ". Each entity's go strictly in order" }
+        @if let Some(settle) = destination.settle { ". Ordered events settle for " (settle.as_secs_f64()) " s" }
     } }
 }
 

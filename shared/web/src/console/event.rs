@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::HeaderMap;
-use landfall_admin::views::{ID_MISSING, status_label};
+use landfall_admin::views::{ID_MISSING, order_summary, status_label};
 use landfall_core::EventKey;
 use landfall_core::delivery::{self, Attempt, Delivery};
 use landfall_core::record::Record;
@@ -13,6 +13,7 @@ use maud::{Markup, html};
 
 use super::address::{Address, event_url};
 use super::app::{App, Console};
+use super::buttons::{self, Origin};
 use super::layout::{Tab, is_refresh};
 use super::query::Query;
 use super::{body, conflicts, trial};
@@ -49,6 +50,13 @@ async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup
             div { dt { "Received (UTC)" } dd { (when(event.received_at)) } }
             @if let Some(at) = &event.occurred_at { div { dt { "Occurred" } dd { (text(at)) } } }
             @if let Some(sequence) = &event.sequence { div { dt { "Sequence" } dd { (text(sequence)) } } }
+            @match event.order.of_source() {
+                Ok(key) => {
+                    div { dt { "Entity" } dd { a href=(all_of_entity(record)) { (text(key.entity_label())) } } }
+                    div { dt { "Position" } dd { (text(&key.position_label())) } }
+                },
+                Err(why) => div { dt { "Position" } dd.muted { "None, since " (why) } },
+            }
             @if let Some(origin) = event.origin { div { dt { "Origin" } dd { (origin.name()) } } }
             @if let Some(first) = &event.repeats {
                 div { dt { "Repeats the signed bytes of" } dd { a href=(event_url(&EventKey::new(&event.source, first))) { (text(first)) } } }
@@ -61,9 +69,9 @@ async fn content(console: &Console, record: &Record, is_refresh: bool) -> Markup
             div {
                 section #deliveries data-live { h2 { "Deliveries" } (deliveries(console, record)) }
                 section #conflicts data-live { (conflicts) }
-                @if event.order_key.is_some() {
+                @if let Some(key) = event.order.iter().next() {
                     section {
-                        h2 { "This entity's events, in order" }
+                        h2 { "The events of " (text(key.entity_label())) ", in order" }
                         div.card data-load={(url) "/history"} { p.aside { a href=(all_of_entity(record)) { "Looking for them…" } } }
                     }
                 }
@@ -111,42 +119,26 @@ fn deliveries(console: &Console, record: &Record) -> Markup {
 }
 
 fn timeline(console: &Console, record: &Record, name: &str, delivery: &Delivery) -> Markup {
-    let (url, has_failed) = (event_url(&record.key), delivery.state == delivery::State::Failed);
-    let commits = console.session.config.destinations.get(name).is_some_and(|it| it.sink.commits_writes());
-    let again =
-        format!("Send this event to {name} again?{}", if commits { " It commits its writes again." } else { "" });
-    let button = match delivery.state {
-        delivery::State::Failed | delivery::State::Dismissed => Some(("failed", "Replay", None)),
-        delivery::State::Pending => delivery.next_at.map(|_| ("waiting", "Retry now", None)),
-        delivery::State::Skipped => {
-            Some(("finished", "Run again", Some(format!("Run today's transform, and send what it gives to {name}?"))))
-        }
-        _ => Some(("finished", "Send again", Some(again))),
-    };
-    let can_dismiss = has_failed || delivery.state == delivery::State::Pending && delivery.lease.is_none();
-    let is_alone = button.is_none();
     html! {
         div.card.delivery {
             div.top {
                 h3 { (name) } (badge(status_label(delivery)))
-                @if let Some((kind, label, question)) = button {
-                    form.push method="post" action={(url) "/replay"} data-confirm=[question] {
-                        input type="hidden" name="destination" value=(name);
-                        button.primary[has_failed] name="kind" value=(kind) data-key=(name) { (label) }
-                    }
-                }
-                @if can_dismiss {
-                    form.push[is_alone] method="post" action={(url) "/dismiss"} data-confirm={"Dismiss this delivery? " (name) " does not get the event."} {
-                        button name="destination" value=(name) data-key={"dismiss " (name)} { "Dismiss" }
-                    }
-                }
+                (buttons::of_delivery(&console.session.config, record, name, delivery, Origin::Event))
             }
             ol.timeline {
                 @for attempt in &delivery.attempts { (entry(attempt)) }
-                @if let Some(next) = delivery.next_at { li.next { div.line { span { "Next attempt" } (when(next)) } } }
+                @if let Some(next) = delivery.next_at {
+                    li.next { div.line { span { @if delivery.settling { "Waits for older events until" } @else { "Next attempt" } } (when(next)) } }
+                } @else if delivery.queued && !delivery.held && record.place_at(name).is_some() {
+                    li.next { span { "Waits for " a href={"/entities?destination=" (name)} { "its entity's turn" } } }
+                }
+                @if delivery.blocks_its_entity() { li.next { span { "Its entity's later events wait until it is delivered or dismissed" } } }
                 @if delivery.held { li.next { span { "Held until " a href="/destinations" { "the destination" } " is resumed" } } }
             }
-            p.aside { "webhook-id " code { (delivery.webhook_id(&record.key, name)) } }
+            p.aside {
+                "webhook-id " code { (delivery.webhook_id(&record.key, name)) }
+                @if let Some(own) = record.event.order.of_destination(name) { br; "Order here: " (text(&order_summary(own))) }
+            }
         }
     }
 }
@@ -176,7 +168,7 @@ fn entry(attempt: &Attempt) -> Markup {
 }
 
 fn all_of_entity(record: &Record) -> String {
-    let entity = record.event.order_key.as_ref().map(|key| key.entity.clone()).unwrap_or_default();
+    let entity = record.event.order.iter().next().map(|key| key.entity.clone()).unwrap_or_default();
     Query { source: record.event.source.clone(), entity, ..Query::default() }.url("/events")
 }
 

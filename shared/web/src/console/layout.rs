@@ -16,6 +16,7 @@ use crate::html::{empty, head};
 pub enum Tab {
     Overview,
     Events,
+    Entities,
     Destinations,
     Send,
 }
@@ -51,12 +52,13 @@ impl Console {
         let tabs = [
             (Tab::Overview, "/", "Overview"),
             (Tab::Events, "/events", "Events"),
+            (Tab::Entities, "/entities", "Entities"),
             (Tab::Destinations, "/destinations", "Destinations"),
             (Tab::Send, "/send", "Send"),
         ];
         // Each refresh of a stack's page is billed.
         let is_stack = self.session.is_stack();
-        let seconds = [1, 5][usize::from(is_stack)] * if tab == Tab::Overview { 3 } else { 1 };
+        let seconds = [1, 5][usize::from(is_stack)] * if matches!(tab, Tab::Overview | Tab::Entities) { 3 } else { 1 };
         let page = html! {
             (DOCTYPE)
             html lang="en" {

@@ -4,10 +4,12 @@ mod activity;
 mod address;
 mod app;
 mod body;
+mod buttons;
 mod cards;
 mod chart;
 mod conflicts;
 mod destinations;
+mod entities;
 mod event;
 mod events;
 mod exports;
@@ -62,6 +64,7 @@ fn pages(console: Console, token: Token) -> Router {
         .route("/conflicts", get(conflicts::page))
         .route("/events/{source}/{hash}/dismiss", post(replay::dismiss))
         .route("/replay", get(replay::preview).post(replay::all))
+        .route("/entities", get(entities::page))
         .route("/destinations", get(destinations::page))
         .route("/destinations/{name}/{action}", post(destinations::act))
         .route("/send", get(workbench::page).post(workbench::send))

@@ -47,6 +47,7 @@ async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Marku
     let mut sources: Vec<_> = session.config.sources.values().map(|source| (source, series(source))).collect();
     sources.sort_by_key(|(_, series)| delivery::State::ALL.map(|state| series.total(state) == 0));
     let mut attention = attention(console, &rows, &backlog)?;
+    attention.extend(super::entities::attention(&backlog));
     for (source, series) in &sources {
         attention.extend(routing(console, source, series).await?);
     }

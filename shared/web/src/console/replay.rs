@@ -15,6 +15,7 @@ use serde::Deserialize;
 
 use super::address::{Address, event_url};
 use super::app::{App, Console};
+use super::buttons::Origin;
 use super::layout::Tab;
 use super::query::Query;
 use crate::html::{counted, number, text};
@@ -23,6 +24,8 @@ use crate::html::{counted, number, text};
 pub struct Choice {
     destination: String,
     kind: Kind,
+    #[serde(default)]
+    origin: Origin,
 }
 
 /// What the page showed, so that a stale button does no more than it said.
@@ -32,11 +35,13 @@ enum Kind {
     Failed,
     Waiting,
     Finished,
+    Stale,
 }
 
-pub async fn one(State(console): App, address: Address, Form(Choice { destination, kind }): Form<Choice>) -> Response {
-    let (force, waiting) = (kind == Kind::Finished, kind == Kind::Waiting);
-    let replay = Replay { destination: Some(destination.clone()), force, waiting, ..Replay::default() };
+pub async fn one(State(console): App, address: Address, Form(choice): Form<Choice>) -> Response {
+    let Choice { destination, kind, origin } = choice;
+    let (force, waiting, send_stale) = (kind == Kind::Finished, kind == Kind::Waiting, kind == Kind::Stale);
+    let replay = Replay { destination: Some(destination.clone()), force, waiting, send_stale, ..Replay::default() };
     let result = async {
         let (started, tally) = replay::one(&console.session, console.record(&address).await?, &replay, false).await?;
         if let Some((_, why, _)) = tally.left_out().next() {
@@ -47,18 +52,20 @@ pub async fn one(State(console): App, address: Address, Form(Choice { destinatio
             if tally.skipped > 0 { " A newer event has been sent, so it will be skipped as stale." } else { "" };
         Ok(format!("Replaying to {destination}.{skipped}{}", console.if_idle()?))
     };
-    console.conclude(result.await, &page_of(&address))
+    console.conclude(result.await, &page_of(&address, origin))
 }
 
 #[derive(Deserialize)]
 pub struct Dismissal {
     destination: String,
+    #[serde(default)]
+    origin: Origin,
 }
 
 pub async fn dismiss(
     State(console): App,
     address: Address,
-    Form(Dismissal { destination }): Form<Dismissal>,
+    Form(Dismissal { destination, origin }): Form<Dismissal>,
 ) -> Response {
     let filter = Filter { destination: Some(destination.clone()), ..Filter::default() };
     let result = async {
@@ -69,10 +76,13 @@ pub async fn dismiss(
         ensure!(!dismissed.is_empty(), "Nothing was dismissed: the delivery is finished or being sent.");
         Ok(format!("Dismissed the delivery to {destination}."))
     };
-    console.conclude(result.await, &page_of(&address))
+    console.conclude(result.await, &page_of(&address, origin))
 }
 
-fn page_of(address: &Address) -> String {
+fn page_of(address: &Address, origin: Origin) -> String {
+    if origin == Origin::Entities {
+        return "/entities".into();
+    }
     let key = EventKey::from_parts(&address.0.0, &address.0.1);
     key.filter(|key| landfall_config::check_name(key.source()).is_ok()).as_ref().map_or("/events".into(), event_url)
 }

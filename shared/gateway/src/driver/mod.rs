@@ -1,15 +1,17 @@
 //! Carries out what [`step`](landfall_core::step) decides. Every change to a delivery goes through here.
 
+mod queues;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use futures_util::future::BoxFuture;
 use landfall_config::Config;
 use landfall_core::delivery::{Attempt, Delivery, Lane, State};
 use landfall_core::event::Event;
 use landfall_core::metric::Metric;
+use landfall_core::order::OrderKeys;
 use landfall_core::record::{Plan, Record};
 use landfall_core::step::{Context, Effect, Input, Observation, Phase, Policy, Transition, Write};
 use landfall_core::{EventKey, Time};
@@ -28,6 +30,8 @@ pub(crate) struct Change<'a> {
     pub is_for_what_was_read: bool,
     /// The destinations of a new event. They are stored with its first change, which saves a write.
     pub plan: Option<&'a Plan>,
+    /// The keys for the destinations that an input gives their first delivery.
+    pub order: Option<&'a OrderKeys>,
     /// What a sink has returned to be committed with the result.
     pub alongside: &'a [TransactWriteItem],
 }
@@ -91,8 +95,12 @@ impl Driver {
             }
             let mut steps = Steps::new();
             for (name, input) in change.inputs {
+                let own = change.order.and_then(|keys| keys.by_destination.get(*name));
+                if let Some(own) = own.filter(|_| !next.deliveries.contains_key(*name)) {
+                    next.event.order.by_destination.insert((*name).into(), own.clone());
+                }
                 if read.as_ref().is_none_or(|read| read.get(*name) == record.deliveries.get(*name))
-                    && let Ok(step) = next.deliveries.apply(name, input, &self.context(&record.event, name))
+                    && let Ok(step) = next.deliveries.apply(name, input, &self.context(&next.event, name))
                 {
                     steps.push((*name, step));
                 }
@@ -124,9 +132,10 @@ impl Driver {
             for effect in &step.after {
                 match effect {
                     Effect::Wake { at, lane } => self.queue.enqueue(&self.wakeup(key, name, *at, *lane)).await,
-                    Effect::WakeNext => self.wake_front(event, name).await?,
+                    Effect::WakeNext => self.wake_front(name, event.order.at(name)).await?,
+                    Effect::HandOver => self.hand_over(key, name).await?,
                     Effect::Health(input) => self.health.observe(name, input).await?,
-                    Effect::Observe(Observation::AttemptEnded) => self.observe_attempt(event, &step.next),
+                    Effect::Observe(Observation::AttemptEnded) => self.observe_attempt(event, name, &step.next),
                     Effect::Observe(Observation::Held) => tracing::info!("held"),
                     Effect::Observe(Observation::Superseded) => tracing::info!("superseded"),
                 }
@@ -141,26 +150,34 @@ impl Driver {
             match effect {
                 Effect::Wake { at, lane } => self.queue.send(&self.wakeup(key, destination, *at, *lane)).await?,
                 Effect::Health(input) => self.health.observe(destination, input).await?,
-                Effect::WakeNext | Effect::Observe(_) => bail!("{effect:?} is not safe to repeat"),
+                Effect::WakeNext | Effect::HandOver | Effect::Observe(_) => bail!("{effect:?} is not safe to repeat"),
             }
         }
         Ok(())
+    }
+
+    /// The end of `event`'s wait at `destination`, if it has to settle there.
+    pub fn settled_at(&self, event: &Event, destination: &str) -> Option<Time> {
+        let settle = self.config.destinations.get(destination)?.settle?;
+        event.order.at(destination).map(|_| event.received_at + settle)
     }
 
     pub fn policy(&self, destination: &str) -> Policy<'_> {
         self.config.destinations.get(destination).map_or_else(Policy::default, |destination| Policy {
             retry: &destination.retry,
             slot_ms: destination.rate.map_or(0, |rate| rate.interval.as_millis() as u64),
+            in_order: destination.in_order,
         })
     }
 
-    fn context<'a>(&'a self, event: &'a Event, destination: &str) -> Context<'a> {
+    fn context<'a>(&'a self, event: &'a Event, destination: &'a str) -> Context<'a> {
         let store = &self.store;
         Context {
             now: store.now(),
             roll: store.rng.roll(),
             lease_epoch: store.lease_epoch(),
             event,
+            destination,
             policy: self.policy(destination),
         }
     }
@@ -169,19 +186,7 @@ impl Driver {
         Wakeup { delay: at.since(self.store.now()), ..Wakeup::of_delivery(key, destination, lane) }
     }
 
-    /// Boxed, since it takes a step of its own.
-    fn wake_front<'a>(&'a self, event: &'a Event, destination: &'a str) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move {
-            if let Some(order_key) = &event.order_key
-                && let Some(mut front) = self.store.front_of_queue(destination, order_key).await?
-            {
-                self.apply(&mut front, destination, Input::ReachFront(Lane::Slow)).await?;
-            }
-            Ok(())
-        })
-    }
-
-    fn observe_attempt(&self, event: &Event, delivery: &Delivery) {
+    fn observe_attempt(&self, event: &Event, destination: &str, delivery: &Delivery) {
         let Some(Attempt { stale, spared, outcome, .. }) = delivery.attempts.last() else { return };
         let what = if delivery.state == State::Pending { "retrying" } else { delivery.state.name() };
         tracing::info!(
@@ -201,9 +206,10 @@ impl Driver {
         }
         let mut readings = vec![(Metric::AttemptSucceeded, (delivery.state == State::Delivered).into())];
         match delivery.state {
-            // A replay's wait was the owner's choice.
+            // The wait for a replay, or to settle, was the owner's choice.
             State::Delivered if delivery.cycle == 0 => {
-                readings.push((Metric::DeliveryLatency, self.store.now().since(event.received_at).as_secs_f64()));
+                let due = self.settled_at(event, destination).unwrap_or(event.received_at);
+                readings.push((Metric::DeliveryLatency, self.store.now().since(due).as_secs_f64()));
             }
             State::Failed => readings.push((Metric::FailedDeliveries, 1.0)),
             _ => {}

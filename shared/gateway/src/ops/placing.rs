@@ -1,0 +1,63 @@
+//! Reading a stored event's entity and position, where ingest has left them out.
+
+use anyhow::Result;
+use landfall_config::{OrderChoice, Source};
+use landfall_core::order::OrderKey;
+use landfall_core::record::Record;
+use landfall_providers::{NoPosition, Order, Request};
+
+use super::Operations;
+use crate::ordering::Placer;
+use crate::{BodyLost, redactor};
+
+impl Operations {
+    /// Adds to the key of an event that the first release stored what its entity and its position are called.
+    pub(super) async fn name_entity(&self, record: Option<&mut Record>) -> Result<()> {
+        if let Some(record) = record
+            && record.event.order.of_source().is_ok_and(|key| key.written.is_none())
+            && let Some(source) = self.config.sources.get(&record.event.source)
+            && let Some(order) = &source.provider.order
+            && let Ok(read) = self.read_key(source, order, record).await?
+            && let Some(key) = record.event.order.iter_mut().find(|key| key.entity == read.entity)
+        {
+            key.written = read.written;
+        }
+        Ok(())
+    }
+
+    /// Gives `record` its key under today's order of `destination`, if that has never had the event.
+    pub(super) async fn place_late(&self, record: &mut Record, destination: &str) -> Result<()> {
+        let (keys, config) = (&record.event.order, &self.config);
+        let is_placed = record.deliveries.contains_key(destination) || keys.by_destination.contains_key(destination);
+        let route = config.sources.get(&record.event.source).zip(config.destinations.get(destination));
+        let Some((source, to)) = route.filter(|_| !is_placed) else { return Ok(()) };
+        let today = match to.order_of(source) {
+            Some(order) => self.read_key(source, order, record).await?,
+            None => Err(NoPosition::TurnedOff),
+        };
+        let is_same = today.as_ref().ok().map(|key| &key.entity) == keys.at(destination).map(|key| &key.entity);
+        // Ingest may have seen more than is stored, such as a value before it was redacted.
+        if !is_same && (today.is_ok() || !matches!(to.order, OrderChoice::Sources)) {
+            record.event.order.by_destination.insert(destination.into(), today);
+        }
+        Ok(())
+    }
+
+    async fn read_key(&self, source: &Source, order: &Order, record: &Record) -> Result<Result<OrderKey, NoPosition>> {
+        let body = match self.body(&record.body).await {
+            Err(error) if error.is::<BodyLost>() => return Ok(Err(NoPosition::NoEntity)),
+            body => body?,
+        };
+        let event = &record.event;
+        let headers = event.headers.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
+        let request = Request {
+            headers: headers.collect(),
+            query: event.query.clone().unwrap_or_default(),
+            ..Request::post(body, event.received_at.timestamp())
+        };
+        let hash_key = redactor::key(&self.secrets, source, self.now()).await?;
+        let mut key = Placer { source, hash_key: hash_key.as_ref() }.key(order, &request, &request.body);
+        key.iter_mut().filter(|_| event.is_test()).for_each(OrderKey::set_among_tests);
+        Ok(key)
+    }
+}
