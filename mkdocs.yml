@@ -43,6 +43,7 @@ nav:
       - docs/guides/routing.md
       - docs/guides/filters.md
       - docs/guides/transforms.md
+      - docs/guides/order.md
       - docs/guides/exactly-once.md
       - docs/guides/handlers.md
       - docs/guides/test-events.md

@@ -37,8 +37,7 @@ class Walk:
 
     def __init__(self, folder, processes, command, accept_tests):
         self.folder, self.processes = folder, processes
-        route, ordered = (text for _, text in examples(WALK, "toml"))
-        config = ordered + route[route.index("[destinations.app]") :]
+        [(_, config)] = examples(WALK, "toml")
         (folder / "landfall.toml").write_text(config)
         self.secret = self.landfall("destinations", "secret", "app").strip()
         variables = {"WEBHOOK_SECRET": self.secret, "PORT": "0", "ACCEPT_TESTS": "1" if accept_tests else ""}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use landfall_core::delivery::State;
+use landfall_core::delivery::{Delivery, State};
 use landfall_core::printable::{inline, quoted};
 use landfall_core::record::Record;
 use landfall_core::{EventKey, Time};
@@ -50,13 +50,15 @@ pub async fn details(session: &Session, record: &Record) -> Result<EventDetails>
     Ok(EventDetails { event, conflicting })
 }
 
-/// The record once each delivery has been tried or held, or as it is when `time_limit` runs out.
+/// The record once each delivery has been tried or has to wait, or as it is when `time_limit` runs out.
 pub async fn watch(session: &Session, key: &EventKey, time_limit: Duration) -> Result<Option<Record>> {
     let deadline = session.now() + time_limit;
     let is_settled = |record: &Record| {
         let mut deliveries = record.deliveries.values().filter(|delivery| delivery.state == State::Pending);
+        // Its sender may be about to send the older event that it waits for.
+        let waits = |it: &Delivery| it.held || it.settling || it.in_order && it.deferrals > 0;
         (record.state() != State::Pending || !record.deliveries.is_empty())
-            && deliveries.all(|delivery| delivery.held || delivery.lease.is_none() && !delivery.attempts.is_empty())
+            && deliveries.all(|delivery| waits(delivery) || delivery.lease.is_none() && !delivery.attempts.is_empty())
     };
     loop {
         let record = session.store.load(key).await?;

@@ -4,6 +4,7 @@
 
 mod destinations;
 mod monitoring;
+mod order;
 mod providers;
 mod reading;
 mod routing;

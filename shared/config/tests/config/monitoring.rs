@@ -14,8 +14,10 @@ fn alarms(resources: &Value) -> Vec<&Value> {
 
 #[test]
 fn every_alarm_notifies_the_topic_and_has_a_runbook_and_every_runbook_an_alarm() {
-    let resources =
-        resources("c = { provider = 'github', expect_every = '1h' }\n[stack]\nalarm_email = 'a@example.com '");
+    let resources = resources(
+        "c = { provider = 'github', expect_every = '1h' }\n[stack]\nalarm_email = 'a@example.com '\n\
+         [destinations.app]\ntype = 'http'\nurl = 'https://app.example.com/'\nin_order = true",
+    );
     let mut named = BTreeSet::new();
     for alarm in alarms(&resources) {
         assert_eq!(alarm["AlarmActions"], json!([{"Ref": "AlarmTopic"}]));

@@ -7,15 +7,15 @@ use crate::template::sam_template;
 
 const APP: &str = "[destinations.app]\ntype = 'http'\nurl = 'https://app.example.com/hooks'\n";
 
-fn file(provider: &str, settings: &str) -> String {
+pub fn file(provider: &str, settings: &str) -> String {
     format!("[sources.in]\nprovider = '{provider}'\n{APP}{settings}\n")
 }
 
-fn config(text: &str, environment: Option<&str>) -> Config {
+pub fn config(text: &str, environment: Option<&str>) -> Config {
     Project::parse(text).unwrap().environment(environment).unwrap()
 }
 
-fn warnings(text: &str) -> String {
+pub fn warnings(text: &str) -> String {
     config(text, None).warnings().iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
 }
 
