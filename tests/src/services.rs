@@ -91,6 +91,9 @@ impl Wire for Network {
             return Ok(reply);
         }
         let answer = move |world: &World| {
+            if fate.fault == Some(Fault::Denied) {
+                return Reply { status: 400, body: json!({"__type": "AccessDeniedException"}).to_string() };
+            }
             let is_in_conflict = |_: &Reply| fate.fault == Some(Fault::Conflict) || world.meets_a_transaction(&request);
             if let Some(conflict) = conflict(&operation).filter(is_in_conflict) {
                 return conflict;

@@ -52,7 +52,7 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
 
 async fn list(session: &Session, source: Option<&str>, destination: Option<&str>, json: bool) -> Result<()> {
     let reading = Progress::waiting("Reading the pending events");
-    let (found, _) = entities::waiting(session, source, destination, Duration::MAX).await?;
+    let (found, _) = entities::waiting(session, source, destination, usize::MAX, Duration::MAX).await?;
     drop(reading);
     let mut table = Table::new(json, ["DESTINATION", "SOURCE", "ENTITY", "WAITING", "SINCE", "BEHIND", "WHICH IS"]);
     for row in found.iter().map(EntityRow::of) {

@@ -10,18 +10,19 @@ use crate::error::require;
 use crate::views::ResetRow;
 use crate::{Error, Result, Session};
 
-/// The entities that wait behind an event of their own, longest first, and whether `time_limit` let all be found.
+/// The entities that wait behind an event of their own, longest first, and whether the limits let all be found.
 pub async fn waiting(
     session: &Session,
     source: Option<&str>,
     destination: Option<&str>,
+    most: usize,
     time_limit: Duration,
 ) -> Result<(Vec<WaitingEntity>, bool)> {
     // A slip would otherwise read as "nothing waits".
     let source = source.map(|name| session.source(name)).transpose()?.map(|source| source.name.clone());
     let destination = destination.map(|name| session.destination(Some(name), |_| true)).transpose()?;
     let filter = Filter { source, destination: destination.map(|to| to.name.clone()), ..Filter::default() };
-    Ok(session.ops.waiting_entities(filter, time_limit).await?)
+    Ok(session.ops.waiting_entities(filter, most, time_limit).await?)
 }
 
 /// The commands that send the front of `entity`'s order queue now, and that end it unsent.
@@ -36,16 +37,16 @@ pub fn remedies(session: &Session, WaitingEntity { destination, front, .. }: &Wa
 pub async fn reset(session: &Session, source: &str, entity: &str, destination: Option<&str>) -> Result<Vec<ResetRow>> {
     let (from, named) = (session.source(source)?, destination.map(|name| session.destination(Some(name), |_| true)));
     let asked = named.transpose()?.map_or_else(|| session.config.destinations.values().collect(), |to| vec![to]);
-    let ordered: Vec<_> = asked.into_iter().filter(|to| to.order_of(from).is_some()).collect();
+    let ordered: Vec<_> = asked.into_iter().filter_map(|to| Some((to, to.order_of(from)?))).collect();
     require!(!ordered.is_empty(), "{source} has no order at {}", destination.unwrap_or("any destination"));
     let mut rows = Vec::new();
-    for to in ordered {
+    for (to, order) in ordered {
         let forgotten = session.ops.reset_entity(from, entity, &to.name).await?;
         rows.extend(forgotten.map(|position| ResetRow {
             destination: to.name.clone(),
             source: source.into(),
             entity: entity.into(),
-            position: position.to_string(),
+            position: position.without_rank(order).to_string(),
         }));
     }
     if rows.is_empty() {

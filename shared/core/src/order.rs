@@ -89,9 +89,9 @@ impl OrderKeys {
         self.of_destination(destination).unwrap_or_else(|| self.of_source()).ok()
     }
 
-    /// Whether that key is of an order that `destination` may skip by.
-    pub fn may_skip(&self, destination: &str) -> bool {
-        self.by_destination.get(destination).map_or(self.chosen.is_some(), Result::is_ok)
+    /// Whether its source's order was one that a destination may skip by.
+    pub fn is_chosen(&self) -> bool {
+        self.chosen.is_some()
     }
 
     /// Every key, the source's first.

@@ -2,11 +2,14 @@
 
 use landfall_config::{Config, OrderChoice, Source};
 use landfall_core::event::Event;
-use landfall_core::label::{digest, label};
+use landfall_core::label::{digest, shorten};
 use landfall_core::order::{OrderKey, OrderKeys};
 use landfall_providers::{NoPosition, Order, Placement, Request, Secret};
 
 use crate::redactor;
+
+/// In bytes. A record may have a key for each destination, and every write is billed by its size.
+const MAX_WRITTEN: usize = 256;
 
 /// Places the events of one source.
 #[derive(Clone, Copy)]
@@ -50,7 +53,8 @@ impl Placer<'_> {
         let Placement { entity, position, values } = provider.place(order, request, body)?;
         let hash = self.entity_hash(order, &entity);
         let is_hidden = redact.is_read_by(&order.entity) || provider.is_secret(&order.entity);
-        let written = (if is_hidden { hash.clone() } else { label(&entity) }, label(values.join(", ").as_bytes()));
+        let name = String::from_utf8(entity).ok().filter(|name| !is_hidden && name.len() <= MAX_WRITTEN);
+        let written = (name.unwrap_or_else(|| hash.clone()), shorten(&values.join(", "), MAX_WRITTEN).into());
         Ok(OrderKey { entity: hash, position, written: Some(written) })
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use landfall_config::Config;
+use landfall_config::{Config, Destination, Source};
 use landfall_core::EventKey;
 use landfall_core::delivery::Lease;
 use landfall_core::event::Event;
@@ -66,9 +66,7 @@ impl<'a> Watermark<'a> {
 
     /// None for a time far ahead, which an event from before those were refused a position may have left in the watermark.
     fn comparable(&self, position: &Position) -> Option<Position> {
-        let source = self.config.sources.get(&self.event.source);
-        let order = source.zip(self.config.destinations.get(self.destination)).and_then(|(from, to)| to.order_of(from));
-        match source.zip(order) {
+        match self.route().and_then(|(from, to)| Some((from, to.order_of(from)?))) {
             Some((source, order)) => source.provider.comparable(order, position, self.store.now().timestamp()),
             None => Some(position.clone()),
         }
@@ -86,9 +84,17 @@ impl<'a> Watermark<'a> {
 
     /// Whether it is stale, under an order that its destination may skip by.
     pub fn may_be_skipped(&self) -> bool {
-        let route = self.config.sources.get(&self.event.source).zip(self.config.destinations.get(self.destination));
-        let is_default_now = route.is_some_and(|(from, to)| to.order_of(from).is_some() && !to.may_skip(from));
-        self.event.order.may_skip(self.destination) && !is_default_now && self.is_stale()
+        let order = &self.event.order;
+        // A catch-up may have given the destination a key of its own under a default order.
+        let is_chosen = match order.of_destination(self.destination) {
+            Some(_) => self.route().is_some_and(|(from, to)| to.may_skip(from)),
+            None => order.is_chosen(),
+        };
+        is_chosen && self.is_stale()
+    }
+
+    fn route(&self) -> Option<(&Source, &Destination)> {
+        self.config.sources.get(&self.event.source).zip(self.config.destinations.get(self.destination))
     }
 
     /// Whether a delivery for the entity may be in flight, or an older one is queued or was cut off.

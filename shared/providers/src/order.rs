@@ -25,6 +25,12 @@ impl Position {
         self.0.iter().flat_map(|part| [part, "#"]).collect()
     }
 
+    /// It without the rank that `order`'s ties have added.
+    pub fn without_rank(mut self, order: &Order) -> Self {
+        self.0.truncate(order.by.len());
+        self
+    }
+
     /// Whether it is the older. If only one of the two was ranked by `ties`, that does not count.
     pub fn is_before(&self, other: &Self) -> bool {
         let both = self.0.len().min(other.0.len());
@@ -85,7 +91,9 @@ impl Provider {
     /// The entity and the position of an event under `order`. A missing tie-breaker sorts first.
     pub fn place(&self, order: &Order, request: &Request, event: &[u8]) -> Result<Placement, NoPosition> {
         let view = self.view(request, event);
-        let entity = order.entity.read(view).filter(|it| it != REDACTED.as_bytes()).ok_or(NoPosition::NoEntity)?;
+        // A stored body may have lost a part of it, and would then share what is left with other entities.
+        let is_whole = |entity: &Vec<u8>| memchr::memmem::find(entity, REDACTED.as_bytes()).is_none();
+        let entity = order.entity.read(view).filter(is_whole).ok_or(NoPosition::NoEntity)?;
         let mut read = order.by.iter().map(|value| Some(String::from_utf8_lossy(&value.read(view)?).into_owned()));
         let first = read.next().flatten().ok_or(NoPosition::NoValue)?;
         let (mut position, time) =

@@ -10,6 +10,7 @@ use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Call, Fault, Service};
 use landfall_tests::sender::payout_event;
 use landfall_tests::{DAY, HOUR, MINUTE, SECOND};
+use serde_json::json;
 
 use crate::rig::{Rig, http};
 
@@ -26,7 +27,8 @@ async fn blocked(settings: &str) -> Rig {
     for (step, id) in (0..).zip(["a", "b", "c"]) {
         rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
     }
-    rig.run_for(3 * MINUTE).await;
+    rig.process_for(2 * MINUTE).await;
+    rig.gateway.sweeper.queue_overdue().await;
     assert!(rig.delivery("c", "app").await.parked.is_some());
     rig.world.on_send(|_| Reaction::status(200));
     rig
@@ -103,6 +105,43 @@ async fn the_queue_drains_with_no_sweeper_once_its_front_is_replayed_or_dismisse
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_command_that_has_no_queue_leaves_the_next_one_due_at_once() {
+    let rig = blocked(NO_RETRY).await;
+    rig.fail(1, Fault::Refused, |call| call.service == Service::Queue);
+    dismiss(&rig, "a").await;
+    assert_eq!(rig.gateway.sweeper.queue_overdue().await.queued, 1);
+    rig.process_for(SECOND).await;
+    assert_eq!(rig.sent_to("app"), ["a", "b", "c"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_is_stored_while_a_deploy_denies_ingest_the_order_queues() {
+    let rig = Rig::new(&http("app", NO_RETRY));
+    refuse(&rig, "a");
+    rig.fail(3, Fault::Denied, |call| call.request.contains("order#"));
+    for (id, step, answer) in [("a", 1, "200 accepted"), ("a", 1, "200 duplicate"), ("b", 2, "200 accepted")] {
+        assert_eq!(rig.post("cleff", payout_event(id, "po_1", (step, 0)).to_string()).await, answer);
+    }
+    rig.process_for(SECOND).await;
+    assert_eq!((rig.sent_to("app"), entries(&rig).await), (vec!["a".into()], 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_most_writes_that_a_destination_may_commit_still_fit() {
+    let rig = Rig::new(&http("app", "in_order = true\ncommit = true"));
+    let put = |n| json!({"Put": {"Item": {"pk": {"S": format!("app#{n}")}, "sk": {"S": "-"}}}});
+    rig.world.on_send(move |_| Reaction::status(200).body(json!({"writes": Vec::from_iter((0..98).map(put))})));
+    for (step, id) in (0..).zip(["a", "b"]) {
+        rig.accept_json(payout_event(id, "po_1", (step, 0))).await;
+    }
+    rig.process_for(SECOND).await;
+    assert_eq!(
+        (rig.state("a").await, rig.state("b").await, entries(&rig).await),
+        (State::Delivered, State::Delivered, 0)
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn giving_up_the_front_or_dismissing_another_lets_nothing_past() {
     let rig = blocked(NO_RETRY).await;
     rig.gateway.ops.give_up(&mut rig.record("a").await, "app").await.unwrap();
@@ -128,7 +167,14 @@ async fn the_queue_drains_whichever_call_is_the_last_that_works() {
         rig.process_for(SECOND).await;
         let was_whole = rig.count_calls(|_| true) - before <= survivors + 1;
         rig.world.heal();
-        rig.run_for(6 * MINUTE).await;
+        // A crash may leave both a lease to lapse and a handover to make.
+        for _ in 0..2 {
+            if entries(&rig).await > 0 {
+                tokio::time::sleep(3 * MINUTE).await;
+                rig.gateway.sweeper.queue_overdue().await;
+                rig.process_for(SECOND).await;
+            }
+        }
         let mut sent = rig.sent_to("app");
         sent.dedup();
         assert_eq!((sent, entries(&rig).await), (["a", "b", "c"].map(String::from).into(), 0), "{survivors}");
@@ -184,13 +230,15 @@ async fn a_transaction_that_is_cancelled_or_whose_reply_is_lost_stores_the_event
 
 #[tokio::test(start_paused = true)]
 async fn an_event_that_the_destination_does_not_want_holds_up_nothing() {
-    let rig = Rig::new(&http("app", "in_order = true\nwhere = { id = ['b'] }"));
+    let rig =
+        Rig::new(&(http("app", "in_order = true\nwhere = { id = ['b'] }") + &http("slow", "where = { id = ['a'] }")));
+    rig.world.on_send(|sent| Reaction::status(200).after(10 * SECOND * u32::from(sent.destination == "slow")));
     rig.accept_json(payout_event("a", "po_1", (1, 0))).await;
     let late = rig.world.next_batch().await;
     rig.accept_json(payout_event("b", "po_1", (2, 0))).await;
     rig.process_for(SECOND).await;
     assert!(rig.sent().is_empty());
-    rig.dispatcher().process(&late).await;
+    _ = tokio::time::timeout(SECOND, rig.dispatcher().process(&late)).await;
     assert_eq!((rig.sent_to("app"), entries(&rig).await), (vec!["b".into()], 0));
 }
 
@@ -273,7 +321,7 @@ async fn a_listing_shows_what_waits_and_behind_what() {
     rig.accept("alone").await;
     rig.accept_json(payout_event("between", "po_1", (1, 5))).await;
     rig.process_for(SECOND).await;
-    let (found, is_whole) = rig.gateway.ops.waiting_entities(Filter::default(), Duration::MAX).await.unwrap();
+    let (found, is_whole) = rig.gateway.ops.waiting_entities(Filter::default(), 1, Duration::MAX).await.unwrap();
     let [entity] = &found[..] else { panic!("{} wait", found.len()) };
     assert!(is_whole && entity.is_blocked());
     assert_eq!((entity.entity(), &*entity.front.event.id), ("po_1", "a"));

@@ -24,6 +24,11 @@ async fn record(rig: &Rig, id: &str) -> Record {
     rig.inspector.ops.find("stripe", id).await.unwrap().unwrap()
 }
 
+async fn catch_up(rig: &Rig, id: &str) {
+    let replay = Replay { destination: Some("ledger".into()), missing: true, ..Replay::default() };
+    rig.gateway.replay(record(rig, id).await, &replay).await.unwrap();
+}
+
 fn redeploy(rig: &Rig, more: &str) -> Rig {
     rig.redeploy(&format!("[sources.stripe]\nprovider = 'stripe'\n{more}"))
 }
@@ -78,12 +83,36 @@ async fn a_destination_that_is_caught_up_gets_old_events_in_its_own_order() {
         deliver(&rig, "payment", "ch_1", 1).await;
         let rig = redeploy(&rig, &http("ledger", &format!("in_order = true\nretry = []\n{own}")));
         rig.world.on_send(|_| Reaction::status(500));
-        let replay = Replay { destination: Some("ledger".into()), missing: true, ..Replay::default() };
-        let started = rig.gateway.ops.replay_all(rig.gateway.ops.replay_choices(Filter::default(), &replay), &replay);
-        assert_eq!(futures_util::StreamExt::count(started).await, 2);
+        catch_up(&rig, "refund").await;
+        catch_up(&rig, "payment").await;
         rig.process_for(SECOND).await;
         assert_eq!(rig.sent_to("ledger"), ["payment"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_catch_up_joins_no_entities_by_what_redaction_has_left_of_them() {
+    let order = "order = { entity = '{type}:{data.object.id}', by = ['created'] }";
+    for redact_later in ["redact = ['data.object.id']", ""] {
+        let rig = Rig::serving("stripe", &format!("{order}\nredact = ['data.object.id']"));
+        deliver(&rig, "new", "ch_1", 2).await;
+        deliver(&rig, "old", "ch_2", 1).await;
+        let rig = redeploy(&rig, &format!("{order}\n{redact_later}\n{}", http("ledger", "stale = 'skip'")));
+        for id in ["new", "old"] {
+            catch_up(&rig, id).await;
+            rig.process_for(SECOND).await;
+        }
+        assert_eq!(rig.sent_to("ledger"), ["new", "old"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_entity_is_ordered_and_shown_by_its_hash() {
+    let (rig, entity) = (Rig::serving("stripe", &http("app", "")), "\u{1}".repeat(5000));
+    deliver(&rig, "new", &entity, 2).await;
+    deliver(&rig, "old", &entity, 1).await;
+    assert_eq!(rig.sent_to("app"), ["new", "old*"]);
+    assert_eq!(record(&rig, "old").await.event.order.of_source().unwrap().entity_label().len(), 32);
 }
 
 #[tokio::test(start_paused = true)]

@@ -15,7 +15,8 @@ use super::finding::{Check, Finding, ok, problem, warning};
 use crate::ignored::{RECENT, recent};
 use crate::{Session, entities};
 
-/// Past this, the number changes nothing about what to do.
+/// Past these, the number changes nothing about what to do.
+const MOST_COUNTED: usize = 500;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 pub async fn check(session: &Session) -> Vec<Check> {
@@ -82,7 +83,7 @@ fn positions(session: &Session, source: &Source, destination: Option<&str>, reco
 }
 
 async fn blocked(session: &Session) -> Result<Finding> {
-    let (mut found, is_whole) = entities::waiting(session, None, None, TIME_LIMIT).await?;
+    let (mut found, is_whole) = entities::waiting(session, None, None, MOST_COUNTED, TIME_LIMIT).await?;
     found.retain(WaitingEntity::is_blocked);
     let list = session.command("entities list");
     let Some(first) = found.first() else {

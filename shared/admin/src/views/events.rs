@@ -60,7 +60,7 @@ pub struct EventRow {
 /// Where an event stands under an order.
 #[derive(Serialize, JsonSchema)]
 pub struct OrderRow {
-    /// The thing that it is about. A hash stands for a value that is redacted.
+    /// The thing that it is about. A hash stands for a value that is redacted, or longer than 256 bytes.
     pub entity: Option<String>,
     /// The values that it is sorted by, as the provider wrote them.
     pub position: Option<String>,

@@ -10,7 +10,7 @@ use crate::template::{sam_template, statements};
 fn a_mistake_is_refused_with_its_line_and_the_fix() {
     for (settings, fix) in [
         ("settle = '16m'", "15m"),
-        ("settle = 5", "5s"),
+        ("settle = 5", "with its unit"),
         ("in_order = 'yes'", "boolean"),
         ("in-order = true", "in_order"),
         ("order = true", "order must be false, or like"),

@@ -52,7 +52,9 @@ impl Transition {
             next.hand_over_at = None;
         } else if next.awaited && was.has_place() {
             next.hand_over_at = Some(cx.now + HAND_OVER_TIME);
-            self.after.push(Effect::HandOver);
+            // Taking over would put off one that had just been woken.
+            let wake = self.after.iter().position(|effect| *effect == Effect::WakeNext);
+            self.after.insert(wake.unwrap_or(self.after.len()), Effect::HandOver);
         }
     }
 }

@@ -18,7 +18,7 @@ mod screening;
 mod worker;
 
 use anyhow::Result;
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use landfall_core::event::Event;
 use tracing::Instrument;
 
@@ -66,8 +66,8 @@ impl Dispatcher {
 
 async fn run(task: Result<Option<EventTask<'_>>>) -> Result<()> {
     let Some(task) = task? else { return Ok(()) };
-    let results = join_all(task.destinations.iter().map(|name| order_queue::advance(&task, name))).await;
+    let deliveries = join_all(task.destinations.iter().map(|name| order_queue::advance(&task, name)));
+    let (results, left) = join(deliveries, order_queue::advance_left(&task)).await;
     task.save_plan().instrument(task.span.clone()).await?;
-    order_queue::advance_left(&task).await?;
-    results.into_iter().collect()
+    results.into_iter().chain([left]).collect()
 }

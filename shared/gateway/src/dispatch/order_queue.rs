@@ -33,8 +33,11 @@ pub(super) async fn advance(task: &EventTask<'_>, name: &str) -> Result<()> {
     }
 }
 
-/// Goes on with the order queues that the event has left unsent, once its plan is stored.
+/// Leaves the order queues that the event has no use for, and goes on with them.
 pub(super) async fn advance_left(task: &EventTask<'_>) -> Result<()> {
+    if !task.left.is_empty() {
+        task.save_plan().instrument(task.span.clone()).await?;
+    }
     let until = task.worker.store.now() + STINT;
     join_all(task.left.iter().map(|(name, order_key)| go_on(task, name, order_key, until))).await.into_iter().collect()
 }

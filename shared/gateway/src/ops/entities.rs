@@ -7,6 +7,7 @@ use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use landfall_config::Source;
 use landfall_core::delivery::{Delivery, State};
+use landfall_core::event::Event;
 use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::{EventKey, Time};
@@ -46,41 +47,43 @@ pub struct Waiter {
 }
 
 impl Operations {
-    /// The entities that wait at `filter`'s destination, or at any, those that have waited longest first. Also whether
-    /// that is all, since it reads the pending events for at most `time_limit`.
-    pub async fn waiting_entities(&self, filter: Filter, time_limit: Duration) -> Result<(Vec<WaitingEntity>, bool)> {
-        let (only, mut queues) = (filter.destination.clone(), BTreeMap::<_, Vec<Waiter>>::new());
+    /// Up to `most` entities that wait at `filter`'s destination, or at any, those that have waited longest first. Also
+    /// whether that is all, since it reads the pending events for at most `time_limit`.
+    pub async fn waiting_entities(
+        &self,
+        filter: Filter,
+        most: usize,
+        time_limit: Duration,
+    ) -> Result<(Vec<WaitingEntity>, bool)> {
+        let (only, mut queues) = (filter.destination.clone(), BTreeMap::<_, BTreeMap<_, _>>::new());
         let gather = self.records(filter.with_deliveries(&[State::Pending])).try_for_each(|record| {
             let asked = record.deliveries.iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == *name));
             for (name, delivery) in asked.filter(|(_, one)| one.state == State::Pending && one.lease.is_none()) {
                 let Some(order_key) = record.place_at(name).cloned() else { continue };
-                queues.entry((name.clone(), order_key.entity.clone())).or_default().push(Waiter {
-                    key: record.key.clone(),
-                    id: record.event.id.clone(),
-                    event_type: record.event.event_type.clone(),
-                    received_at: record.event.received_at,
-                    order_key,
-                    in_order: delivery.in_order,
-                });
+                let queue = queues.entry((name.clone(), order_key.entity.clone())).or_default();
+                let Event { id, event_type, received_at, .. } = record.event.clone();
+                let (key, in_order) = (record.key.clone(), delivery.in_order);
+                queue.insert(record.rank_at(name), Waiter { key, id, event_type, received_at, order_key, in_order });
             }
             future::ok(())
         });
-        let is_whole = timeout(time_limit, gather).await.ok().transpose()?.is_some();
+        let has_read_all = timeout(time_limit, gather).await.ok().transpose()?.is_some();
+        let queues = queues.into_iter().map(|((name, _), waiters)| (name, Vec::from_iter(waiters.into_values())));
         // Only under `in_order` can one wait behind an event that is not among these.
-        let queues = queues.into_iter().filter(|(_, waiters)| waiters.len() > 1 || waiters[0].in_order);
-        let found = stream::iter(queues).map(|((name, _), waiters)| self.behind_front(name, waiters));
-        let mut found: Vec<_> = found.buffered(AT_ONCE).try_filter_map(future::ok).try_collect().await?;
-        found.sort_by_key(WaitingEntity::since);
+        let mut queues: Vec<_> = queues.filter(|(_, waiters)| waiters.len() > 1 || waiters[0].in_order).collect();
+        queues.sort_by_cached_key(|(_, waiters)| since(waiters));
+        let found = stream::iter(queues).map(|(name, waiters)| self.behind_front(name, waiters)).buffered(AT_ONCE);
+        let mut found: Vec<_> = found.try_filter_map(future::ok).take(most.saturating_add(1)).try_collect().await?;
+        let is_whole = has_read_all && found.len() <= most;
+        found.sort_by_cached_key(WaitingEntity::since);
+        found.truncate(most);
         Ok((found, is_whole))
     }
 
     async fn behind_front(&self, destination: String, mut waiters: Vec<Waiter>) -> Result<Option<WaitingEntity>> {
         let mut front = self.store.front_of_queue(&destination, &waiters[0].order_key).await?;
-        self.name_entity(front.as_mut()).await?;
+        self.name_entity(front.as_mut()).await;
         let Some(front) = front else { return Ok(None) };
-        waiters.sort_by_cached_key(|it| (it.order_key.position.clone(), it.received_at, it.key.clone()));
-        // An event that fails elsewhere meanwhile is listed twice.
-        waiters.dedup_by(|one, other| one.key == other.key);
         waiters.retain(|waiter| waiter.key != front.key);
         Ok((!waiters.is_empty()).then_some(WaitingEntity { destination, front, waiters }))
     }
@@ -120,6 +123,10 @@ impl WaitingEntity {
 
     /// When the first of those that wait was received.
     pub fn since(&self) -> Time {
-        self.waiters.iter().map(|waiter| waiter.received_at).min().unwrap_or(Time::END)
+        since(&self.waiters)
     }
+}
+
+fn since(waiters: &[Waiter]) -> Time {
+    waiters.iter().map(|waiter| waiter.received_at).min().unwrap_or(Time::END)
 }

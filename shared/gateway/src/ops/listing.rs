@@ -8,7 +8,7 @@ use futures_util::{Stream, StreamExt, stream};
 use landfall_config::filter::Pattern;
 use landfall_core::delivery::State;
 use landfall_core::label::label;
-use landfall_core::record::{FIRST_GRACE, Record};
+use landfall_core::record::{Body, FIRST_GRACE, Record};
 use landfall_core::{EventKey, SHARDS, Time};
 use serde_json::Value;
 
@@ -123,7 +123,7 @@ impl Operations {
         {
             found = Some(live);
         }
-        self.name_entity(found.as_mut()).await?;
+        self.name_entity(found.as_mut()).await;
         Ok(found)
     }
 
@@ -218,7 +218,8 @@ impl Listing<'_> {
     async fn read(&self, key: &EventKey, received: Time) -> Result<Option<Record>> {
         let is_current = |record: &Record| record.event.received_at == received && !record.event.is_probe();
         let mut record = self.ops.store.load(key).await?.filter(|it| is_current(it) && self.filter.matches(it));
-        self.ops.name_entity(record.as_mut()).await?;
+        // It is not worth a call to the bucket for each row.
+        self.ops.name_entity(record.as_mut().filter(|it| matches!(it.body, Body::Inline(_)))).await;
         let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
         let body = self.ops.body(&found.body).await;
         let body = body.with_context(|| format!("{} {} cannot be searched", found.event.source, found.event.id))?;

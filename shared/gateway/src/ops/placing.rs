@@ -12,17 +12,17 @@ use crate::{BodyLost, redactor};
 
 impl Operations {
     /// Adds to the key of an event that the first release stored what its entity and its position are called.
-    pub(super) async fn name_entity(&self, record: Option<&mut Record>) -> Result<()> {
+    /// Where that cannot be read, their hash and numbers will do.
+    pub(super) async fn name_entity(&self, record: Option<&mut Record>) {
         if let Some(record) = record
             && record.event.order.of_source().is_ok_and(|key| key.written.is_none())
             && let Some(source) = self.config.sources.get(&record.event.source)
             && let Some(order) = &source.provider.order
-            && let Ok(read) = self.read_key(source, order, record).await?
+            && let Ok(Ok(read)) = self.read_key(source, order, record).await
             && let Some(key) = record.event.order.iter_mut().find(|key| key.entity == read.entity)
         {
             key.written = read.written;
         }
-        Ok(())
     }
 
     /// Gives `record` its key under today's order of `destination`, if that has never had the event.
@@ -44,6 +44,9 @@ impl Operations {
     }
 
     async fn read_key(&self, source: &Source, order: &Order, record: &Record) -> Result<Result<OrderKey, NoPosition>> {
+        if record.event.redacted.is_some() && source.redact.is_read_by(&order.entity) {
+            return Ok(Err(NoPosition::NoEntity));
+        }
         let body = match self.body(&record.body).await {
             Err(error) if error.is::<BodyLost>() => return Ok(Err(NoPosition::NoEntity)),
             body => body?,

@@ -1,6 +1,7 @@
 //! Ingest's writes. It may not read the table, so it learns what is there from a put that fails.
 
 use anyhow::{Context, Result, bail};
+use aws_sdk_dynamodb::error::ProvideErrorMetadata;
 use aws_sdk_dynamodb::operation::put_item::PutItemError;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
 use aws_sdk_dynamodb::types::{AttributeValue, Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem};
@@ -19,6 +20,10 @@ const PUT_ROUNDS: u32 = 3;
 const TRANSACTION_ROUNDS: u32 = 8;
 /// Every round that is lost is another writer's progress, and the sender's deadline bounds them too.
 const AMEND_ROUNDS: u32 = 32;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the role may not write to the order queues")]
+struct Denied;
 
 /// What became of a new record.
 pub(crate) enum Insert {
@@ -39,13 +44,13 @@ pub(super) enum Conditional {
 impl Store {
     /// Stores `record` unless its key is taken, and with it the order entries that it has.
     pub(crate) async fn insert(&self, record: &Record) -> Result<Insert> {
-        let now = self.now();
-        // DynamoDB deletes expired items days late.
-        let condition = "attribute_not_exists(pk) OR expires <= :value";
-        let (item, now) = (items::encode(record, now)?, number(now.0 / 1000));
-        let put = match record.entered.is_empty() {
-            true => self.put_if(item, condition, now).await,
-            false => self.put_with_entries(record, item, condition, now).await,
+        let put = match self.put_new(record).await {
+            // A deploy changes the role and the function at different times. The processor then writes the entries.
+            Err(error) if error.is::<Denied>() => {
+                tracing::warn!(error = format!("{error:#}"), "it is stored without its order entries");
+                self.put_new(&Record { entered: Vec::new(), ..record.clone() }).await
+            }
+            put => put,
         };
         Ok(match put.context("cannot store the event")? {
             Conditional::Done => Insert::Stored,
@@ -96,14 +101,13 @@ impl Store {
         bail!("a transaction holds the item")
     }
 
-    /// Like [`Store::put_if`], in one transaction with `record`'s order entries.
-    async fn put_with_entries(
-        &self,
-        record: &Record,
-        item: Item,
-        condition: &str,
-        value: AttributeValue,
-    ) -> Result<Conditional> {
+    async fn put_new(&self, record: &Record) -> Result<Conditional> {
+        // DynamoDB deletes expired items days late.
+        let condition = "attribute_not_exists(pk) OR expires <= :value";
+        let (item, value) = (items::encode(record, self.now())?, number(self.now().0 / 1000));
+        if record.entered.is_empty() {
+            return self.put_if(item, condition, value).await;
+        }
         let put = (Put::builder().table_name(&self.table).set_item(Some(item)))
             .condition_expression(condition)
             .expression_attribute_values(":value", value)
@@ -117,6 +121,7 @@ impl Store {
             let Err(error) = transaction.clone().send().boxed().await else { return Ok(Conditional::Done) };
             let reasons = match error.as_service_error() {
                 Some(TransactWriteItemsError::TransactionCanceledException(it)) => it.cancellation_reasons(),
+                _ if error.code() == Some("AccessDeniedException") => return Err(error).context(Denied),
                 _ => &[],
             };
             match reasons.first().and_then(|reason| reason.item()) {

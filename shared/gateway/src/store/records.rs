@@ -12,6 +12,8 @@ use super::table::Swap;
 use super::unknown::Item;
 use super::{MAX_ROUNDS, Store, keys};
 
+const MOST_IN_TRANSACTION: usize = 100;
+
 /// In an error, says that one record is damaged or in a later format. The table works, and so do other records.
 #[derive(Debug, thiserror::Error)]
 #[error("the stored event {} cannot be read", .0.as_str())]
@@ -97,7 +99,9 @@ impl Store {
         next.revision = self.rng.token();
         let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
         let mut writes = alongside.to_vec();
-        for (destination, write) in entries {
+        // A sink's writes may fill the transaction. An order entry that is left behind is deleted when it is next met.
+        let is_full = 1 + alongside.len() >= MOST_IN_TRANSACTION;
+        for (destination, write) in entries.iter().filter(|(_, write)| !is_full || *write != Write::DeleteOrderEntry) {
             writes.push(self.write_entry(&next, destination, *write)?);
         }
         writes.extend(self.move_early_entries(record, &next)?);

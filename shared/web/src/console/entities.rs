@@ -34,7 +34,8 @@ pub async fn page(State(console): App, headers: HeaderMap, InUrl(query): InUrl<Q
 async fn content(console: &Console, query: &Query) -> Result<Markup> {
     let (session, filter) = (&console.session, query.filter()?);
     let (found, is_whole) =
-        entities::waiting(session, filter.source.as_deref(), filter.destination.as_deref(), TIME_LIMIT).await?;
+        entities::waiting(session, filter.source.as_deref(), filter.destination.as_deref(), MOST_SHOWN, TIME_LIMIT)
+            .await?;
     let why = html! { p {
         "With " code { "in_order = true" } " on a destination, an entity's later events wait here while an earlier one "
         "is retried or has failed. They also wait for " code { "settle" } ", a pause or a limit."
@@ -46,10 +47,10 @@ async fn content(console: &Console, query: &Query) -> Result<Markup> {
         }
         div #entities .list data-live {
             @if found.is_empty() && is_whole { (empty("No entity is waiting", why)) }
-            @for entity in found.iter().take(MOST_SHOWN) { (card(console, entity)) }
-            @if found.len() > MOST_SHOWN || !is_whole {
+            @for entity in &found { (card(console, entity)) }
+            @if !is_whole {
                 p.muted {
-                    @if is_whole { "These are the first " (MOST_SHOWN) " of " (number(found.len())) "." }
+                    @if found.len() == MOST_SHOWN { "These are the first " (MOST_SHOWN) "." }
                     @else { "Too much is pending to read in time, so some may be missing." }
                     " For all: " code { (session.command("entities list")) }
                 }
