@@ -65,10 +65,13 @@ def statement_of(logical_id, action):
 
 
 class Receiver(ThreadingHTTPServer):
-    """Answers each event's scripted statuses in turn, and then 200."""
+    """Answers each event's scripted statuses in turn, and then 200. `arrivals` has each request's event id in turn."""
+
+    # The default of 5 drops connections in a burst.
+    request_queue_size = 256
 
     def __init__(self):
-        self.requests, self.scripts = defaultdict(list), defaultdict(list)
+        self.requests, self.scripts, self.arrivals = defaultdict(list), defaultdict(list), []
         super().__init__(RECEIVER, self.Handler)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -76,6 +79,7 @@ class Receiver(ThreadingHTTPServer):
         def do_POST(self):
             event_id, body = self.headers["landfall-event-id"], self.rfile.read(int(self.headers["content-length"]))
             self.server.requests[event_id].append((dict(self.headers), body))
+            self.server.arrivals.append(event_id)
             script = self.server.scripts[event_id]
             self.send_response(script.pop(0) if script else 200)
             self.send_header("content-length", "0")

@@ -41,6 +41,7 @@ resource = "arn:aws:lambda:eu-west-1:123456789012:function:in"
 [destinations.partner]
 type = "http"
 url = "https://partner.example.com/"
+in_order = true
 auth = { type = "oauth2", token_url = "https://id.example.com/token", client_id = "landfall" }
 """
 
@@ -160,7 +161,8 @@ def test_both_grant_the_same_permissions(both):
         granted = by_tofu.permissions(by_tofu.functions[role])
         assert granted == by_sam.permissions(by_sam.functions[role]), role
         assert any(key in statement and "kms:ViaService" in statement for statement in granted["may"])
-    assert len(by_tofu.permissions(by_tofu.functions["cleff"])["invoked by"]) == 3
+    cleff = by_tofu.permissions(by_tofu.functions["cleff"])
+    assert len(cleff["invoked by"]) == 3 and "order#partner#*" in str(cleff["may"])
 
 
 def test_a_destination_adds_only_the_grants_that_its_calls_need(both):
@@ -192,7 +194,8 @@ def test_a_destination_adds_only_the_grants_that_its_calls_need(both):
 
 def test_both_have_the_same_alarms_functions_and_manifest(both):
     by_sam, by_tofu, _, _ = both
-    assert by_sam.alarms() == by_tofu.alarms() != {}
+    assert by_sam.alarms() == by_tofu.alarms()
+    assert "-entity-blocked" in by_sam.alarms()
     assert by_sam.outputs.keys() == by_tofu.outputs.keys()
 
     def settings(stack, role):
