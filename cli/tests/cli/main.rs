@@ -16,6 +16,7 @@ mod init;
 #[cfg(unix)]
 mod limits;
 mod operating;
+mod order;
 mod output;
 mod production;
 mod project;

@@ -9,6 +9,15 @@ use crate::receiver::Receiver;
 
 const SCHEMA: &str = "../docs/reference/output.schema.json";
 
+/// Fails unless `row` fits the schema's definition `name`, which must not take just anything.
+pub fn assert_fits(name: &str, row: &Value) {
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    compiler.add_resource("urn:rows", landfall_admin::json_schema()).unwrap();
+    let own = compiler.compile(&format!("urn:rows#/$defs/{name}"), &mut schemas).unwrap();
+    schemas.validate(row, own).unwrap_or_else(|error| panic!("{row} is no {name}: {error:#}"));
+    assert!(schemas.validate(&json!({"source": "cleff"}), own).is_err());
+}
+
 #[test]
 fn the_manual_has_the_schema_of_the_rows_and_they_fit_it() {
     let schema = landfall_admin::json_schema();
@@ -23,8 +32,6 @@ fn the_manual_has_the_schema_of_the_rows_and_they_fit_it() {
     let _dev = project.dev("");
     project.ok("send cleff --id evt_1");
     project.wait_for_events(1, "failed");
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-    compiler.add_resource("urn:rows", schema).unwrap();
     for (command, name) in [
         ("events list", "EventRow"),
         ("events show cleff evt_1", "EventDetails"),
@@ -34,10 +41,7 @@ fn the_manual_has_the_schema_of_the_rows_and_they_fit_it() {
         ("replay --dry-run", "Affected"),
         ("events dismiss cleff evt_1", "Affected"),
     ] {
-        let (row, own) =
-            (&project.json(command)[0], compiler.compile(&format!("urn:rows#/$defs/{name}"), &mut schemas).unwrap());
-        schemas.validate(row, own).unwrap_or_else(|error| panic!("{command}: {error:#}"));
-        assert!(schemas.validate(&json!({"source": "cleff"}), own).is_err());
+        assert_fits(name, &project.json(command)[0]);
     }
 }
 

@@ -89,6 +89,13 @@ impl Project {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// What a command that must succeed says on standard error.
+    pub fn notes(&self, arguments: &str) -> String {
+        let output = self.run(arguments, "");
+        assert!(output.status.success(), "{arguments}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
     /// The message of a command that must fail.
     pub fn error(&self, arguments: &str) -> String {
         let output = self.run(arguments, "");

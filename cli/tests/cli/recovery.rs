@@ -7,13 +7,6 @@ use serde_json::{Value, json};
 use crate::project::{Project, wait_for};
 use crate::receiver::Receiver;
 
-/// What a command that must succeed says on standard error.
-fn notes(project: &Project, arguments: &str) -> String {
-    let output = project.run(arguments, "");
-    assert!(output.status.success(), "{arguments}");
-    String::from_utf8(output.stderr).unwrap()
-}
-
 fn ids(project: &Project, arguments: &str) -> Value {
     project.json(arguments).iter().map(|row| row["id"].clone()).collect()
 }
@@ -41,10 +34,10 @@ fn deliveries_are_listed_and_dismissed_by_destination_and_come_back_only_by_name
     assert_eq!(project.run("events dismiss --yes", "").status.code(), Some(2));
     assert_eq!(ids(&project, "events dismiss --destination app --dry-run"), json!(["b", "c"]));
     assert_eq!(ids(&project, "events dismiss --source cleff --yes"), json!(["b", "c"]));
-    assert!(notes(&project, "events dismiss --source cleff --yes").contains("Nothing was dismissed"));
+    assert!(project.notes("events dismiss --source cleff --yes").contains("Nothing was dismissed"));
 
     receiver.answer(200);
-    let said = notes(&project, "replay --force --yes");
+    let said = project.notes("replay --force --yes");
     assert!(said.contains("Replayed 0 events") && said.contains("3 deliveries to app: it was dismissed"), "{said}");
     assert!(said.contains("3 deliveries to books: its destination would commit its writes again"), "{said}");
     project.ok("replay cleff b");
@@ -60,8 +53,8 @@ fn a_command_that_changes_nothing_says_why() {
     project.ok("send cleff payout.disbursed --id a");
     project.wait_for_events(1, "ignored");
     assert!(project.error("replay cleff a --destination app --force").contains("is not in [payout.acknowledged]"));
-    assert!(notes(&project, "replay --state ignored --force --yes").contains("--destination NAME --missing"));
-    assert!(notes(&project, "replay --yes").contains("No event that matches has a failed delivery"));
+    assert!(project.notes("replay --state ignored --force --yes").contains("--destination NAME --missing"));
+    assert!(project.notes("replay --yes").contains("No event that matches has a failed delivery"));
     assert!(project.ok("destinations resume app").contains("was active already"));
     project.ok("destinations pause app");
     assert!(project.ok("destinations pause app").contains("was already paused"));
@@ -84,7 +77,7 @@ fn an_event_whose_body_is_lost_is_shown_and_exported_with_the_rest() {
     assert!(project.ok("events show cleversearch lost").contains("cleversearch"));
     assert!(project.error("events show cleversearch lost --raw").contains("the body is lost"));
     assert_eq!(ids(&project, "events list --search whole"), json!(["whole"]));
-    assert!(notes(&project, "events list --search whole").contains("cleversearch lost cannot be searched"));
+    assert!(project.notes("events list --search whole").contains("cleversearch lost cannot be searched"));
 }
 
 #[cfg(unix)]

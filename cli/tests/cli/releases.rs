@@ -168,6 +168,23 @@ fn an_entity_does_not_go_back_behind_what_was_sent() {
 }
 
 #[test]
+fn a_stored_payout_has_its_id_as_its_entity_and_is_reset_by_it() {
+    for release in releases() {
+        let (project, _) = release.open();
+        let latest = release.rows("export.jsonl").into_iter().max_by_key(sequence).unwrap();
+        let sent: Value = serde_json::from_slice(&body(&latest)).unwrap();
+        let (payout, show) = (text(&sent["data"], "payout_id"), format!("events show cleff {}", text(&latest, "id")));
+        assert!(project.ok(&show).contains(&format!("\nentity    {payout}\n")));
+        for rows in [project.json(&show), project.json("events list"), project.json("events export")] {
+            let row = rows.iter().find(|row| row["id"] == latest["id"]).unwrap();
+            assert_eq!(row["entity"], payout);
+            assert!(text(row, "position").contains(text(&latest, "sequence")), "{row}");
+        }
+        assert_eq!(project.json(&format!("entities reset cleff {payout} --destination app")).len(), 1);
+    }
+}
+
+#[test]
 fn a_retry_of_a_stored_event_is_a_duplicate() {
     for release in releases() {
         let (project, _receiver) = release.open();
