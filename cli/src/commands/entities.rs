@@ -28,7 +28,7 @@ pub enum Command {
         /// The source's name
         source: String,
         /// The entity, as `events show` gives it
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         entity: String,
         /// Only at this destination
         #[arg(long, value_name = "NAME")]

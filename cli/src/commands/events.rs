@@ -32,7 +32,7 @@ pub enum Command {
         /// The source's name
         source: String,
         /// The provider's id for the event
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         id: String,
         /// Print only the body: byte for byte, unless it goes to a terminal
         #[arg(long)]
@@ -52,7 +52,7 @@ pub enum Command {
         /// The source's name
         source: String,
         /// The provider's id for the event, or the id of one conflict
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         id: String,
     },
     /// End failed or pending deliveries that are not wanted: one event's, or those that match the filters
@@ -62,7 +62,7 @@ pub enum Command {
         /// The source's name
         source: String,
         /// The provider's id for the event
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         id: String,
         /// The delivery's destination
         #[arg(long, value_name = "NAME")]

@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(requires = "id", conflicts_with = "Selection")]
     source: Option<String>,
     /// The provider's id for the event
-    #[arg(allow_negative_numbers = true)]
+    #[arg(allow_hyphen_values = true)]
     id: Option<String>,
     #[command(flatten)]
     selection: Selection,

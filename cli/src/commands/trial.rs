@@ -20,7 +20,7 @@ pub struct Args {
     /// The source's name
     source: String,
     /// The id of a stored event [default: a sample of the source's provider]
-    #[arg(allow_negative_numbers = true, conflicts_with_all = ["body", "event_type", "header"])]
+    #[arg(allow_hyphen_values = true, conflicts_with_all = ["body", "event_type", "header"])]
     id: Option<String>,
     /// Try this file's bytes, as the source would store them
     #[arg(long, value_name = "FILE")]

@@ -81,7 +81,7 @@ fn check_says_how_each_route_is_ordered_and_which_settings_do_nothing() {
     let text = project.ok("check");
     assert_has(&text, "(github)\n  → ledger: every type\n  → off: every type\nsource stripe");
     assert_has(&text, "→ ledger: every type\n      strictly in order for each ");
-    assert_has(&text, "data.object.id, after 1m 30s\n");
+    assert_has(&text, "entity of stripe's default order, after 1m 30s\n");
     assert_has(&text, "→ mail: every type\n      ordered for each data.object.customer\n  → off: every type\n\n");
     let warnings = project.notes("check");
     assert_has(&warnings, "destinations.ledger: it gets the events of github as they come");
@@ -171,7 +171,7 @@ fn entities_list_shows_what_waits_and_behind_what() {
 #[cfg(unix)]
 #[test]
 fn the_commands_that_entities_list_suggests_work_as_printed() {
-    const FRONT: &str = r#"it's "$1" \ *"#;
+    const FRONT: &str = r#"-it's "$1" \ *"#;
     for (retry, verb, expected) in [
         ("[]", "replay", &[FRONT, FRONT, "later"][..]),
         ("['1h']", "replay", &[FRONT, FRONT, "later"]),

@@ -37,7 +37,8 @@ pub fn remedies(session: &Session, WaitingEntity { destination, front, .. }: &Wa
 pub async fn reset(session: &Session, source: &str, entity: &str, destination: Option<&str>) -> Result<Vec<ResetRow>> {
     let (from, named) = (session.source(source)?, destination.map(|name| session.destination(Some(name), |_| true)));
     let asked = named.transpose()?.map_or_else(|| session.config.destinations.values().collect(), |to| vec![to]);
-    let ordered: Vec<_> = asked.into_iter().filter_map(|to| Some((to, to.order_of(from)?))).collect();
+    let routed = asked.into_iter().filter(|to| to.takes_source(source));
+    let ordered: Vec<_> = routed.filter_map(|to| Some((to, to.order_of(from)?))).collect();
     require!(!ordered.is_empty(), "{source} has no order at {}", destination.unwrap_or("any destination"));
     let mut rows = Vec::new();
     for (to, order) in ordered {

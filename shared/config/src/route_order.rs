@@ -27,11 +27,11 @@ impl Destination {
 
     /// How it orders `source`'s events, in words. None if it does not.
     pub fn describe_order(&self, source: &Source) -> Option<String> {
-        let mut text = format!(
-            "{} for each {}",
-            if self.in_order { "strictly in order" } else { "ordered" },
-            self.order_of(source)?.entity
-        );
+        let (order, how) = (self.order_of(source)?, if self.in_order { "strictly in order" } else { "ordered" });
+        let mut text = match self.may_skip(source) {
+            true => format!("{how} for each {}", order.entity),
+            false => format!("{how} for each entity of {}'s default order", source.provider.name),
+        };
         text.extend(self.settle.map(|settle| format!(", after {}", humantime::format_duration(settle))));
         Some(text)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::join_all;
 use landfall_config::{OrderChoice, Source};
-use landfall_core::printable::{count, inline};
+use landfall_core::printable::{count, inline, quoted};
 use landfall_core::record::Record;
 use landfall_gateway::ops::WaitingEntity;
 use landfall_providers::NoPosition;
@@ -69,12 +69,13 @@ fn positions(session: &Session, source: &Source, destination: Option<&str>, reco
     let (lacking, last) = (unplaced.values().map(Vec::len).sum::<usize>(), count(read, "event", "events"));
     match unplaced.iter().max_by_key(|(_, events)| events.len()) {
         Some((why, events)) if 2 * lacking > read => {
-            let (example, show) = (events[0], session.command(&format!("events show {}", source.name)));
+            let example = events[0];
+            let show = inline(&session.command(&format!("events show {} {}", source.name, quoted(&example.id))));
             let detail = format!("{order} gives no position to {lacking} of its last {last}, so they are not ordered");
             let example = inline(&format!("{} {}", example.event_type, example.id));
             warning(
                 format!("{detail}. {example} has none since {why}"),
-                format!("write an order with values that they have (see `{show} ID`), or order = false"),
+                format!("if they need an order, write one with values that they have; see: {show}"),
             )
         }
         _ if read == 0 => ok(format!("{order} has had no recent event to place")),

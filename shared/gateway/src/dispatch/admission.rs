@@ -67,7 +67,9 @@ impl<'a> Admission<'a> {
         let delivery = self.time().await?;
         self.lock_entity(&delivery).await?;
         self.health().await?;
-        self.settle()?;
+        if let Some(at) = task.worker.driver.settled_at(&task.parent.event, task.name).filter(|at| *at > task.now()) {
+            return Err(Halt::Step(Input::Defer(Wait::Settle(at))));
+        }
         // A slow destination is kept off the fast lane.
         if task.parent.lane.is_fast() && task.worker.memory.is_slow(task.name, task.now()) {
             return Err(Halt::Step(Input::Defer(Wait::SlowLane)));
@@ -135,15 +137,6 @@ impl<'a> Admission<'a> {
         let Some(until) = health.slowed(self.task.now()) else { return Ok(()) };
         self.order().await?;
         Err(Halt::Step(Input::Defer(Wait::Busy(until))))
-    }
-
-    /// Puts off an ordered event for as long as older ones are given to come.
-    fn settle(&self) -> Gate {
-        let task = self.task;
-        match task.worker.driver.settled_at(&task.parent.event, task.name) {
-            Some(at) if at > task.now() => Err(Halt::Step(Input::Defer(Wait::Settle(at)))),
-            _ => Ok(()),
-        }
     }
 
     /// Passes a delivery whose entity is its to take. Any other is left in the order queue.
