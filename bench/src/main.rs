@@ -42,6 +42,8 @@ enum Part {
     Load,
     /// One entity's 200 held events, and its 2,000
     Order,
+    /// What 1,000 entities that are blocked under `in_order` cost the others
+    Blocked,
     /// Ordered events through kills and pauses
     Kills,
 }
@@ -62,6 +64,7 @@ fn main() -> Result<ExitCode> {
             Part::Dev => parts::dev::measure,
             Part::Load => parts::load::measure,
             Part::Order => parts::order::order_queue,
+            Part::Blocked => parts::blocked::measure,
             Part::Kills => parts::order::kills,
         };
         measure(&programs, report)?;

@@ -66,8 +66,13 @@ impl Times {
     }
 
     fn quantile(&self, share: f64) -> f64 {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted[(share * sorted.len() as f64) as usize]
+        quantile(&self.0, share)
     }
+}
+
+/// The sample that `share` of them are below.
+pub fn quantile(samples: &[f64], share: f64) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[(share * sorted.len() as f64) as usize]
 }

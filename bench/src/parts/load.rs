@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
-use std::ops::Range;
 use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,13 +11,12 @@ use serde_json::Value;
 
 use crate::report::Target::{AtLeast, AtMost};
 use crate::report::{Report, Times};
-use crate::rig::dev::{CONSOLE_TOKEN, Dev, Project};
+use crate::rig::dev::{CONSOLE_TOKEN, Dev, Project, SENDERS};
 use crate::rig::events::{PLAIN, SMALL, webhook};
 use crate::rig::http::Message;
 use crate::rig::process::Process;
 use crate::rig::programs::Programs;
 
-const SENDERS: usize = 8;
 const WINDOW: usize = 10_000;
 const TOTAL: usize = 100_000;
 
@@ -27,9 +25,10 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     let project = Project::new(programs)?;
     let (dev, mut stored, mut windows) = (project.dev()?, BTreeSet::new(), Vec::new());
     for first in (0..TOTAL).step_by(WINDOW) {
-        let start = Instant::now();
-        stored.extend(deliver_all(&project, &dev, first..first + WINDOW)?);
-        let (rate, memory) = (WINDOW as f64 / start.elapsed().as_secs_f64(), dev.process.peak_memory()?);
+        let webhooks: Vec<_> = (first..first + WINDOW).map(|seed| webhook(PLAIN, SMALL, seed)).collect();
+        let time = project.deliver_all(&dev, &webhooks)?;
+        let (rate, memory) = (WINDOW as f64 / time.as_secs_f64(), dev.process.peak_memory()?);
+        stored.extend(webhooks.into_iter().map(|webhook| webhook.id));
         let text = format!("{rate:.0} answered and delivered a second, peak {memory:.1} MB");
         report.line(&format!("up to {} events", stored.len()), &text);
         windows.push((rate, memory));
@@ -52,30 +51,6 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.line("lost, or delivered twice", "none");
     report.line("replay --force --yes", &read_all(&project, "replay --force --yes", &stored)?);
     Ok(())
-}
-
-/// Sends an event for each seed, and gives their ids once each has been delivered once.
-fn deliver_all(project: &Project, dev: &Dev, seeds: Range<usize>) -> Result<BTreeSet<String>> {
-    let send = |sender: usize| -> Result<Vec<String>> {
-        let mut connection = dev.connect()?;
-        let send_one = |seed| {
-            let webhook = webhook(PLAIN, SMALL, seed);
-            webhook.check(&connection.exchange(&webhook.request().to_bytes())?.body)?;
-            Ok(webhook.id)
-        };
-        seeds.clone().skip(sender).step_by(SENDERS).map(send_one).collect()
-    };
-    let mut sent = BTreeSet::new();
-    thread::scope(|scope| {
-        let senders: Vec<_> = (0..SENDERS).map(|sender| scope.spawn(move || send(sender))).collect();
-        for sender in senders {
-            sent.extend(sender.join().ok().context("a sender panicked")??);
-        }
-        anyhow::Ok(())
-    })?;
-    let arrived: BTreeSet<_> = seeds.map(|_| Ok(project.destination.next()?.id)).collect::<Result<_>>()?;
-    ensure!(arrived == sent, "{} events were sent and not delivered", sent.difference(&arrived).count());
-    Ok(sent)
 }
 
 fn first_page(dev: &Dev) -> Result<Times> {

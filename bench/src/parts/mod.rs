@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod before;
+pub mod blocked;
 pub mod cost;
 pub mod dev;
 pub mod ingest;

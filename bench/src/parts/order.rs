@@ -7,7 +7,6 @@ use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use crate::report::Report;
 use crate::report::Target::AtMost;
@@ -22,12 +21,6 @@ const ENTITIES: usize = 15;
 const MOMENT: Duration = Duration::from_millis(100);
 /// Less than the sweeper takes to look at an order queue again, so one that has stopped does not pass for drained.
 const TIME_LIMIT: Duration = Duration::from_secs(45);
-
-fn run(project: &Project, command: &str) -> Result<Vec<Value>> {
-    let output = project.landfall(&format!("{command} --json")).output()?;
-    ensure!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
-    str::from_utf8(&output.stdout)?.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
-}
 
 fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
     let start = Instant::now();
@@ -48,13 +41,13 @@ pub fn order_queue(programs: &Programs, report: &mut Report) -> Result<()> {
 fn drain(programs: &Programs, report: &Report, length: usize) -> Result<Duration> {
     let project = Project::new(programs)?;
     let dev = project.dev()?;
-    run(&project, "destinations pause app")?;
+    project.rows("destinations pause app")?;
     let (mut connection, mut steps) = (dev.connect()?, (0..length).collect::<Vec<_>>());
     fastrand::Rng::with_seed(1).shuffle(&mut steps);
     for webhook in steps.into_iter().map(|step| payout_step(0, step)) {
         webhook.check(&connection.exchange(&webhook.request().to_bytes())?.body)?;
     }
-    wait_until("all are held", || Ok(run(&project, "destinations list")?[0]["held"] == length))?;
+    wait_until("all are held", || Ok(project.rows("destinations list")?[0]["held"] == length))?;
 
     let start = Instant::now();
     let _resume = Process::start(project.landfall("destinations resume app").stdout(Stdio::null()))?;
@@ -102,10 +95,10 @@ pub fn kills(programs: &Programs, report: &mut Report) -> Result<()> {
     }
 
     let (_dev, start) = (project.dev()?, Instant::now());
-    run(&project, "destinations resume app")?;
-    wait_until("nothing is pending", || Ok(run(&project, "events list --state pending --limit 1")?.is_empty()))?;
+    project.rows("destinations resume app")?;
+    wait_until("nothing is pending", || Ok(project.rows("events list --state pending --limit 1")?.is_empty()))?;
     let drained = start.elapsed();
-    ensure!(run(&project, "events list --state failed")?.is_empty(), "some events have failed");
+    ensure!(project.rows("events list --state failed")?.is_empty(), "some events have failed");
     let arrivals: Vec<_> = project.destination.arrivals.try_iter().collect();
     let arrived: BTreeSet<_> = arrivals.iter().map(|arrival| &arrival.id).collect();
     for (entity, step) in

@@ -23,7 +23,7 @@ const TRANSFORM: &str = "export default (request) => {
 pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.heading("The processor, with one 2 KB event for a destination that answers at once");
     let (stack, mut webhooks) =
-        (Stack::start_with(programs, Duration::ZERO)?, (1..).map(|seed| webhook(PLAIN, SMALL, seed)));
+        (Stack::start_with(programs, Duration::ZERO, "")?, (1..).map(|seed| webhook(PLAIN, SMALL, seed)));
     let (ingest, _) = stack.open(Inbox::Fetched, &webhook(PLAIN, SMALL, 0))?;
     let (filter, transform) =
         (format!("filter = '{FILTER}'"), format!("transform = {:?}", stack.write("summary.js", TRANSFORM)?));

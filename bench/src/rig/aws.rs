@@ -32,12 +32,18 @@ pub struct Aws {
 }
 
 pub struct State {
-    table: Table,
+    pub table: Table,
     objects: BTreeMap<String, Vec<u8>>,
-    /// The bodies of the messages that were sent.
-    pub queue: Vec<String>,
+    /// The messages that were sent.
+    pub queue: Vec<Queued>,
     /// Calls and capacity are counted while this is set. That takes time, so the billed durations err high.
     pub tally: Option<Tally>,
+}
+
+pub struct Queued {
+    pub body: String,
+    /// When its delay ends.
+    pub due: Instant,
 }
 
 impl Aws {
@@ -112,7 +118,9 @@ impl State {
         let output = match operation {
             "GetSecretValue" => json!({"SecretString": SECRET}),
             "SendMessage" => {
-                self.queue.push(input["MessageBody"].as_str().context("a message has no body")?.into());
+                let body = input["MessageBody"].as_str().context("a message has no body")?.into();
+                let delay = Duration::from_secs(input["DelaySeconds"].as_u64().unwrap_or_default());
+                self.queue.push(Queued { body, due: Instant::now() + delay });
                 json!({"MessageId": self.queue.len().to_string()})
             }
             _ => bail!("there is no {operation} here"),

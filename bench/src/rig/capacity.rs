@@ -131,5 +131,9 @@ mod tests {
         let key = json!({"TableName": "landfall", "Key": {"pk": {"S": "k"}, "sk": {"S": "k"}}});
         assert_eq!(bill("GetItem", key.clone()), [0.0, 0.0, 1.0]);
         assert_eq!(bill("DeleteItem", key), [6.0, 1.0, 0.0]);
+        // As ingest stores an event with its order entry: both items count double, and the index once.
+        let entry = json!({"TableName": "landfall", "Item": {"pk": {"S": "order"}, "sk": {"S": "at"}}});
+        let both = json!({"TransactItems": [{"Put": put(1500, "1")}, {"Put": entry}]});
+        assert_eq!(bill("TransactWriteItems", both), [7.0, 1.0, 0.0]);
     }
 }

@@ -9,7 +9,7 @@ use super::http::Message;
 
 /// For every source and destination.
 pub const SECRET: &str = "whsec_dGhlIGJlbmNobWFyaydzIG93biBzZWNyZXQgMTIzNDU=";
-/// A source whose events have no order.
+/// A source whose events have no order, since the configuration turns its default off.
 pub const PLAIN: &str = "stripe";
 /// A source whose events have one. Here each is for an entity of its own.
 pub const ORDERED: &str = "cleff";
@@ -27,6 +27,23 @@ pub struct Webhook {
 
 /// The same `seed` gives the same id and contents, and another gives another.
 pub fn webhook(source: &'static str, size: usize, seed: usize) -> Webhook {
+    let (id, event) = event(size, seed);
+    sign(source, id, &event)
+}
+
+/// An event of [`ORDERED`] that is number `step` of those for the entity of `seed`.
+pub fn entity_step(size: usize, seed: usize, step: usize) -> Webhook {
+    let (mut id, mut event) = event(size, seed);
+    // In place of the id's end, so that the size stays.
+    id.replace_range(id.len() - 4.., &format!("_{step:03}"));
+    event["id"] = id.as_str().into();
+    // `sequence` then decides, whenever each was made.
+    event["occurred_at"] = "2026-05-27T12:00:00.000Z".into();
+    event["sequence"] = (1_779_883_200_000 + step).into();
+    sign(ORDERED, id, &event)
+}
+
+fn event(size: usize, seed: usize) -> (String, Value) {
     let (mut rng, now) = (Rng::with_seed(seed as u64), Timestamp::now());
     let id = token(&mut rng, "evt");
     let mut event = json!({
@@ -44,7 +61,7 @@ pub fn webhook(source: &'static str, size: usize, seed: usize) -> Webhook {
     }
     event["data"]["lines"] = lines.into();
     event["data"]["memo"] = words(&mut rng, room)[..room].into();
-    sign(source, id, &event)
+    (id, event)
 }
 
 /// A Cleff event that is number `step` of those for one payout.

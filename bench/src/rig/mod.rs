@@ -7,6 +7,7 @@ pub mod dev;
 pub mod events;
 pub mod http;
 pub mod lambda;
+pub mod parked;
 pub mod process;
 pub mod programs;
 pub mod stack;

@@ -1,9 +1,9 @@
 //! The functions and the peers, wired to the stand-in as the template would wire them to AWS.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use landfall_config::SecretName;
@@ -11,7 +11,7 @@ use landfall_local::TABLE_NAME;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::aws::{Aws, PEER_TABLE};
+use super::aws::{Aws, PEER_TABLE, Queued};
 use super::destination::Destination;
 use super::events::{SECRET, Webhook};
 use super::lambda::{Function, Invocation};
@@ -55,14 +55,14 @@ impl Inbox {
 
 impl<'a> Stack<'a> {
     pub fn start(programs: &'a Programs) -> Result<Self> {
-        Self::start_with(programs, DESTINATION_TIME)
+        Self::start_with(programs, DESTINATION_TIME, "")
     }
 
-    /// One whose destination answers after `delay`.
-    pub fn start_with(programs: &'a Programs, delay: Duration) -> Result<Self> {
+    /// One whose destination answers after `delay`, and has further `settings`.
+    pub fn start_with(programs: &'a Programs, delay: Duration, settings: &str) -> Result<Self> {
         let (folder, destination) = (TempDir::new()?, Destination::start(delay)?);
         let config = folder.path().join("landfall.toml");
-        fs::write(&config, destination.config())?;
+        fs::write(&config, destination.config() + settings)?;
         Ok(Self { aws: Aws::start(folder.path())?, destination, programs, config, folder })
     }
 
@@ -130,7 +130,7 @@ impl<'a> Stack<'a> {
     /// The same, with further `settings` for its destination.
     pub fn processor_with(&self, settings: &str) -> Result<Function> {
         let mut command = self.landfall("processor");
-        command.env("LANDFALL_CONFIG", self.write("processor.toml", &(self.destination.config() + settings))?);
+        command.env("LANDFALL_CONFIG", self.write("processor.toml", &(fs::read_to_string(&self.config)? + settings))?);
         Ok(Function::start(command, &json!({"Records": []}))?.0)
     }
 
@@ -145,17 +145,19 @@ impl<'a> Stack<'a> {
     pub fn deliver(&self, ingest: &Function, processor: &Function, webhooks: &[Webhook]) -> Result<Vec<Invocation>> {
         self.aws.state().queue.clear();
         let mut invocations = webhooks.iter().map(|webhook| self.send(ingest, webhook)).collect::<Result<Vec<_>>>()?;
-        let record = |(id, body): (usize, &String)| json!({"messageId": id.to_string(), "body": body});
-        let records: Value = self.aws.state().queue.iter().enumerate().map(record).collect();
-        let batch = processor.invoke(&json!({"Records": records}))?;
-        let output = batch.output()?;
-        ensure!(output["batchItemFailures"] == json!([]), "the processor answered {output}");
-        let mut sent: Vec<_> = webhooks.iter().map(|webhook| webhook.id.clone()).collect();
-        let mut arrived: Vec<_> = self.destination.arrivals.try_iter().map(|arrival| arrival.id).collect();
-        sent.sort();
-        arrived.sort();
-        ensure!(sent == arrived, "the batch was not delivered once each; the log:\n{}", processor.log()?);
-        invocations.push(batch);
+        let messages = mem::take(&mut self.aws.state().queue);
+        invocations.push(process(processor, &messages)?);
+        let log = || format!("the processor's log:\n{}", processor.log().unwrap_or_default());
+        self.destination.expect(webhooks).with_context(log)?;
         Ok(invocations)
     }
+}
+
+/// Gives `messages` to `processor` as one batch, which must succeed.
+pub fn process(processor: &Function, messages: &[Queued]) -> Result<Invocation> {
+    let record = |(id, message): (usize, &Queued)| json!({"messageId": id.to_string(), "body": message.body});
+    let batch = processor.invoke(&json!({"Records": messages.iter().enumerate().map(record).collect::<Value>()}))?;
+    let output = batch.output()?;
+    ensure!(output["batchItemFailures"] == json!([]), "the processor answered {output}");
+    Ok(batch)
 }
