@@ -111,8 +111,9 @@ fn lasting_settings(name: &str, rng: &mut Rng) -> String {
     let stale = if name != books::NAME && rng.bool() { "skip" } else { "deliver" };
     let limit = rng.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
     let (in_order, settle) = (rng.u8(..5) < 2, rng.choice([0, 0, 0, 2, 80]).unwrap());
-    // The same entities and positions under other keys, and for both sources.
-    let order = if rng.u8(..4) == 0 {
+    // The same entities and positions under other keys, and for both sources. An event that came while a destination
+    // was not deployed has no such key, and is not compared with those that have.
+    let order = if rng.u8(..4) == 0 && LASTING.contains(&name) {
         "order = { entity = 'json:data.payout_id', by = ['occurred_at', 'sequence'] }"
     } else {
         ""
