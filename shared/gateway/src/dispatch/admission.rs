@@ -67,7 +67,7 @@ impl<'a> Admission<'a> {
         let delivery = self.time().await?;
         self.lock_entity(&delivery).await?;
         self.health().await?;
-        if let Some(at) = task.worker.driver.settled_at(&task.parent.event, task.name).filter(|at| *at > task.now()) {
+        if let Some(at) = task.worker.driver.settles_until(&task.parent.event, task.name) {
             return Err(Halt::Step(Input::Defer(Wait::Settle(at))));
         }
         // A slow destination is kept off the fast lane.

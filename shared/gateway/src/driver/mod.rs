@@ -157,9 +157,14 @@ impl Driver {
     }
 
     /// The end of `event`'s wait at `destination`, if it has to settle there.
-    pub fn settled_at(&self, event: &Event, destination: &str) -> Option<Time> {
+    fn settled_at(&self, event: &Event, destination: &str) -> Option<Time> {
         let settle = self.config.destinations.get(destination)?.settle?;
         event.order.at(destination).map(|_| event.received_at + settle)
+    }
+
+    /// The same, while that is still to come.
+    pub fn settles_until(&self, event: &Event, destination: &str) -> Option<Time> {
+        self.settled_at(event, destination).filter(|at| *at > self.store.now())
     }
 
     pub fn policy(&self, destination: &str) -> Policy<'_> {

@@ -164,7 +164,9 @@ impl Operations {
         for name in names {
             let (delivery, destination) = (record.deliveries.get(name), self.config.destinations.get(name));
             let mut refusal = match (delivery, destination) {
-                (Some(delivery), _) if delivery.is_waiting() && self.is_settling(&record, name) => {
+                (Some(delivery), _)
+                    if delivery.is_waiting() && self.driver.settles_until(&record.event, name).is_some() =>
+                {
                     Some(LeftOut::Underway)
                 }
                 (Some(delivery), _) => {
@@ -276,10 +278,6 @@ impl Operations {
         let started = self.driver.apply_all(record, &change).await?.steps;
         *destinations = started.into_iter().map(|(name, _)| name.to_owned()).collect();
         Ok(())
-    }
-
-    fn is_settling(&self, record: &Record, destination: &str) -> bool {
-        self.driver.settled_at(&record.event, destination).is_some_and(|at| at > self.now())
     }
 
     pub(super) async fn watermark<'a>(&'a self, of: &'a Record, destination: &'a str) -> Result<Option<Watermark<'a>>> {

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use landfall_core::EventKey;
 use landfall_core::record::Record;
 
-use super::items::{read_event_key, read_text, text};
+use super::items::{read_event_key, read_text};
 use super::table::Swap;
 use super::{HOLD_SHARDS, Store, keys};
 
@@ -81,19 +80,12 @@ impl Store {
     }
 
     async fn hold_entries_after(&self, shard: u8, sort_key: &str) -> Result<Vec<HoldEntry>> {
-        let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(PAGE))
-            .key_condition_expression("pk = :pk AND sk > :after")
-            .expression_attribute_values(":pk", text(&keys::hold_partition(shard)))
-            .expression_attribute_values(":after", text(sort_key))
-            .send()
-            .boxed()
-            .await
-            .context("cannot query the table")?;
+        let items = self.items_after(&keys::hold_partition(shard), sort_key, PAGE).await?;
         let entry = |item| {
             let (destination, event) = read_text(item, "sk")?.split_once('#').context("a hold entry is damaged")?;
             let revision = read_text(item, "rev")?.into();
             Ok(HoldEntry { destination: destination.into(), event: read_event_key(event)?, revision })
         };
-        output.items().iter().map(entry).collect()
+        items.iter().map(entry).collect()
     }
 }

@@ -1,11 +1,10 @@
 //! Each parked delivery has a park entry, which sorts by its destination and then by how long it has been parked.
 
 use anyhow::{Context, Result};
-use futures_util::FutureExt;
 use landfall_core::record::Record;
 use landfall_core::{EventKey, Time};
 
-use super::items::{read_event_key, read_text, text};
+use super::items::{read_event_key, read_text};
 use super::{Store, keys};
 
 pub(crate) struct ParkEntry {
@@ -30,15 +29,8 @@ impl Store {
             Past::Entry(entry) => entry.sort_key.clone(),
             Past::Destination(name) => format!("{name}#~"),
         };
-        let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(1))
-            .key_condition_expression("pk = :pk AND sk > :after")
-            .expression_attribute_values(":pk", text(keys::PARK_PARTITION))
-            .expression_attribute_values(":after", text(&after))
-            .send()
-            .boxed()
-            .await
-            .context("cannot query the table")?;
-        let Some(item) = output.items().first() else { return Ok(None) };
+        let items = self.items_after(keys::PARK_PARTITION, &after, 1).await?;
+        let Some(item) = items.first() else { return Ok(None) };
         let sort_key = read_text(item, "sk")?;
         let [destination, since, event] =
             sort_key.splitn(3, '#').collect::<Vec<_>>().try_into().ok().context("a park entry is damaged")?;

@@ -99,6 +99,19 @@ impl Store {
         Ok(get.consistent_read(true).send().boxed().await.context("cannot read the table")?.item)
     }
 
+    /// Up to `most` items of `partition` that sort after `sort_key`.
+    pub(super) async fn items_after(&self, partition: &str, sort_key: &str, most: i32) -> Result<Vec<Item>> {
+        let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(most))
+            .key_condition_expression("pk = :pk AND sk > :after")
+            .expression_attribute_values(":pk", text(partition))
+            .expression_attribute_values(":after", text(sort_key))
+            .send()
+            .boxed()
+            .await
+            .context("cannot query the table")?;
+        Ok(output.items.unwrap_or_default())
+    }
+
     /// A put of `item` over the given revision of it, or over nothing.
     pub(super) fn put_over(&self, item: Item, revision: Option<&str>) -> Result<Put> {
         let put = Put::builder().table_name(&self.table).set_item(Some(item));

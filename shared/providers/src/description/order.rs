@@ -51,11 +51,6 @@ impl TryFrom<toml::Value> for Ties {
 }
 
 impl Ties {
-    /// The entries, as they were written.
-    pub fn entries(&self) -> &[String] {
-        &self.0
-    }
-
     /// The place of a type: its own entry's, else the first pattern's that fits, else that of the rest. None with no ties.
     pub(crate) fn rank(&self, event_type: &str) -> Option<usize> {
         let fits = |entry: &str| {
