@@ -62,7 +62,7 @@ pub async fn open_folder(options: &Options, project: &Project, config: &Config) 
 /// This machine's own secrets, with the configuration of `session`.
 pub fn beside(options: &Options, session: &Session) -> Result<Session> {
     let folder = Folder::open(&options.data_path(), &session.config)?;
-    over(&options.on_this_machine(), session.project.clone(), folder, Config::clone(&session.config), None)
+    over(&options.on_this_machine(), Project::clone(&session.project), folder, Config::clone(&session.config), None)
 }
 
 fn over(
@@ -195,5 +195,20 @@ impl Home for Opened {
         let Location::Local { folder, .. } = &self.location else { return self.services.queue.send(wakeup).await };
         let dispatcher = local_dispatcher(&self.options, &self.services, folder).await?;
         dispatcher.process(std::slice::from_ref(&wakeup.message)).await.into_iter().collect()
+    }
+
+    async fn identity(&self) -> Result<String> {
+        let Location::Stack(home) = &self.location else {
+            let name = ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(landfall_aws::variable);
+            return Ok(name.unwrap_or("local".into()));
+        };
+        home.stack.identity().await
+    }
+
+    async fn refusals(&self, since: Time) -> Result<Vec<(&'static str, u64)>> {
+        match &self.location {
+            Location::Stack(home) => home.stack.refusals(since).await,
+            Location::Local { .. } => Ok(Vec::new()),
+        }
     }
 }

@@ -22,8 +22,9 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    backfill, build, check, console, destinations, dev, dlq, doctor, entities, events, import, init, items, listen,
-    payouts, providers, recipe, register, replay, rows, secret, send, setup, store, trial, verify,
+    audit, backfill, build, check, console, destinations, dev, dlq, doctor, entities, events, import, init, items,
+    jobs, listen, payouts, providers, recipe, register, replay, rows, secret, send, setup, sources, store, trial,
+    verify,
 };
 use options::Options;
 
@@ -46,7 +47,7 @@ enum Command {
     Init(init::Args),
     /// Run the whole gateway on this machine
     Dev(dev::Args),
-    /// Serve pages to see, search and replay events, for this machine's browser
+    /// Serve the console and its API, for this machine's browser
     Console(console::Args),
     /// Sign and send a sample event or your own body
     Send(send::Args),
@@ -54,7 +55,7 @@ enum Command {
     Verify(verify::Args),
     /// Show whether a destination's filters match an event, and what it would be sent
     Try(trial::Args),
-    /// List, show and export events
+    /// Find, show, export, import and erase events
     #[command(subcommand)]
     Events(events::Command),
     /// See the entities whose events wait behind an older one, and reset an entity's position
@@ -62,6 +63,14 @@ enum Command {
     Entities(entities::Command),
     /// Start a new retry cycle for failed deliveries
     Replay(replay::Args),
+    /// Follow and cancel the replays, dismissals and erasures of many events
+    #[command(subcommand)]
+    Jobs(jobs::Command),
+    /// Show who changed what, and when
+    Audit(audit::Args),
+    /// See the sources
+    #[command(subcommand)]
+    Sources(sources::Command),
     /// See, pause, resume and test destinations, and manage their secrets
     #[command(subcommand)]
     Destinations(destinations::Command),
@@ -120,23 +129,28 @@ enum Command {
 impl Command {
     /// Whether it can only show or change what is stored already, and so has no use for a new data folder.
     fn needs_no_folder(&self) -> bool {
-        matches!(
-            self,
-            Self::Events(_)
-                | Self::Entities(_)
-                | Self::Replay(_)
-                | Self::Destinations(destinations::Command::List)
-                | Self::Verify(_)
-                | Self::Try(_)
-                | Self::Doctor
-                | Self::Dlq(_)
-                | Self::Items(_)
-                | Self::Payouts(_)
-                | Self::Accounts(_)
-                | Self::Activity
-                | Self::Analyses(_)
-                | Self::Check
-        )
+        let imports = matches!(self, Self::Events(events::Command::Import(_)));
+        !imports
+            && matches!(
+                self,
+                Self::Events(_)
+                    | Self::Jobs(_)
+                    | Self::Audit(_)
+                    | Self::Sources(_)
+                    | Self::Entities(_)
+                    | Self::Replay(_)
+                    | Self::Destinations(destinations::Command::List | destinations::Command::Show(_))
+                    | Self::Verify(_)
+                    | Self::Try(_)
+                    | Self::Doctor
+                    | Self::Dlq(_)
+                    | Self::Items(_)
+                    | Self::Payouts(_)
+                    | Self::Accounts(_)
+                    | Self::Activity
+                    | Self::Analyses(_)
+                    | Self::Check
+            )
     }
 
     /// Whether it runs handlers on this machine, or must know which there are.
@@ -168,6 +182,9 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Events(command) => events::run(&options, command).await,
         Command::Entities(command) => entities::run(&options, command).await,
         Command::Replay(args) => replay::run(&options, args).await,
+        Command::Jobs(command) => jobs::run(&options, command).await,
+        Command::Audit(args) => audit::run(&options, args).await,
+        Command::Sources(command) => sources::run(&options, command).await,
         Command::Destinations(command) => destinations::run(&options, command).await,
         Command::Register(args) => register::register(&options, args).await,
         Command::Rotate(args) => register::rotate(&options, args).await,

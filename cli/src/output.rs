@@ -87,6 +87,10 @@ impl<const N: usize> Table<N> {
         Self { json, headings: Some(headings), widths: [0; N], page: Vec::new() }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn row(&mut self, value: &impl Serialize, cells: [&str; N]) -> io::Result<()> {
         if self.json {
             return json_line(value);

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use landfall_admin::{DeployedStack, LocalFile};
 use landfall_aws::stack::Stack;
 use landfall_config::{Config, ConfigError, Fingerprints, Project, differences};
+use landfall_deploy::plan::Setting;
 use landfall_gateway::Services;
 use landfall_gateway::ports::DeadLetterQueue;
 use url::Url;
@@ -78,6 +79,10 @@ impl DeployedStack for StackHome {
 
     fn emulator_for(&self, url: &Url) -> Option<&str> {
         self.stack.emulator().filter(|_| self.stack.serves(url))
+    }
+
+    fn console_url(&self) -> Option<String> {
+        self.stack.manifest.get(&Setting::ConsoleUrl).ok().map(Into::into)
     }
 
     fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>> {

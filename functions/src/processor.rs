@@ -1,4 +1,4 @@
-//! Delivers the events that a batch of queue messages names.
+//! Delivers the events that a batch of queue messages names, and takes turns at jobs.
 
 use std::io;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
 use landfall_gateway::http_client::{HttpClient, SystemResolver};
 use landfall_gateway::log::request_span;
 use landfall_gateway::ports::Message;
+use landfall_gateway::processor::Processor;
 use landfall_gateway::{Services, sinks};
 use landfall_handlers::App;
 use tracing::Instrument;
@@ -25,12 +26,12 @@ pub async fn run(app: App) -> Result<(), Error> {
     let http = Arc::new(HttpClient::new(Arc::new(SystemResolver))?);
     let sinks =
         sinks::build(services, http, app.handlers(), |config| landfall_aws::sinks::build(&sdk, services, config));
-    let dispatcher = &Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS);
+    let processor = &Processor::new(services, Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS));
     let handler = |event: LambdaEvent<SqsEvent>| {
         let span = request_span(&event.context.request_id);
         let work = async move {
             pause_for_new_secrets(services).await?;
-            Ok::<_, Error>(process(dispatcher, event.payload).await)
+            Ok::<_, Error>(process(processor, event.payload).await)
         };
         work.instrument(span)
     };
@@ -52,7 +53,7 @@ fn restart() -> io::Result<io::Error> {
 }
 
 /// A message that is reported comes back, and after five times SQS moves it to the dead-letter queue.
-async fn process(dispatcher: &Dispatcher, batch: SqsEvent) -> SqsBatchResponse {
+async fn process(processor: &Processor, batch: SqsEvent) -> SqsBatchResponse {
     let (mut response, mut ids, mut messages) = (SqsBatchResponse::default(), Vec::new(), Vec::new());
     for record in batch.records {
         let message_id = record.message_id.unwrap_or_default();
@@ -64,7 +65,7 @@ async fn process(dispatcher: &Dispatcher, batch: SqsEvent) -> SqsBatchResponse {
             response.add_failure(message_id);
         }
     }
-    for (id, _) in ids.into_iter().zip(dispatcher.process(&messages).await).filter(|(_, result)| result.is_err()) {
+    for (id, _) in ids.into_iter().zip(processor.process(&messages).await).filter(|(_, result)| result.is_err()) {
         response.add_failure(id);
     }
     response

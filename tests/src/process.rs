@@ -105,6 +105,7 @@ impl World {
             scripts: scripts.into(),
             store: Store::new(landfall_local::client(network.clone()), TABLE_NAME.into(), self.clone(), rng).into(),
             blobs: network.clone(),
+            copies: None,
             queue: network.clone(),
             keys: PublicKeys::new(network.clone(), self.clone()).into(),
             secrets: Secrets::new(network, BTreeMap::new(), CACHE_LIFE).into(),

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use landfall_admin::Session;
 use landfall_admin::backfill::{self, Backfill, Step, Summary};
-use landfall_admin::events::parse_time;
 use landfall_core::Time;
 use landfall_core::printable::count;
 
+use super::selection::parse_time;
 use crate::options::Options;
 use crate::output::{Table, note, note_if_idle, report};
 use crate::progress::Progress;
@@ -35,6 +35,9 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let source = session.source(&args.source)?;
     let mut account = prompt::account(&session, source, backfill::vendor(source)?).await?;
     let Args { since, delivered, restart, dry_run, .. } = args;
+    if !dry_run {
+        landfall_admin::audit::record(&session, "backfill", &source.name).await?;
+    }
     let mut table = Table::new(options.json, ["SOURCE", "TYPE", "ID"]);
     let progress = Progress::start("Reading the feed", None);
     let mut print = |step| match step {

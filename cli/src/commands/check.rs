@@ -51,6 +51,8 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         let mut text = format!("source {name} ({provider})");
         let redacted: Vec<_> = source.redact.0.iter().map(ToString::to_string).collect();
         text.extend((is_enabled && !redacted.is_empty()).then(|| format!(", without {}", redacted.join(", "))));
+        let keys: Vec<_> = source.keys.iter().flat_map(|keys| keys.by_name.keys().cloned()).collect();
+        text.extend((is_enabled && !keys.is_empty()).then(|| format!(", found by {}", keys.join(", "))));
         for to in &routes {
             text += &format!("\n  → {}: {}", to.name, to.describe_filters());
             text.extend(to.describe_order(source).map(|order| format!("\n      {order}")));
@@ -58,7 +60,7 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         text.extend(routes.is_empty().then_some(if is_enabled { "\n  routes nowhere" } else { " is disabled" }));
         let names: Vec<_> = routes.iter().map(|to| &to.name).collect();
         let order = source.provider.order.as_ref().map(ToString::to_string);
-        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted, "order": order});
+        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted, "order": order, "keys": keys});
         report(json, &row, &text)?;
     }
     Ok(if json { Ok(()) } else { say("") }?)

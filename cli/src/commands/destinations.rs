@@ -1,12 +1,17 @@
 //! `landfall destinations`
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, bail};
+use landfall_admin::destinations::{DestinationDetails, DestinationSummary};
+use landfall_admin::load::{Cause, Load, Loads};
 use landfall_admin::secrets::{set_client_secret, set_headers};
 use landfall_admin::views::{EventRow, Rfc3339, delivery_summary};
 use landfall_admin::{Session, destinations};
 use landfall_config::Destination;
 use landfall_config::sink::AuthConfig;
 use landfall_core::delivery::State;
+use landfall_core::printable::{inline, quoted};
 use landfall_gateway::ops::Resumed;
 use serde_json::json;
 
@@ -14,10 +19,15 @@ use crate::options::Options;
 use crate::output::{Table, note, note_if_idle, report};
 use crate::{home, prompt};
 
+/// How long deliveries are counted for. More than that are shown as so many and a plus.
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the destinations, their health and what is held for them
+    /// List the destinations, their health, and what is retrying, held and failed for each
     List,
+    /// Show what routes to a destination, and its failures by their cause
+    Show(Named),
     /// Hold a destination's events as pending
     Pause(Named),
     /// Send to a paused or stopped destination again. Held events go after their entities' older ones that had failed
@@ -45,6 +55,11 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
     let any = |named: Named| session.destination(named.name.as_deref(), |_| true);
     match command {
         Command::List => list(&session, json).await?,
+        Command::Show(Named { name }) => {
+            let name = name.map_or_else(|| any(Named { name: None }).map(|only| only.name.clone()), Ok)?;
+            let details = destinations::details(&session, &name, TIME_LIMIT).await?;
+            report(json, &details, &describe(&session, &details))?;
+        }
         Command::Pause(named) => {
             let destination @ Destination { name, .. } = any(named)?;
             let is = if destinations::pause(&session, destination).await? { "was already" } else { "is" };
@@ -99,17 +114,50 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
 }
 
 async fn list(session: &Session, json: bool) -> Result<()> {
-    let rows = destinations::list(session).await?;
+    let rows = destinations::summaries(session, &Loads::read(session, None, TIME_LIMIT).await?).await?;
     if rows.is_empty() {
         note("There is no destination. Add a [destinations.<name>] table to landfall.toml.");
     }
-    let mut table = Table::new(json, ["NAME", "TYPE", "TARGET", "STATE", "HELD", "WHY"]);
-    for row in &rows {
-        let [kind, target, reason] =
-            [row.kind, row.target.as_deref(), row.reason.as_deref()].map(Option::unwrap_or_default);
-        table.row(row, [&row.name, kind, target, row.state.name(), &row.held.to_string(), reason])?;
+    let headings = ["NAME", "TYPE", "TARGET", "STATE", "PENDING", "RETRYING", "HELD", "FAILED", "WHY"];
+    let mut table = Table::new(json, headings);
+    for summary @ DestinationSummary { row, load } in &rows {
+        let why = row.reason.as_deref().or(load.last_error.as_deref());
+        let [kind, target, why] = [row.kind, row.target.as_deref(), why].map(Option::unwrap_or_default);
+        let ([pending, retrying, failed], held) = (figures(load), row.held.to_string());
+        table.row(summary, [&row.name, kind, target, row.state.name(), &pending, &retrying, &held, &failed, why])?;
     }
     Ok(table.flush()?)
+}
+
+fn figures(load: &Load) -> [String; 3] {
+    [load.pending, load.retrying, load.failed].map(|count| format!("{count}{}", if load.is_whole { "" } else { "+" }))
+}
+
+fn describe(session: &Session, DestinationDetails { summary, sources, settings }: &DestinationDetails) -> String {
+    let (DestinationSummary { row, load }, [pending, retrying, failed]) = (summary, figures(&summary.load));
+    let facts = [
+        ("name", Some(row.name.clone())),
+        ("about", row.description.clone()),
+        ("target", row.kind.zip(row.target.as_ref()).map(|(kind, target)| format!("{kind} {target}"))),
+        (
+            "state",
+            Some([Some(row.state.name()), row.reason.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(": ")),
+        ),
+        ("waiting", Some(format!("{pending} pending, {retrying} retrying, {} held, {failed} failed", row.held))),
+        ("sources", Some(if sources.is_empty() { "none".into() } else { sources.join(", ") })),
+    ];
+    let all = facts.into_iter().chain(settings.iter().map(|it| (it.name, Some(it.value.clone()))));
+    let mut lines: Vec<_> = all.filter_map(|(name, value)| Some(format!("{name:9} {}", inline(&value?)))).collect();
+    for Cause { id, cause, state, count, latest } in &load.causes {
+        let (label, waiting) = if *state == State::Failed { ("failed", "") } else { ("retrying", " --waiting") };
+        lines.push(format!("\n{count} {label}: {}", inline(cause)));
+        lines.push(inline(&format!("  latest   {} {}, at {}", latest.source, quoted(&latest.id), latest.at)));
+        lines.extend(latest.response.iter().flat_map(|text| text.lines()).map(|line| format!("    | {line}")));
+        let group = format!("--destination {} --state {state} --cause {id}", row.name);
+        lines.push(format!("  replay   {}", session.command(&format!("replay {group}{waiting}"))));
+        lines.push(format!("  dismiss  {}", session.command(&format!("events dismiss {group}"))));
+    }
+    lines.join("\n")
 }
 
 async fn test(session: &Session, destination: &Destination, json: bool) -> Result<()> {

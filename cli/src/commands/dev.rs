@@ -12,8 +12,8 @@ use landfall_admin::backfill::reconcile;
 use landfall_config::{Config, FORWARD, Project};
 use landfall_core::Time;
 use landfall_gateway::Services;
-use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::ingest::Ingest;
+use landfall_gateway::processor::Processor;
 use landfall_gateway::sweep::Sweeper;
 use landfall_local::{DEFAULT_ADDRESS, Folder, RunFile, workers};
 use landfall_web::auth::{Token, link};
@@ -53,7 +53,7 @@ struct Dev<'a> {
 struct Parts {
     session: Arc<Session>,
     sweeper: Sweeper,
-    dispatcher: Arc<Dispatcher>,
+    processor: Arc<Processor>,
     router: Router,
 }
 
@@ -75,13 +75,13 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let parts = dev.build(project).await?;
     banner::print(&parts.session, address, &dev.folder, dev.token.as_ref().map(|it| link(address, it)), options.json)?;
 
-    let (dispatcher, router) = (watch::Sender::new(parts.dispatcher.clone()), watch::Sender::new(parts.router.clone()));
+    let (processor, router) = (watch::Sender::new(parts.processor.clone()), watch::Sender::new(parts.router.clone()));
     for lane in lanes {
-        tokio::spawn(workers::process(dispatcher.subscribe(), lane));
+        tokio::spawn(workers::process(processor.subscribe(), lane));
     }
     let take_up = |parts: &Parts| {
-        // The dispatcher first, or a new source's event could meet one that has no destination for it.
-        dispatcher.send_replace(parts.dispatcher.clone());
+        // The processor first, or a new source's event could meet one that has no destination for it.
+        processor.send_replace(parts.processor.clone());
         _ = router.send_replace(parts.router.clone());
     };
     // Stopping is the same as being killed: the next start picks up whatever was unfinished.
@@ -124,14 +124,15 @@ impl Dev<'_> {
         let config = config(self.options, &project, &self.run_file)?;
         let (folder, Services { store, queue, .. }) = (self.folder.for_config(&config), self.first.clone());
         let services = Services { store, queue, ..folder.services(config)? };
-        let dispatcher = Arc::new(home::local_dispatcher(self.options, &services, &folder).await?);
+        let processor =
+            Arc::new(Processor::new(&services, home::local_dispatcher(self.options, &services, &folder).await?));
         let session = Arc::new(home::running(self.options, project, services.clone(), folder.clone()));
         let sweeper = Sweeper::new(&services);
         self.run_file.write(&folder)?;
         session.ops.pause_for_new_secrets().await?;
         sweeper.migrate(Time::END).await?;
         let router = webhooks::router(session.clone(), Ingest::new(&services), folder.path, self.token.clone());
-        Ok(Parts { session, sweeper, dispatcher, router })
+        Ok(Parts { session, sweeper, processor, router })
     }
 
     /// Sweeps, and has `take_up` called after each edit that is valid.

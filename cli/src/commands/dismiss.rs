@@ -1,19 +1,21 @@
 //! `landfall events dismiss` and `landfall events fail`
 
 use anyhow::Result;
-use futures_util::{StreamExt, stream};
+use landfall_admin::jobs::Bulk;
+use landfall_admin::views::JobKind;
 use landfall_admin::{Session, dismiss, events};
 use landfall_core::printable::{count, quoted};
 use landfall_core::record::Record;
+use landfall_gateway::jobs::{Tally, Task};
 
-use super::selection::{Selection, print_affected};
+use super::bulk::{self, Change, Rows};
+use super::selection::Selection;
 use crate::output::{note, report};
-use crate::prompt::confirm;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// With ID, dismiss one event of this source
-    #[arg(requires = "id", conflicts_with = "Selection", required_unless_present_any = ["Selection", "destination"])]
+    #[arg(requires = "id", conflicts_with_all = ["Selection", "detach"], required_unless_present_any = ["Selection", "destination"])]
     source: Option<String>,
     /// The provider's id for the event
     #[arg(allow_hyphen_values = true)]
@@ -23,45 +25,30 @@ pub struct Args {
     /// Only the deliveries to this destination
     #[arg(long, value_name = "NAME")]
     destination: Option<String>,
-    /// Only show what would be dismissed
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask before dismissing by filter
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    change: Change,
 }
 
 pub async fn run(session: &Session, args: Args, json: bool) -> Result<()> {
-    // What arrives from here on was not counted, and is not dismissed.
-    let filter = args.selection.filter(session, args.destination.as_deref()).up_to(session.now());
-    let mut most = args.selection.limit.unwrap_or(usize::MAX);
-    let rows = match args.source.as_ref().zip(args.id.as_ref()) {
+    let (destination, dry_run) = (args.destination.as_deref(), args.change.dry_run);
+    let dismissed = match args.source.as_ref().zip(args.id.as_ref()) {
         Some((source, id)) => {
-            let dismissed =
-                dismiss::one(session, events::find(session, source, id).await?, &filter, args.dry_run).await?;
-            stream::iter([Ok(dismissed)]).left_stream()
+            let row = dismiss::one(session, events::find(session, source, id).await?, destination, dry_run).await?;
+            Rows::new(json).of_one(JobKind::Dismiss, &row).map(|()| Some(1))?
         }
         None => {
-            if !args.yes && !args.dry_run {
-                let dismiss::Count { events, pending } = dismiss::count(session, &filter, most).await?;
-                most = events;
-                if events > 0 {
-                    let (events, pending) =
-                        (count(events, "event", "events"), count(pending, "delivery", "deliveries"));
-                    confirm(&format!("Dismiss {events}, with {pending} still pending?"), "dismissed")?;
-                }
-            }
-            dismiss::all(session, &filter, most, args.dry_run)?.right_stream()
+            let selection = args.selection.with(session, destination);
+            let all = Bulk::new(session, Task::Dismiss, &selection, args.selection.limit, session.now()).await?;
+            let pending =
+                |tally: &Tally| format!(", with {} still pending", count(tally.pending, "delivery", "deliveries"));
+            bulk::run(session, all, &args.change, json, pending).await?.map(|tally| tally.events)
         }
     };
-    let done = print_affected(rows, json, "run this again for the rest", drop).await?;
-    note(&match (done, args.dry_run) {
-        (0, _) => "Nothing was dismissed: no event that matches has a delivery that has failed or is waiting.".into(),
-        (_, true) => format!("Would dismiss {}.", count(done, "event", "events")),
-        (_, false) => {
-            format!("Dismissed {}. Only a replay of one event brings it back.", count(done, "event", "events"))
-        }
-    });
+    match dismissed {
+        Some(0) => note("Nothing was dismissed: no event that matches has a delivery that has failed or is waiting."),
+        Some(_) if !dry_run => note("Only a replay of one event brings it back."),
+        _ => {}
+    }
     Ok(())
 }
 

@@ -1,18 +1,21 @@
 //! `landfall events`
 
+use std::time::Duration;
+
 use anyhow::Result;
 use landfall_admin::conflicts::{self, ConflictRow, Promotion};
-use landfall_admin::views::{
-    Content, EventContents, EventDetails, EventRow, ID_MISSING, attempt_summary, order_summary, status_label,
-};
-use landfall_admin::{Session, events};
-use landfall_core::order::OrderKey;
+use landfall_admin::jobs::Bulk;
+use landfall_admin::search::{self, Found};
+use landfall_admin::views::{EventRow, When, status_label};
+use landfall_admin::{Session, events, selection};
 use landfall_core::printable::inline;
 use landfall_core::record::Record;
+use landfall_gateway::jobs::Task;
 use landfall_gateway::ops::Direction;
 
-use super::dismiss;
-use super::selection::Selection;
+use super::bulk::{self, Change};
+use super::selection::{Selection, filter};
+use super::{dismiss, erase, event, restore};
 use crate::home;
 use crate::options::Options;
 use crate::output::{Table, json_line, note, note_if_idle, report};
@@ -27,16 +30,31 @@ pub enum Command {
     List(Listed),
     /// Print events with their headers and bodies as JSON Lines, oldest first
     Export(Listed),
-    /// Show one event, its attempts and its body
-    Show {
-        /// The source's name
-        source: String,
-        /// The provider's id for the event
+    /// Store the events of an export that the table lacks, each as it was. Only pending deliveries go out
+    Import(restore::Args),
+    /// List the events that have an id, a webhook-id, a key's value or an entity, across sources
+    Find {
+        /// Any of those, or NAME=VALUE for one key
         #[arg(allow_hyphen_values = true)]
-        id: String,
-        /// Print only the body: byte for byte, unless it goes to a terminal
-        #[arg(long)]
-        raw: bool,
+        text: String,
+        /// At most this many [default: the latest 50, or all with --json]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show one event, its attempts and its body
+    Show(event::Args),
+    /// Remove bodies, headers, keys and responses for good: one event's, or those of the events that match the filters
+    Erase(erase::Args),
+    /// Have the events from before a source's keys were set found by them
+    Index {
+        /// Only this source's
+        #[arg(long, value_name = "NAME")]
+        source: Option<String>,
+        /// Only events received since: 2h (ago), 2026-05-26 (UTC) or 2026-05-26T12:00:00Z
+        #[arg(long, value_name = "TIME")]
+        since: Option<When>,
+        #[command(flatten)]
+        change: Change,
     },
     /// List the requests that came with a known id and other content, and have not been delivered
     Conflicts {
@@ -82,16 +100,26 @@ pub struct Listed {
 pub async fn run(options: &Options, command: Command) -> Result<()> {
     let session = home::open(options).await?;
     match command {
-        Command::List(listed) => list(&session, &listed, options.json).await,
+        Command::List(Listed { selection, destination }) => {
+            list(&session, &selection.with(&session, destination.as_deref()), selection.limit, options.json).await
+        }
         Command::Export(listed) => export(&session, &listed).await,
-        Command::Show { source, id, raw } => {
-            let record = events::find(&session, &source, &id).await?;
-            if raw {
-                return Ok(crate::output::raw(&events::body(&session, &record).await??)?);
+        Command::Import(args) => restore::run(&session, args, options.json).await,
+        Command::Find { text, limit } => match search::find(&session, &text, None, Duration::MAX).await? {
+            Found::Selection(selection) => list(&session, &selection, limit, options.json).await,
+            Found::Events(found) => {
+                let mut table = table(options.json);
+                found.iter().try_for_each(|record| add_row(&mut table, record))?;
+                Ok(table.flush()?)
             }
-            let details = events::details(&session, &record).await?;
-            let text = describe(&record, &details.event.content) + &describe_conflicts(&session, &details);
-            Ok(report(options.json, &details, &text)?)
+        },
+        Command::Show(args) => event::show(&session, args, options.json).await,
+        Command::Erase(args) => erase::run(&session, args, options.json).await,
+        Command::Index { source, since, change } => {
+            let selection = selection::Selection { source, since, ..Default::default() };
+            let all = Bulk::new(&session, Task::Index, &selection, None, session.now()).await?;
+            // It loses nothing, so there is nothing to ask.
+            bulk::run(&session, all, &Change { yes: true, ..change }, options.json, |_| String::new()).await.map(drop)
         }
         Command::Conflicts { source, limit } => {
             let limit = limit.unwrap_or(if options.json { usize::MAX } else { DEFAULT_ROWS });
@@ -105,34 +133,45 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
     }
 }
 
-async fn list(session: &Session, Listed { selection, destination }: &Listed, json: bool) -> Result<()> {
-    let limit = selection.limit.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
-    let mut listing = session.ops.list(selection.filter(session, destination.as_deref()), Direction::NewestFirst);
-    let mut table = Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"]);
-    let mut rows = 0;
+fn table(json: bool) -> Table<6> {
+    Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"])
+}
+
+fn add_row(table: &mut Table<6>, record: &Record) -> std::io::Result<()> {
+    if table.is_json() {
+        return json_line(&EventRow::of(record));
+    }
+    let deliveries = record.deliveries.iter().map(|(name, delivery)| {
+        let is_stale = delivery.attempts.last().is_some_and(|attempt| attempt.stale);
+        format!("{name}: {}{}", status_label(delivery), if is_stale { " (stale)" } else { "" })
+    });
+    let (event, deliveries) = (&record.event, deliveries.collect::<Vec<_>>().join(", "));
+    let received = event.received_at.to_string();
+    table.row(&(), [&received, &event.source, &event.event_type, &event.id, record.state().name(), &deliveries])
+}
+
+async fn list(session: &Session, selection: &selection::Selection, asked: Option<usize>, json: bool) -> Result<()> {
+    let limit = asked.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
+    let mut listing = session.ops.list(filter(session, selection).await?, Direction::NewestFirst);
+    let (mut table, mut rows) = (table(json), 0);
     while rows < limit
         && let Some(record) = listing.next().await?
     {
-        let (event, state) = (&record.event, record.state().name());
-        let deliveries = record.deliveries.iter().map(|(name, delivery)| format!("{name}: {}", status_label(delivery)));
-        let (received, deliveries) = (event.received_at.to_string(), deliveries.collect::<Vec<_>>().join(", "));
-        table.row(
-            &EventRow::of(&record),
-            [&received, &event.source, &event.event_type, &event.id, state, &deliveries],
-        )?;
+        add_row(&mut table, &record)?;
         rows += 1;
     }
     table.flush()?;
     if rows == 0 && !json {
         note("No events match.");
-    } else if rows == limit && selection.limit.is_none() && listing.next().await?.is_some() {
+    } else if rows == limit && asked.is_none() && listing.next().await?.is_some() {
         note("There are more; raise --limit to see them.");
     }
     Ok(())
 }
 
 async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
-    let mut listing = session.ops.list(selection.filter(session, destination.as_deref()), Direction::OldestFirst);
+    let filter = filter(session, &selection.with(session, destination.as_deref())).await?;
+    let mut listing = session.ops.list(filter, Direction::OldestFirst);
     let progress = Progress::start("Exporting", None);
     for _ in 0..selection.limit.unwrap_or(usize::MAX) {
         let Some(record) = listing.next().await? else { break };
@@ -140,68 +179,6 @@ async fn export(session: &Session, Listed { selection, destination }: &Listed) -
         progress.advance(1);
     }
     Ok(())
-}
-
-fn describe(record: &Record, body: &Content) -> String {
-    let (event, order_key) = (&record.event, record.event.order.of_source());
-    let mut lines = Vec::new();
-    for (name, value) in [
-        ("id", Some(event.id.clone())),
-        ("source", Some(format!("{} ({})", event.source, event.provider))),
-        ("type", Some(event.event_type.clone())),
-        ("state", Some(record.state().to_string())),
-        ("received", Some(event.received_at.to_string())),
-        ("occurred", event.occurred_at.clone()),
-        ("sequence", event.sequence.clone()),
-        ("entity", order_key.ok().map(|key| key.entity_label().into())),
-        ("position", Some(order_key.map_or_else(|why| format!("none, since {why}"), OrderKey::position_label))),
-        ("query", event.query.clone()),
-        ("origin", event.origin.map(|origin| origin.name().into())),
-        ("repeats", event.repeats.as_ref().map(|first| format!("the signed bytes of {first}"))),
-        ("redacted", event.redacted.as_ref().map(|_| "yes".into())),
-        ("conflicts", conflicts::summary(record)),
-        ("warning", event.id_missing.then(|| ID_MISSING.into())),
-    ] {
-        lines.extend(value.map(|value| format!("{name:9} {}", inline(&value))));
-    }
-    lines.extend(record.why_ignored().iter().map(|reason| format!("{:9} {}", "ignored", inline(reason))));
-    if record.why_ignored().is_empty() {
-        lines.extend(
-            record.why_not_sent().iter().map(|(name, why)| format!("{:9} {name}: {}", "not sent", inline(why))),
-        );
-    }
-    for (name, delivery) in &record.deliveries {
-        let id = delivery.webhook_id(&record.key, name);
-        lines.push(format!("\n{name}: {} (webhook-id {id})", status_label(delivery)));
-        lines.extend(event.order.of_destination(name).map(|own| format!("  order: {}", order_summary(own))));
-        for attempt in &delivery.attempts {
-            lines.push(format!("  {}  {}", attempt.at, attempt_summary(attempt)));
-            lines.extend(attempt.outcome.log.iter().map(|line| format!("    log: {line}")));
-        }
-        lines.extend(delivery.next_at.map(|at| format!("  {at}  next attempt")));
-    }
-    lines.push(String::new());
-    lines.extend(event.headers.iter().map(|(name, value)| format!("{name}: {value}")));
-    lines.push(format!("\n{}", body.lossy_text()));
-    lines.join("\n")
-}
-
-/// What follows an event's own body in `events show`. It is empty if no conflict waits.
-fn describe_conflicts(session: &Session, EventDetails { event, conflicting }: &EventDetails) -> String {
-    let mut text = String::new();
-    for EventContents { row, query, content, .. } in conflicting {
-        text += &format!(
-            "\n\n{}",
-            inline(&format!("conflict  {}  {}, kept as {}", row.received_at, row.event_type, row.id))
-        );
-        text.extend(query.as_ref().map(|query| format!("\nquery     {query}")));
-        text += &format!("\n{}", content.lossy_text());
-    }
-    if !conflicting.is_empty() {
-        let promote = conflicts::command(session, "promote", &event.row.source, &event.row.id);
-        text += &format!("\n\nIf these are other events, deliver them with: {}", inline(&promote));
-    }
-    text
 }
 
 async fn list_conflicts(session: &Session, source: Option<&str>, limit: usize, json: bool) -> Result<()> {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use landfall_admin::events::parse_time;
 use landfall_admin::listen::{Bookmark, Copied, Listener, Progress};
 use landfall_config::FORWARD;
 use landfall_config::filter::Pattern;
@@ -14,6 +13,7 @@ use landfall_core::{Time, address};
 use landfall_gateway::ops::Filter;
 use landfall_local::private;
 
+use super::selection::parse_time;
 use crate::home;
 use crate::options::Options;
 use crate::output::{note, report};

@@ -1,8 +1,10 @@
 //! One module for each command or group of commands.
 
+pub mod audit;
 pub mod backfill;
 mod banner;
 pub mod build;
+mod bulk;
 mod by_hand;
 pub mod check;
 pub mod console;
@@ -12,10 +14,13 @@ mod dismiss;
 pub mod dlq;
 pub mod doctor;
 pub mod entities;
+mod erase;
+mod event;
 pub mod events;
 pub mod import;
 pub mod init;
 pub mod items;
+pub mod jobs;
 pub mod listen;
 pub mod payouts;
 mod provider_pages;
@@ -23,11 +28,13 @@ pub mod providers;
 pub mod recipe;
 pub mod register;
 pub mod replay;
+mod restore;
 pub mod rows;
 pub mod secret;
 mod selection;
 pub mod send;
 pub mod setup;
+pub mod sources;
 pub mod store;
 pub mod trial;
 pub mod verify;

@@ -97,6 +97,7 @@ fn list(facts: &Facts) -> String {
         ("Id signed", facts.id_signed.into()),
         ("Type", code(&facts.event_type)),
         ("Distinct", all(&facts.distinct, "")),
+        ("Find events by", facts.suggested_keys.as_ref().map(|keys| format!("`{keys}`")).unwrap_or_default()),
         ("Order", plain(&facts.order_note) + &order),
         ("Headers", all(&facts.headers, "none of its own")),
         ("Replays", facts.replays.clone()),

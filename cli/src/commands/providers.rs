@@ -102,6 +102,7 @@ fn block(facts: &Facts) -> String {
         ("Distinct", facts.distinct.join(", ")),
         ("Id signed", facts.id_signed.into()),
         ("Type", facts.event_type.clone()),
+        ("Find by", facts.suggested_keys.clone().unwrap_or_default()),
         ("Order", facts.order_note.clone()),
         ("", facts.order.as_ref().map(|order| format!("order = {order}")).unwrap_or_default()),
         ("Headers", facts.headers.join(", ")),

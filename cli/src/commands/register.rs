@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use landfall_admin::audit;
 use landfall_admin::register::{Action, Registering, Subscribed, Unregistration};
 use landfall_admin::vendors::Vendor;
 use landfall_admin::views::Rfc3339;
@@ -80,6 +81,7 @@ pub async fn register(options: &Options, args: RegisterArgs) -> Result<()> {
         return by_hand::register(&session, source, &at.url, &asked.events, options.json).await;
     };
     let mut account = prompt::account(&session, source, vendor).await?;
+    audit::record(&session, "register", &source.name).await?;
     let subscribed = landfall_admin::register::subscribe(&mut account, &asked, at).await?;
     let verb = match subscribed.action {
         Action::Created => "Created",
@@ -114,8 +116,9 @@ pub async fn rotate(options: &Options, args: RotateArgs) -> Result<()> {
     // No API changes a Shopify app's client secret.
     let until = match Vendor::in_use(source).filter(|vendor| *vendor != Vendor::Shopify) {
         Some(vendor) => {
-            landfall_admin::register::rotate(&mut prompt::account(&session, source, vendor).await?, args.overlap)
-                .await?
+            let mut account = prompt::account(&session, source, vendor).await?;
+            audit::record(&session, "rotate", name).await?;
+            landfall_admin::register::rotate(&mut account, args.overlap).await?
         }
         None => by_hand::rotate(&session, source, args.overlap, options.json).await?,
     };
@@ -132,6 +135,7 @@ pub async fn unregister(options: &Options, args: UnregisterArgs) -> Result<()> {
     for subscription in unregistration.descriptions().filter(|_| io::stdin().is_terminal() && !args.yes) {
         confirm(&format!("Delete {subscription}? {provider} then stops sending."), "deleted")?;
     }
+    audit::record(&session, "unregister", name).await?;
     let ids = unregistration.finish().await?;
     let text = match &ids[..] {
         [] => format!("Nothing to delete: {}.", unregistration.why_none),

@@ -1,19 +1,16 @@
-//! The filters that several commands take, and the rows of those that change many events.
-
-use std::pin::pin;
+//! The filters that several commands take.
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use futures_util::{Stream, StreamExt};
 use landfall_admin::Session;
-use landfall_admin::events::parse_time;
-use landfall_admin::views::Affected;
+use landfall_admin::selection::{self, Resolved};
+use landfall_admin::views::When;
 use landfall_config::filter::Pattern;
 use landfall_core::Time;
 use landfall_core::delivery::State;
 use landfall_gateway::ops::Filter;
 
-use crate::output::{Table, note};
+use crate::output::{note, warn};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -27,11 +24,20 @@ pub struct Selection {
     #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::name)).try_map(state))]
     state: Option<State>,
     /// Only events received since: 2h (ago), 2026-05-26 (UTC) or 2026-05-26T12:00:00Z
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: Option<Time>,
+    #[arg(long, value_name = "TIME")]
+    since: Option<When>,
     /// Only events received until, in the same forms
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    until: Option<Time>,
+    #[arg(long, value_name = "TIME")]
+    until: Option<When>,
+    /// Only events with this value of one of their source's keys, as in customer=cus_1. It can be given more than once
+    #[arg(long, value_name = "NAME=VALUE")]
+    key: Vec<String>,
+    /// Only this entity's events
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    entity: Option<String>,
+    /// Only events with a delivery that fails for this cause, as `destinations show` names it
+    #[arg(long, value_name = "ID")]
+    cause: Option<String>,
     /// Only events whose body has this text, in either case. It reads every body, so add --since
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
@@ -44,8 +50,12 @@ fn state(name: String) -> Result<State> {
     State::ALL.into_iter().find(|state| state.name() == name).context("no such state")
 }
 
+pub fn parse_time(text: &str) -> landfall_admin::Result<Time> {
+    text.parse().map(|When(time)| time)
+}
+
 impl Selection {
-    pub fn filter(&self, session: &Session, destination: Option<&str>) -> Filter {
+    pub fn with(&self, session: &Session, destination: Option<&str>) -> selection::Selection {
         // A source or a destination that has been removed may still have events, so this is no error.
         if let Some(Err(unknown)) = self.only_source.as_ref().map(|name| session.source(name)) {
             note(&format!("note: {unknown}"));
@@ -53,41 +63,25 @@ impl Selection {
         if let Some(Err(unknown)) = destination.map(|name| session.destination(Some(name), |_| true)) {
             note(&format!("note: {unknown}"));
         }
-        let (source, event_type) = (self.only_source.clone(), self.event_type.clone());
-        Filter {
-            source,
-            event_type,
+        selection::Selection {
+            source: self.only_source.clone(),
+            event_type: self.event_type.clone(),
             destination: destination.map(Into::into),
             state: self.state,
+            cause: self.cause.clone(),
             since: self.since,
             until: self.until,
-            entity: None,
-            text: self.search.clone(),
+            key: self.key.clone(),
+            entity: self.entity.clone(),
+            search: self.search.clone(),
+            ..selection::Selection::default()
         }
     }
 }
 
-/// Prints each event that had a delivery to take, and counts them. `on_row` is given the count so far.
-pub async fn print_affected(
-    rows: impl Stream<Item = landfall_admin::Result<Affected>>,
-    json: bool,
-    after_an_error: &str,
-    on_row: impl Fn(usize),
-) -> Result<usize> {
-    let (mut rows, mut table, mut done) = (pin!(rows), Table::new(json, ["SOURCE", "TYPE", "ID", "TO"]), 0);
-    while let Some(row) = rows.next().await {
-        let row = row.with_context(|| format!("stopped after {done}; {after_an_error}"))?;
-        if row.destinations.is_empty() {
-            continue;
-        }
-        let printed = table.row(&row, [&row.source, &row.event_type, &row.id, &row.destinations.join(", ")]);
-        // A reader that goes away must not cut real work short.
-        if row.dry_run {
-            printed?;
-        }
-        done += 1;
-        on_row(done);
-    }
-    table.flush()?;
-    Ok(done)
+/// The filter of `selection`, once the owner has been told what it may miss.
+pub async fn filter(session: &Session, selection: &selection::Selection) -> Result<Filter> {
+    let Resolved { filter, gaps } = selection.resolve(session).await?;
+    warn(&gaps);
+    Ok(filter)
 }

@@ -37,7 +37,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
     let session = home::open(options).await?;
     // An edit is tried on a stack's events before it is deployed.
     let is_local = !session.is_stack() || !options.is_demo();
-    let project = if is_local { options.project()? } else { session.project.clone() };
+    let project = if is_local { options.project()? } else { (*session.project).clone() };
     project.check_scripts(landfall_script::check)?;
     if is_local && session.is_stack() {
         note(&format!("note: the filters and the transform are those of {}", options.config_path().display()));

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::views::EventRow;
-use crate::{Result, Session};
+use crate::{Result, Session, audit};
 
 /// A conflict, as `events conflicts` gives it.
 #[derive(Serialize, JsonSchema)]
@@ -41,6 +41,11 @@ pub async fn promote(session: &Session, record: Record) -> Result<Promotion> {
         (_, 0) => "the event's conflicts have been promoted already, or have expired",
         _ => "none of the event's conflicts is kept any more",
     };
+    session.require_operator()?;
+    let is_withheld = matches!(record.withheld, Some(Withheld::Conflict { .. } | Withheld::Known { .. }));
+    if is_withheld && record.event.removed.is_none() || !record.conflicts.kept.is_empty() {
+        audit::record_event(session, "promote", &record.event, &[]).await?;
+    }
     let started: Vec<_> = session.ops.promote(record).await?.iter().map(EventRow::of).collect();
     Ok(if started.is_empty() { Promotion::Nothing(why_not) } else { Promotion::Started(started) })
 }

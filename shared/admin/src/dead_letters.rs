@@ -54,6 +54,7 @@ pub async fn list(session: &Session, queue: &dyn DeadLetterQueue) -> Result<Vec<
 
 /// Puts the messages back on their queues, and counts them.
 pub async fn redrive(session: &Session, queue: &dyn DeadLetterQueue) -> Result<usize> {
+    crate::audit::record(session, "redrive", "the dead letters").await?;
     Ok(walk(session, queue, async |letter| queue.redrive(letter).await.map(|()| true)).await?.1)
 }
 
@@ -63,6 +64,7 @@ pub async fn discard(session: &Session, queue: &dyn DeadLetterQueue) -> Result<u
         None => queue.remove(letter).await.map(|()| true),
         Some(_) => Ok(false),
     };
+    crate::audit::record(session, "discard", "the dead letters that are not Landfall's").await?;
     Ok(walk(session, queue, discard).await?.1)
 }
 

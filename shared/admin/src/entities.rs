@@ -8,7 +8,7 @@ use landfall_gateway::ops::{Filter, WaitingEntity};
 
 use crate::error::require;
 use crate::views::ResetRow;
-use crate::{Error, Result, Session};
+use crate::{Error, Result, Session, audit};
 
 /// The entities that wait behind an event of their own, longest first, and whether the limits let all be found.
 pub async fn waiting(
@@ -40,6 +40,8 @@ pub async fn reset(session: &Session, source: &str, entity: &str, destination: O
     let routed = asked.into_iter().filter(|to| to.takes_source(source));
     let ordered: Vec<_> = routed.filter_map(|to| Some((to, to.order_of(from)?))).collect();
     require!(!ordered.is_empty(), "{source} has no order at {}", destination.unwrap_or("any destination"));
+    let to = destination.map(|name| format!(" at {name}")).unwrap_or_default();
+    audit::record(session, "reset", &format!("{source} entity {}{to}", audit::mask(entity))).await?;
     let mut rows = Vec::new();
     for (to, order) in ordered {
         let forgotten = session.ops.reset_entity(from, entity, &to.name).await?;

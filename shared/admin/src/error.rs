@@ -9,6 +9,9 @@ pub enum Error {
     /// What was asked for is not valid, or not safe as things stand.
     #[error("{0}")]
     Refused(String),
+    /// The one who asks has no right to it.
+    #[error("{0}")]
+    Forbidden(String),
     /// A service, a file or a provider has failed.
     #[error("{0:#}")]
     Failed(anyhow::Error),
@@ -23,6 +26,7 @@ impl From<anyhow::Error> for Error {
         match error.downcast_ref() {
             Some(Self::NotFound(_)) => Self::NotFound(format!("{error:#}")),
             Some(Self::Refused(_)) => Self::Refused(format!("{error:#}")),
+            Some(Self::Forbidden(_)) => Self::Forbidden(format!("{error:#}")),
             _ => Self::Failed(error),
         }
     }

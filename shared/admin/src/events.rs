@@ -1,24 +1,79 @@
-//! Finding and reading single events. Many are listed through [`Session::ops`].
+//! Reading events: one, or a page of them.
 
+use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use bytes::Bytes;
-use jiff::Timestamp;
 use landfall_core::delivery::{Delivery, State};
+use landfall_core::event::Absence;
 use landfall_core::printable::{inline, quoted};
 use landfall_core::record::Record;
 use landfall_core::{EventKey, Time};
 use landfall_gateway::BodyLost;
 
+use crate::selection::{Resolved, Selection};
 use crate::views::{EventContents, EventDetails};
 use crate::{Error, Notice, Result, Session};
 
-/// A time as an owner types it: a duration ago, a day in UTC, or an instant.
-pub fn parse_time(text: &str) -> Result<Time> {
-    let text = text.trim();
-    let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
-    let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
-    instant.map(Time::from).or_else(ago).ok_or(Error::Refused("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z".into()))
+/// How long a page is looked for. Where few events match, it is then given as far as it has come.
+const PAGE_TIME: Duration = Duration::from_secs(3);
+
+/// Some of a list of events.
+pub struct Page {
+    /// Its events, newest first.
+    pub records: Vec<Record>,
+    /// Where the next page starts, if there may be one.
+    pub next: Option<Cursor>,
+    /// Why events may be missing from it.
+    pub gaps: Vec<String>,
+}
+
+/// A place in a list of events.
+#[derive(Clone)]
+pub struct Cursor {
+    /// The latest time of receipt that is still to come.
+    pub time: Time,
+    /// How many events of that very millisecond have been given.
+    given: usize,
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.time.0, self.given)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let read = |(time, given): (&str, &str)| {
+            Some(Self { time: Time(time.parse().ok()?).min(Time::END), given: given.parse::<u32>().ok()? as usize })
+        };
+        text.split_once('-')
+            .and_then(read)
+            .ok_or(Error::Refused("the cursor is not one that this list has given".into()))
+    }
+}
+
+/// Up to `size` events of `selection`, from `cursor` on.
+pub async fn page(session: &Session, selection: &Selection, cursor: Option<Cursor>, size: usize) -> Result<Page> {
+    let Resolved { filter, mut gaps } = selection.resolve(session).await?;
+    let Cursor { time, given } = cursor.unwrap_or(Cursor { time: Time::END, given: 0 });
+    let filter = if time < Time::END { filter.up_to(time) } else { filter };
+    let mut found = session.ops.page(filter, size, PAGE_TIME).await?;
+    gaps.extend(found.unreadable.iter().map(|problem| format!("passed over: {problem}")));
+    // The gateway gives each millisecond whole, in no order of its own.
+    found.records.sort_by(|a, b| (b.event.received_at, &b.key).cmp(&(a.event.received_at, &a.key)));
+    let all = found.records;
+    let start = all.iter().take(given).take_while(|record| record.event.received_at == time).count();
+    let end = all.len().min(start + size);
+    let next = match all.get(end).map(|record| record.event.received_at) {
+        Some(at) => Some(Cursor { time: at, given: all[..end].iter().filter(|it| it.event.received_at == at).count() }),
+        None => found.next.map(|next| Cursor { time: next, given: if next == time { given } else { 0 } }),
+    };
+    Ok(Page { records: all.into_iter().take(end).skip(start).collect(), next, gaps })
 }
 
 /// The stored event with this id.
@@ -29,16 +84,26 @@ pub async fn find(session: &Session, source: &str, id: &str) -> Result<Record> {
     })
 }
 
-/// The event's body, or else how it was lost, which the owner is also told.
+/// The event's body, or else why there is none. The owner is also told of one that is lost.
 pub async fn body(session: &Session, record: &Record) -> Result<Result<Bytes, BodyLost>> {
     match session.ops.body(&record.body).await {
         Ok(body) => Ok(Ok(body)),
         Err(error) => {
             let lost = error.downcast::<BodyLost>()?;
-            session.tell(Notice::Warning(format!("{} {}: {lost}", record.event.source, inline(&record.event.id))));
+            if matches!(lost, BodyLost::Damaged(_)) {
+                session.tell(Notice::Warning(format!("{} {}: {lost}", record.event.source, inline(&record.event.id))));
+            }
             Ok(Err(lost))
         }
     }
+}
+
+/// The same, where nothing can be done without it.
+pub async fn required_body(session: &Session, record: &Record) -> Result<Bytes> {
+    body(session, record).await?.map_err(|why| match why {
+        BodyLost::Absent(Absence::Hidden) => Error::Forbidden(why.to_string()),
+        _ => Error::NotFound(why.to_string()),
+    })
 }
 
 /// The event with its body and its waiting conflicts.

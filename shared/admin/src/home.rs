@@ -46,6 +46,10 @@ pub trait Home: Send + Sync {
     fn source_urls(&self, source: &Source) -> Result<Vec<String>>;
     /// Has the work of `wakeup` done, even if it is idle.
     async fn dispatch(&self, wakeup: &Wakeup) -> Result<()>;
+    /// Who runs this process: on a stack their AWS identity, and otherwise their user name.
+    async fn identity(&self) -> Result<String>;
+    /// How many requests a stack's sources have refused since `since`, by the code of each cause. A folder has none.
+    async fn refusals(&self, since: Time) -> Result<Vec<(&'static str, u64)>>;
 }
 
 /// What only a stack has.
@@ -59,6 +63,8 @@ pub trait DeployedStack: Send + Sync {
     fn local_file(&self) -> LocalFile;
     /// The endpoint that serves `url`, if that is the stack's own and the stack is in an emulator.
     fn emulator_for(&self, url: &Url) -> Option<&str>;
+    /// Where its team console is, if it has one.
+    fn console_url(&self) -> Option<String>;
     /// Its dead-letter queue.
     fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>>;
 }

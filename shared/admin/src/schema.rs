@@ -3,14 +3,18 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use crate::audit::AuditRow;
 use crate::backfill::{Fetched, Summary};
 use crate::conflicts::ConflictRow;
 use crate::dead_letters::DeadLetterRow;
+use crate::destinations::{DestinationDetails, DestinationSummary};
 use crate::doctor::CheckRow;
 use crate::listen::Copied;
 use crate::register::{Subscribed, TestLog};
+use crate::restore::ImportRow;
+use crate::sources::SourceRow;
 use crate::trial::TrialRow;
-use crate::views::{Affected, DestinationRow, EntityRow, EventDetails, EventRow, ResetRow};
+use crate::views::{Affected, EntityRow, EventDetails, EventRow, JobRow, ResetRow};
 
 /// One schema whose `$defs` describe each row.
 pub fn json_schema() -> Value {
@@ -20,7 +24,12 @@ pub fn json_schema() -> Value {
         generator.subschema_for::<EventDetails>(),
         generator.subschema_for::<ConflictRow>(),
         generator.subschema_for::<Affected>(),
-        generator.subschema_for::<DestinationRow>(),
+        generator.subschema_for::<ImportRow>(),
+        generator.subschema_for::<JobRow>(),
+        generator.subschema_for::<AuditRow>(),
+        generator.subschema_for::<SourceRow>(),
+        generator.subschema_for::<DestinationSummary>(),
+        generator.subschema_for::<DestinationDetails>(),
         generator.subschema_for::<EntityRow>(),
         generator.subschema_for::<ResetRow>(),
         generator.subschema_for::<CheckRow>(),

@@ -12,7 +12,7 @@ use landfall_providers::Secret;
 
 use crate::error::require;
 use crate::vendors::{Registration, Vendor};
-use crate::{Error, Notice, Result, Session};
+use crate::{Error, Notice, Result, Session, audit};
 
 /// Stores what `source`'s provider signs with, in place of all it had.
 pub async fn set_for_source(session: &Session, source: &Source, text: &Secret) -> Result<()> {
@@ -39,6 +39,7 @@ pub async fn set_api_key(session: &Session, source: &Source, text: &Secret) -> R
         "only a source with reconcile keeps an API key, and {name} has none. Commands take it from {variable}"
     );
     require!(given_values(session, text)?.len() == 1, "an API key is one line; nothing was stored");
+    audit::record(session, "set-secret", &source.api_key().logical_id()).await?;
     session.secrets.store().write(&source.api_key(), text).await.context("cannot store the API key").map_err(Into::into)
 }
 
@@ -54,6 +55,13 @@ pub async fn set_headers(session: &Session, destination: &Destination, text: &Se
 pub async fn set_client_secret(session: &Session, destination: &Destination, text: &Secret) -> Result<()> {
     require!(given_values(session, text)?.len() == 1, "a client secret is one line; nothing was stored");
     write(session, &SecretName::Client(destination.name.clone()), text).await
+}
+
+/// Stores the secret that the team console's issuer has given it.
+pub async fn set_console_secret(session: &Session, text: &Secret) -> Result<()> {
+    require!(session.config.stack.console.is_some(), "there is no team console; add console = {{ … }} to [stack]");
+    require!(given_values(session, text)?.len() == 1, "a client secret is one line; nothing was stored");
+    write(session, &SecretName::ConsoleClient, text).await
 }
 
 /// The variables that are set, and so win over stored secrets.
@@ -117,6 +125,7 @@ fn given_values(session: &Session, text: &Secret) -> Result<Vec<Secret>> {
 }
 
 async fn write(session: &Session, name: &SecretName, text: &Secret) -> Result<()> {
+    audit::record(session, "set-secret", &name.logical_id()).await?;
     session.secrets.store().write(name, text).await.context("cannot store the secret")?;
     if session.secrets.is_overridden(name) {
         session.tell(Notice::Note(format!("{} is set, and wins over the stored value", name.variable())));

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use landfall_config::{Config, Destination, Project, Source};
+use landfall_config::{Config, Destination, Project, SecretName, Source};
 use landfall_core::Time;
 use landfall_gateway::Services;
+use landfall_gateway::jobs::Jobs;
 use landfall_gateway::ops::Operations;
 use landfall_gateway::public_keys::PublicKeys;
 use landfall_gateway::secrets::Secrets;
 use landfall_gateway::store::Store;
+use landfall_providers::Secret;
 
 use crate::error::require;
-use crate::{Error, Home, Result};
+use crate::{Actor, Error, Home, Result, Role, Via};
 
 /// Something to tell the owner while work goes on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,23 +35,55 @@ pub struct Session {
     /// The environment's settings.
     pub config: Arc<Config>,
     /// The whole configuration file.
-    pub project: Project,
+    pub project: Arc<Project>,
     /// Where the data is.
-    pub home: Box<dyn Home>,
+    pub home: Arc<dyn Home>,
+    /// Who it acts for.
+    pub actor: Actor,
     /// The gateway's own operations, for reading events.
     pub ops: Operations,
     /// The table.
     pub store: Arc<Store>,
     pub(crate) secrets: Arc<Secrets>,
     pub(crate) keys: Arc<PublicKeys>,
+    pub(crate) jobs: Jobs,
     pub(crate) notify: Notify,
+    services: Services,
 }
 
 impl Session {
     /// A session on the data that `services` reach.
     pub fn new(services: &Services, project: Project, home: Box<dyn Home>, notify: Notify) -> Self {
+        Self::over(services.clone(), project.into(), home.into(), Actor::owner(Via::Command), notify)
+    }
+
+    fn over(services: Services, project: Arc<Project>, home: Arc<dyn Home>, actor: Actor, notify: Notify) -> Self {
         let Services { config, store, secrets, keys, .. } = services.clone();
-        Self { config, project, home, ops: Operations::new(services), store, secrets, keys, notify }
+        let (ops, jobs) = (Operations::new(&services), Jobs::new(&services));
+        Self { config, project, home, actor, ops, store, secrets, keys, jobs, notify, services }
+    }
+
+    /// The same data for `actor`. If they may see no bodies, nothing that it reads has one.
+    pub fn acting_for(&self, actor: Actor) -> Self {
+        let store = if actor.sees_bodies { self.store.clone() } else { self.store.concealing().into() };
+        let services = Services { store, ..self.services.clone() };
+        Self::over(services, self.project.clone(), self.home.clone(), actor, self.notify.clone())
+    }
+
+    /// Whether its actor may change things.
+    pub fn may_change(&self) -> bool {
+        self.actor.role == Role::Operator
+    }
+
+    /// Fails unless its actor may.
+    pub fn require_operator(&self) -> Result<()> {
+        self.may_change().then_some(()).ok_or(Error::Forbidden("only an operator may change anything".into()))
+    }
+
+    /// The current value of one of the team console's own secrets, if it is set.
+    pub async fn console_secret(&self, name: &SecretName) -> Result<Option<Secret>> {
+        require!(self.config.console_secrets().contains(name), "that is no secret of the console's");
+        Ok(self.secrets.get(name, self.now()).await?.into_iter().next())
     }
 
     /// The time now.

@@ -99,7 +99,7 @@ impl<'a> Trier<'a> {
 
     /// Tries a stored event.
     pub async fn stored(&self, record: &Record) -> Result<TrialRow> {
-        self.run(record, events::body(self.session, record).await?.map_err(anyhow::Error::new)?).await
+        self.run(record, events::required_body(self.session, record).await?).await
     }
 
     /// Tries each event of `sample`, as the source called `name` would store it.

@@ -10,6 +10,8 @@ mod lazy_client;
 pub mod manifest;
 mod metrics;
 mod queues;
+#[cfg(feature = "manifest")]
+pub mod refusals;
 mod resources;
 mod secrets_manager;
 mod settings;

@@ -15,21 +15,24 @@ pub struct EmbeddedMetrics {
 
 impl EmbeddedMetrics {
     fn line(&self, source: Option<&str>, readings: &[(Metric, f64)], now: Time) -> Value {
-        let directive = |per_source: bool| {
-            let metrics = readings.iter().filter(|(metric, _)| metric.is_per_source() == per_source);
+        let directive = |dimension: Option<&str>| {
+            let metrics = readings.iter().filter(|(metric, _)| metric.dimension() == dimension);
             let metrics: Vec<_> =
                 metrics.map(|(metric, _)| json!({"Name": metric.name(), "Unit": metric.unit()})).collect();
-            let dimensions: &[_] = if per_source { &["Stack", "Source"] } else { &["Stack"] };
+            let dimensions: Vec<_> = ["Stack"].into_iter().chain(dimension).collect();
             (!metrics.is_empty())
                 .then(|| json!({"Namespace": metric::NAMESPACE, "Dimensions": [dimensions], "Metrics": metrics}))
         };
-        let directives: Vec<_> = [false, true].into_iter().filter_map(directive).collect();
+        let directives: Vec<_> = [None, Some("Source"), Some("Cause")].into_iter().filter_map(directive).collect();
         let mut line = json!({"_aws": {"Timestamp": now.0, "CloudWatchMetrics": directives}, "Stack": self.stack});
         if let Some(source) = source {
             line["Source"] = source.into();
         }
         for (metric, value) in readings {
             line[metric.name()] = (*value).into();
+            if let Metric::Refused(cause) = metric {
+                line["Cause"] = (*cause).into();
+            }
         }
         line
     }

@@ -46,6 +46,7 @@ pub fn services(
         config: config.into(),
         store: store.into(),
         blobs: Arc::new(Bucket::new(sdk, timeouts.timeouts(2), resources.bucket)),
+        copies: None,
         queue: Arc::new(Queues::new(sdk, resources.queue_url, resources.slow_queue_url)),
         secrets: Secrets::new(Arc::new(SecretsManager::new(sdk, resources.secrets)), variables, CACHE_LIFE).into(),
         keys: PublicKeys::new(Arc::new(KeyClient), Arc::new(SystemClock)).into(),

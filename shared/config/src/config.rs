@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use landfall_providers::Order;
+
 use crate::error::Mistake;
 use crate::stack::Stack;
 use crate::{Destination, Fingerprints, SecretName, Source};
@@ -35,7 +37,28 @@ pub struct Disabled {
 impl Config {
     /// Every secret, the sources' first.
     pub fn secrets(&self) -> Vec<SecretName> {
-        self.sources.values().flat_map(Source::stored_secrets).chain(self.destination_secrets()).collect()
+        let of_sources = self.sources.values().flat_map(Source::stored_secrets);
+        of_sources.chain(self.destination_secrets()).chain(self.console_secrets()).collect()
+    }
+
+    /// Those that deliveries need, and the hash keys with which a job reads an older event's keys and entity.
+    pub fn processor_secrets(&self) -> Vec<SecretName> {
+        let hides_any = |source: &&Source| {
+            let keys = source.keys.iter().flat_map(|keys| keys.by_name.values());
+            keys.chain(self.orders_of(source).map(|order| &order.entity)).any(|place| source.hides(place))
+        };
+        let hash_keys = self.sources.values().filter(hides_any).filter_map(Source::hash_key);
+        self.destination_secrets().into_iter().chain(hash_keys).collect()
+    }
+
+    /// Each order that `source`'s events are placed under: its own, and its destinations'.
+    pub fn orders_of<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = &'a Order> {
+        source.provider.order.iter().chain(self.destinations_of(source).filter_map(|to| to.order_of(source)))
+    }
+
+    /// The team console's own, if there is one.
+    pub fn console_secrets(&self) -> Vec<SecretName> {
+        self.stack.console.iter().flat_map(|_| [SecretName::ConsoleKey, SecretName::ConsoleClient]).collect()
     }
 
     /// The secrets that deliveries need.

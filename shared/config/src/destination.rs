@@ -31,6 +31,8 @@ pub struct Destination {
     pub name: String,
     /// Its type, and that type's settings.
     pub sink: SinkConfig,
+    /// What it is for and who looks after it, for people.
+    pub description: Option<String>,
     /// The sources that it wants, if not all.
     pub sources: Option<Vec<String>>,
     /// Its `events`.
@@ -78,6 +80,7 @@ impl Destination {
         Self {
             name: name.into(),
             sink,
+            description: None,
             sources: None,
             types: Predicate::default(),
             values: Predicate::default(),
@@ -101,8 +104,9 @@ impl Destination {
     }
 }
 
-const SHARED_KEYS: [&str; 17] = [
+const SHARED_KEYS: [&str; 18] = [
     "type",
+    "description",
     "enabled",
     "sources",
     "events",
@@ -128,6 +132,7 @@ pub(crate) struct RawDestination {
     #[serde(rename = "type")]
     kind: Spanned<String>,
     pub enabled: Option<bool>,
+    description: Option<String>,
     sources: Option<Spanned<Vec<Spanned<String>>>>,
     events: Option<Spanned<Vec<Pattern>>>,
     #[serde(rename = "where")]
@@ -158,6 +163,7 @@ impl RawDestination {
         read: ReadFile<'_>,
     ) -> Result<Destination, Mistake> {
         let mut destination = Destination::new(name, SinkConfig::read(&self.kind, table, &SHARED_KEYS)?);
+        destination.description = self.description;
         if let Some(wanted) = self.sources {
             let known = |source: Spanned<String>| match sources.get(source.get_ref().trim()) {
                 Some(known) => Ok(known.name.clone()),

@@ -4,12 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use landfall_providers::{Matcher, Predicate, Selected, Selector, Stored, Term};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// An event type, in which a last `*` stands for any rest.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern(Matcher);
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(Matcher, String);
 
 /// The subject of `events`.
 #[derive(Clone, Copy, Debug)]
@@ -34,13 +34,19 @@ impl FromStr for Pattern {
                 "{text:?} is no event pattern: write an exact type, \"*\", or a start and a last *, as in \"invoice.*\""
             ));
         }
-        Ok(Self(Matcher::glob(text)))
+        Ok(Self(Matcher::glob(text), text.into()))
     }
 }
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.1
     }
 }
 

@@ -40,6 +40,9 @@ pub(crate) fn check(config: &DeTable<'_>) -> Result<(), Mistake> {
                     "filter must be a CEL expression in quotes, such as 'body.amount > 100'",
                 ));
             }
+            if let Some(value) = settings.get("keys").filter(|value| value.get_ref().as_table().is_none()) {
+                return Err(Mistake::at(value, "keys must be a table such as { customer = \"data.customer\" }"));
+            }
             if let Some(value) = settings.get("where").filter(|value| value.get_ref().as_table().is_none()) {
                 return Err(Mistake::at(value, "where must be a table such as { data.currency = \"usd\" }"));
             }

@@ -15,8 +15,9 @@ use toml::Spanned;
 use url::Url;
 
 use crate::error::Mistake;
+use crate::keys::{self, Keys, RawKeys};
 use crate::values::{DAY, MINUTE, ReadFile, SECOND, SecretName, Span, count_in, duration_in, hash, parse_duration};
-use crate::{Account, redact};
+use crate::{Account, redact, retention};
 
 /// Lambda takes no larger event.
 const LARGEST_MAX_BODY: u64 = 6 * 1024 * 1024;
@@ -34,6 +35,12 @@ pub struct Source {
     pub max_body: usize,
     /// How long a finished event is kept and deduplicated.
     pub retention: Duration,
+    /// How long its body is, if that is less.
+    pub body_retention: Option<Duration>,
+    /// The values by which its events are found.
+    pub keys: Option<Keys>,
+    /// What it is for and who looks after it, for people.
+    pub description: Option<String>,
     /// The origin of the provider's management API.
     pub api_url: Option<Url>,
     /// What its webhook belongs to there.
@@ -83,7 +90,10 @@ pub(crate) struct RawSource {
     pub case: Option<Spanned<OneOrMore<Case>>>,
     pub handshake: Option<Spanned<OneOrMore<Handshake>>>,
     max_body: Option<Spanned<toml::Value>>,
-    retention: Option<Spanned<Span>>,
+    retention: Option<Spanned<toml::Value>>,
+    #[serde(default)]
+    keys: RawKeys,
+    description: Option<String>,
     api_url: Option<Spanned<String>>,
     repository: Option<Spanned<String>>,
     organization: Option<Spanned<String>>,
@@ -113,6 +123,11 @@ impl Source {
         (!self.redact.is_empty()).then(|| SecretName::HashKey(self.name.clone()))
     }
 
+    /// Whether what `locator` reads may be stored only as a keyed hash.
+    pub fn hides(&self, locator: &Locator) -> bool {
+        self.redact.is_read_by(locator)
+    }
+
     /// The key to the provider's management API. Commands take it from its variable.
     pub fn api_key(&self) -> SecretName {
         SecretName::ApiKey(self.name.clone())
@@ -138,10 +153,14 @@ impl RawSource {
         let reconcile = self.reconcile.as_ref().map(|value| reconcile(value, &provider, account.is_some()));
         // An alarm looks back at most a week.
         let silence = self.expect_every.map(|span| duration_in("expect_every", &span, 10 * MINUTE..=7 * DAY));
+        let (retention, body_retention) = retention::read(self.retention.as_ref(), &provider)?;
         Ok(Source {
             name,
             max_body,
-            retention: self.retention.map_or(Ok(90 * DAY), |value| retention(&value, &provider))?,
+            retention,
+            body_retention,
+            keys: keys::read(self.keys, &provider)?,
+            description: self.description,
             api_url: self.api_url.as_ref().map(api_url).transpose()?,
             account,
             reconcile: reconcile.transpose()?.flatten(),
@@ -162,14 +181,6 @@ fn max_body(value: &Spanned<toml::Value>) -> Result<u64, Mistake> {
     bytes.filter(|bytes| (1..=LARGEST_MAX_BODY).contains(bytes)).ok_or_else(|| {
         Mistake::at(value, "max_body must be a size such as \"256KiB\", up to Lambda's limit of \"6MiB\"")
     })
-}
-
-fn retention(value: &Spanned<Span>, provider: &Provider) -> Result<Duration, Mistake> {
-    let mut retention = duration_in("retention", value, provider.horizon_days * DAY..=3650 * DAY);
-    if let Err(mistake) = &mut retention {
-        mistake.message += &format!(": with less, a retry or replay by {} could count as new", provider.name);
-    }
-    retention
 }
 
 /// `false` is for an environment that is to do without.

@@ -7,6 +7,7 @@ use landfall_deploy::plan::Architecture;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::console::{RawConsole, TeamConsole};
 use crate::error::Mistake;
 use crate::values::{DAY, MINUTE, Span, count_in, duration_in};
 
@@ -44,6 +45,8 @@ pub struct Stack {
     pub permissions_boundary: Option<String>,
     /// The ARN of the key that encrypts what is stored.
     pub kms_key: Option<String>,
+    /// The console that the stack serves, if it has one.
+    pub console: Option<TeamConsole>,
 }
 
 /// Where in a VPC the processor runs.
@@ -81,6 +84,7 @@ pub(crate) struct RawStack {
     tags: BTreeMap<String, Spanned<String>>,
     permissions_boundary: Option<Spanned<String>>,
     kms_key: Option<Spanned<String>>,
+    console: Option<RawConsole>,
 }
 
 impl RawStack {
@@ -109,6 +113,7 @@ impl RawStack {
             tags: tags(self.tags)?,
             permissions_boundary: self.permissions_boundary.map(boundary).transpose()?,
             kms_key: self.kms_key.map(|value| arn("kms_key", &value, "kms", "key")).transpose()?,
+            console: self.console.map(RawConsole::check).transpose()?,
         })
     }
 }

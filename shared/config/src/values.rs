@@ -85,6 +85,10 @@ pub enum SecretName {
     Headers(String),
     /// The OAuth2 client secret of the named destination.
     Client(String),
+    /// What the team console signs its cookies with.
+    ConsoleKey,
+    /// The team console's OAuth2 client secret, if its issuer wants one.
+    ConsoleClient,
 }
 
 impl SecretName {
@@ -97,6 +101,8 @@ impl SecretName {
             Self::Headers(name) => ("HEADERS", name),
             Self::HashKey(name) => ("HASH_KEY", name),
             Self::Client(name) => ("CLIENT_SECRET", name),
+            Self::ConsoleKey => ("CONSOLE", "key"),
+            Self::ConsoleClient => ("CONSOLE", "client-secret"),
         }
     }
 
@@ -125,6 +131,8 @@ impl SecretName {
             Self::Headers(name) => logical_id("Destination", name, "Headers"),
             Self::HashKey(name) => logical_id("Source", name, "HashKey"),
             Self::Client(name) => logical_id("Destination", name, "ClientCredentials"),
+            Self::ConsoleKey => "ConsoleKey".into(),
+            Self::ConsoleClient => "ConsoleClientSecret".into(),
         }
     }
 }

@@ -20,6 +20,8 @@ pub enum State {
     Pending,
     /// The owner has ended it unsent.
     Dismissed,
+    /// The owner has erased the event, which also ends each delivery that was unfinished.
+    Erased,
     /// The destination took it.
     Delivered,
     /// Skipped, because a newer event for its entity was sent.
@@ -32,8 +34,16 @@ pub enum State {
 
 impl State {
     /// Every state.
-    pub const ALL: [Self; 7] =
-        [Self::Failed, Self::Pending, Self::Dismissed, Self::Delivered, Self::Superseded, Self::Skipped, Self::Ignored];
+    pub const ALL: [Self; 8] = [
+        Self::Failed,
+        Self::Pending,
+        Self::Dismissed,
+        Self::Erased,
+        Self::Delivered,
+        Self::Superseded,
+        Self::Skipped,
+        Self::Ignored,
+    ];
 
     /// The name that commands use.
     pub fn name(self) -> &'static str {
@@ -41,6 +51,7 @@ impl State {
             Self::Failed => "failed",
             Self::Pending => "pending",
             Self::Dismissed => "dismissed",
+            Self::Erased => "erased",
             Self::Delivered => "delivered",
             Self::Superseded => "superseded",
             Self::Skipped => "skipped",
@@ -119,7 +130,7 @@ pub struct Outcome {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// The start of the response.
+    /// The start and the end of the response. Only the latest failure has more than a line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub response: Option<String>,
     /// Why nothing was sent, if that is no failure.
@@ -128,6 +139,28 @@ pub struct Outcome {
     /// What the transform logged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log: Vec<String>,
+}
+
+impl Outcome {
+    /// Takes out every text that may quote the event, and leaves how the attempt ended.
+    pub fn remove_texts(&mut self) {
+        let failure = self.status.map_or("the attempt failed".into(), |status| format!("HTTP {status}"));
+        self.error = self.error.as_ref().map(|_| failure);
+        self.skipped = self.skipped.as_ref().map(|_| "the transform skipped it".into());
+        self.response = None;
+        self.log.clear();
+    }
+}
+
+/// `error` with `…` for each word that looks like an id or an amount. A status or a line number stays.
+fn without_numbers(error: &str) -> String {
+    let is_particular = |word: &str| word.bytes().filter(u8::is_ascii_digit).count() > 3;
+    error.split(' ').map(|word| if is_particular(word) { "…" } else { word }).collect::<Vec<_>>().join(" ")
+}
+
+/// What a filter names a [cause](Delivery::cause) by. It quotes nothing of an event.
+pub fn cause_id(cause: &str) -> String {
+    digest(&[cause.as_bytes()])[..8].into()
 }
 
 /// An event's way to one destination.
@@ -237,7 +270,17 @@ impl Delivery {
 
     /// The id that `destination` deduplicates on.
     pub fn webhook_id(&self, event: &EventKey, destination: &str) -> String {
-        format!("msg_{}", digest(&[event.as_str().as_bytes(), destination.as_bytes(), &self.generation.to_be_bytes()]))
+        event.webhook_id(destination, self.generation)
+    }
+
+    /// Why its latest attempt failed, if it has failed or is being retried. Failures that are alike have the same cause.
+    pub fn cause(&self) -> Option<String> {
+        let ended = self.attempts.iter().rfind(|attempt| attempt.outcome != Outcome::default());
+        match ended.and_then(|attempt| attempt.outcome.error.as_deref()) {
+            _ if !matches!(self.state, State::Failed | State::Pending) => None,
+            _ if self.is_given_up() => Some("given up".into()),
+            error => error.map(without_numbers),
+        }
     }
 
     /// Whether its attempt in progress is the one with this lease token.

@@ -1,6 +1,7 @@
 //! What was received.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use landfall_providers::{Fingerprint, Kept, OUR_HEADERS};
 use schemars::JsonSchema;
@@ -62,6 +63,49 @@ pub struct Event {
     /// What stands for the provider's bytes, if some of its values were redacted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub redacted: Option<Fingerprints>,
+    /// The values of its source's `keys`. A hash stands for one that is redacted or long.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<String, String>,
+    /// A digest of the `keys` that it was read with, if its source had any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keyed_by: Option<String>,
+    /// Why its contents are gone, if they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<Removal>,
+}
+
+/// What is left in place of an event's contents.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Removal {
+    /// When they were removed.
+    pub at: Time,
+    /// Why.
+    pub why: Absence,
+    /// What a later request with its id is compared with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprints: Option<Fingerprints>,
+}
+
+/// Why a body is not there, where that is as it should be. It displays as a clause for the owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Absence {
+    /// The owner has erased the event.
+    Erased,
+    /// Its source keeps bodies for less time than ids.
+    Expired,
+    /// The reader may not see it. This is never stored.
+    Hidden,
+}
+
+impl fmt::Display for Absence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Erased => "the event has been erased",
+            Self::Expired => "the body has passed its retention",
+            Self::Hidden => "bodies are hidden from viewers",
+        })
+    }
 }
 
 /// What a later request with the same id is compared with. They are keyed, so that no value can be guessed from them.
@@ -131,7 +175,15 @@ impl Event {
             origin: None,
             test_kind: None,
             redacted: None,
+            keys: BTreeMap::new(),
+            keyed_by: None,
+            removed: None,
         }
+    }
+
+    /// Whether the owner has erased it.
+    pub fn is_erased(&self) -> bool {
+        self.removed.as_ref().is_some_and(|removal| removal.why == Absence::Erased)
     }
 
     /// Whether its origin is a test. A connection test is not among those.

@@ -47,6 +47,11 @@ impl EventKey {
         self.parts().unwrap_or_default().1
     }
 
+    /// The id that `destination` deduplicates on, after so many replays with a new one.
+    pub fn webhook_id(&self, destination: &str, generation: u32) -> String {
+        format!("msg_{}", digest(&[self.0.as_bytes(), destination.as_bytes(), &generation.to_be_bytes()]))
+    }
+
     /// Its partition of each index.
     pub fn shard(&self) -> u8 {
         u8::from_str_radix(&self.hash()[..2], 16).unwrap_or_default() % SHARDS

@@ -9,6 +9,7 @@ pub mod event;
 pub mod health;
 mod key;
 pub mod label;
+pub mod lookup;
 pub mod metric;
 pub mod order;
 pub mod printable;

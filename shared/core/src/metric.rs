@@ -16,6 +16,8 @@ pub enum Metric {
     SignatureFailuresOverBudget,
     /// A request was turned away that was signed, or may have been.
     SignedRefused,
+    /// A request was turned away with this code, which is its dimension `Cause`.
+    Refused(&'static str),
     /// A request came with a known id and other content.
     Conflicts,
     /// For a run of a source's `reconcile`: how many missed events it brought in.
@@ -39,7 +41,7 @@ pub enum Metric {
 impl Metric {
     /// Its name in CloudWatch.
     pub fn name(self) -> String {
-        format!("{self:?}")
+        if let Self::Refused(_) = self { "Refused".into() } else { format!("{self:?}") }
     }
 
     /// Its unit in CloudWatch.
@@ -51,8 +53,12 @@ impl Metric {
         }
     }
 
-    /// Whether it also has the dimension `Source`.
-    pub fn is_per_source(self) -> bool {
-        self == Self::Verified
+    /// The dimension that it has beside `Stack`.
+    pub fn dimension(self) -> Option<&'static str> {
+        match self {
+            Self::Verified => Some("Source"),
+            Self::Refused(_) => Some("Cause"),
+            _ => None,
+        }
     }
 }

@@ -7,6 +7,8 @@ use crate::delivery::{Lane, Outcome};
 use crate::label::shorten;
 
 const MAX_TEXT: usize = 256;
+/// How much of a failure's response is kept, from its start and from its end.
+const EXCERPT: (usize, usize) = (1536, 2560);
 const SLOW_ATTEMPT: Duration = Duration::from_secs(2);
 const SECOND: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -91,9 +93,28 @@ pub fn snippet(text: &str) -> String {
     format!("{start}{GAP}{}", &line[line.ceil_char_boundary(line.len() - MAX_TEXT / 2)..])
 }
 
+/// Both ends of `text`, with its lines and their indentation, so that a stack trace can be read.
+pub fn excerpt(text: &str) -> String {
+    let kept = |c: char| if c == '\t' { Some(' ') } else { Some(c).filter(|c| *c == '\n' || !c.is_control()) };
+    let (text, (start, end)) = (text.trim().chars().filter_map(kept).collect::<String>(), EXCERPT);
+    if text.len() <= start + end {
+        return text;
+    }
+    format!("{}\n…\n{}", shorten(&text, start), &text[text.ceil_char_boundary(text.len() - end)..])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_excerpt_keeps_the_lines_at_both_ends_of_a_traceback() {
+        let frames = "  File \"/srv/é.py\", line 1\r\n\tcharge()\u{1b}\r\n".repeat(400);
+        let kept = excerpt(&format!("Traceback:\n{frames}KeyError: 'amount'\n"));
+        assert!(kept.starts_with("Traceback:\n  File \"/srv/é.py\", line 1\n charge()\n"), "{kept}");
+        assert!(kept.ends_with("line 1\n charge()\nKeyError: 'amount'") && kept.contains("\n…\n"), "{kept}");
+        assert!((4096..4110).contains(&kept.len()));
+    }
 
     #[test]
     fn a_snippet_keeps_both_ends_of_a_traceback() {

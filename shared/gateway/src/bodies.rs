@@ -5,6 +5,7 @@ use std::io;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use landfall_core::event::Absence;
 use landfall_core::record::Body;
 use landfall_core::{EventKey, Time};
 use miniz_oxide::DataFormat;
@@ -19,10 +20,16 @@ const MAX_INLINE: usize = 3 * 1024;
 /// Larger bodies are not worth trying to deflate that far.
 const MAX_INLINE_INFLATED: usize = 32 * 1024;
 
-/// An event's body is gone from where it was stored, or damaged there.
+/// An event's body is not to be had.
 #[derive(Debug, thiserror::Error)]
-#[error("the body is lost: {0}")]
-pub struct BodyLost(String);
+pub enum BodyLost {
+    /// It is gone from where it was stored, or damaged there.
+    #[error("the body is lost: {0}")]
+    Damaged(String),
+    /// It was removed, or is hidden, on purpose.
+    #[error("{0}")]
+    Absent(Absence),
+}
 
 thread_local! {
     /// Kept, since the heap would otherwise grow and shrink by its 300 KB for every event.
@@ -54,6 +61,11 @@ pub(crate) fn read_object_key(key: &str) -> Option<(&str, EventKey)> {
     Some((day, EventKey::from_parts(source, hash)?))
 }
 
+/// What the keys of an event's objects start with, for the requests whose retention ends on the day of `keep_until`.
+pub(crate) fn object_prefix(event: &EventKey, keep_until: Time) -> String {
+    format!("bodies/{}/{}/{}/{}/", &event.hash()[..1], day(keep_until), event.source(), event.hash())
+}
+
 /// Stores `body` if it is too large for its record, which must then be written after it.
 pub(crate) async fn store_body(
     blobs: &dyn BlobStore,
@@ -66,8 +78,7 @@ pub(crate) async fn store_body(
     }
     // The hash keeps a retry's different bytes apart, and the day keeps a new event's object
     // out of reach of the walk that deletes an expired event's.
-    let (source, id, content) = (event.source(), event.hash(), hex::encode(Sha256::digest(body)));
-    let key = format!("bodies/{}/{}/{source}/{id}/{content}", &id[..1], day(keep_until));
+    let key = object_prefix(event, keep_until) + &hex::encode(Sha256::digest(body));
     blobs.put(&key, body.clone()).await.context("cannot store the body")?;
     Ok(Body::Object(key))
 }
@@ -75,14 +86,15 @@ pub(crate) async fn store_body(
 /// The bytes that the provider sent. An error that is [`BodyLost`] will not pass.
 pub(crate) async fn load_body(blobs: &dyn BlobStore, stored: &Body) -> Result<Bytes> {
     match stored {
+        Body::Absent(why) => Err(BodyLost::Absent(*why).into()),
         Body::Inline(deflated) => miniz_oxide::inflate::decompress_to_vec(deflated)
             .map(Bytes::from)
-            .map_err(|error| BodyLost(format!("it is damaged: {error}")).into()),
+            .map_err(|error| BodyLost::Damaged(format!("it is damaged: {error}")).into()),
         Body::Object(key) => match blobs.get(key).await {
             Ok(body) if key.ends_with(&hex::encode(Sha256::digest(&body))) => Ok(body),
-            Ok(_) => Err(BodyLost(format!("the object {key} is damaged")).into()),
+            Ok(_) => Err(BodyLost::Damaged(format!("the object {key} is damaged")).into()),
             Err(error) => Err(match error.downcast_ref::<io::Error>().map(io::Error::kind) {
-                Some(io::ErrorKind::NotFound) => BodyLost(format!("there is no object {key}")).into(),
+                Some(io::ErrorKind::NotFound) => BodyLost::Damaged(format!("there is no object {key}")).into(),
                 _ => error.context("cannot read the body"),
             }),
         },

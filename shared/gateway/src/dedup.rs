@@ -1,28 +1,32 @@
 //! Storing an event once. The common case is one put, and the rest is for an id that is taken.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::io::ErrorKind::PermissionDenied;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
 use landfall_config::{Config, Source};
 use landfall_core::EventKey;
-use landfall_core::event::{Event, Origin};
+use landfall_core::event::{Event, Fingerprints, Origin, Removal};
 use landfall_core::label::digest;
 use landfall_core::metric::Metric;
-use landfall_core::record::{Body, Plan, Record, Signed, Withheld, extended_id, suffix};
+use landfall_core::record::{Body, Conflicts, Deliveries, Plan, Record, Signed, Withheld, extended_id, suffix};
 use landfall_providers::{Provider, Secret};
 
 use crate::Services;
 use crate::bodies::{BodyLost, load_body, store_body};
 use crate::ordering::queues_to_enter;
 use crate::ports::{BlobStore, Meter};
-use crate::redactor::fingerprints;
+use crate::redactor::{fingerprints, open_key};
 use crate::store::{Insert, Store};
 
 /// Past a connection test and a test, under the provider's id and then under the extended one.
 const MOST_PUTS: usize = 6;
+/// Longer than any request takes.
+const REQUEST_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// An event on its way into the table.
 pub(crate) struct Arrival {
@@ -34,6 +38,16 @@ pub(crate) struct Arrival {
     pub is_sample: bool,
     /// The key of its source's hashes, if that redacts.
     pub hash_key: Option<Secret>,
+    /// What had become of it, if it comes from an export and its destinations had been chosen.
+    pub history: Option<History>,
+}
+
+/// The part of a record that is made after its event has come.
+#[derive(Clone)]
+pub(crate) struct History {
+    pub deliveries: Deliveries,
+    pub reasons: BTreeMap<String, String>,
+    pub conflicts: Conflicts,
 }
 
 /// The record that stands for an arrival.
@@ -65,7 +79,7 @@ enum Relation {
 
 impl Arrival {
     pub fn new(event: Event, body: Bytes) -> Self {
-        Self { event, body, signed: None, withheld: None, is_sample: false, hash_key: None }
+        Self { event, body, signed: None, withheld: None, is_sample: false, hash_key: None, history: None }
     }
 
     /// Its event has a record already, so there is nothing to keep.
@@ -81,16 +95,30 @@ impl Arrival {
         digest(&[content.as_bytes(), &[self.event.is_test().into()]])
     }
 
+    /// Compares it with an event of which only `removal` is left.
+    fn relate_removed(&self, provider: &Provider, known: &Event, removal: &Removal) -> Relation {
+        let keys = self.hash_key.iter().cloned().chain([open_key()]);
+        let mut own = keys.filter_map(|key| fingerprints(provider, &self.event, &self.body, Some(&key)));
+        match removal.fingerprints.as_ref().and_then(|old| Some((old, own.find(|new| new.key == old.key)?))) {
+            Some((old, new)) if new.distinction.differs_from(&old.distinction) => self.distinct(provider, &new),
+            Some((old, new)) if !new.content.differs_from(&old.content) => Relation::Duplicate,
+            _ if known.is_erased() => Relation::Duplicate,
+            _ => Relation::Conflict(self.content_digest(provider)),
+        }
+    }
+
+    fn distinct(&self, provider: &Provider, own: &Fingerprints) -> Relation {
+        Relation::Distinct(match self.event.redacted {
+            Some(_) => own.distinction.digest(),
+            None => provider.distinction(&self.event.kept(&self.body)).digest(),
+        })
+    }
+
     /// Compares it with an event that is stored with `body`, where one of the two is redacted.
     fn relate_redacted(&self, provider: &Provider, known: &Event, body: &[u8]) -> Relation {
         let keyed = |event, body| fingerprints(provider, event, body, self.hash_key.as_ref());
         match keyed(known, body).zip(keyed(&self.event, &self.body)) {
-            Some((old, new)) if new.distinction.differs_from(&old.distinction) => {
-                Relation::Distinct(match self.event.redacted {
-                    Some(_) => new.distinction.digest(),
-                    None => provider.distinction(&self.event.kept(&self.body)).digest(),
-                })
-            }
+            Some((old, new)) if new.distinction.differs_from(&old.distinction) => self.distinct(provider, &new),
             Some((old, new)) if !new.content.differs_from(&old.content) => Relation::Duplicate,
             // With the key gone, nothing shows it to be a retry.
             _ => Relation::Conflict(self.content_digest(provider)),
@@ -135,6 +163,7 @@ impl Deduplicator {
                     return Ok(stored(Outcome::Conflict));
                 }
             };
+            self.discard_object(&record, &first).await;
             key = match self.relate(source, &first, &record.body, &arrival).await? {
                 Relation::Duplicate => return Ok(stored(Outcome::Duplicate)),
                 Relation::Conflict(_) if arrival.is_alias() => return Ok(stored(Outcome::Conflict)),
@@ -162,15 +191,22 @@ impl Deduplicator {
     /// The record to insert at `key`. A large body is stored first.
     async fn new_record(&self, source: &Source, key: EventKey, arrival: &Arrival) -> Result<Record> {
         let keep_until = arrival.event.received_at + source.retention;
-        let body = store_body(&*self.blobs, &key, &arrival.body, keep_until).await?;
+        let body = match &arrival.event.removed {
+            Some(removal) => Body::Absent(removal.why),
+            None => store_body(&*self.blobs, &key, &arrival.body, keep_until).await?,
+        };
         let mut record = Record {
             key,
             signed: arrival.signed.clone(),
             withheld: arrival.withheld.clone(),
             ..Record::new(arrival.event.clone(), body, keep_until, self.store.rng.token())
         };
+        if let Some(History { deliveries, reasons, conflicts }) = arrival.history.clone() {
+            return Ok(Record { deliveries, reasons, conflicts, unplanned: None, signed: None, ..record });
+        }
         match record.withheld {
             Some(Withheld::Conflict { .. }) => record.unplanned = None,
+            Some(Withheld::Test) if record.event.keyed_by.is_some() => return Ok(record),
             Some(_) => _ = record.plan(&Plan::default()),
             None if record.event.test => _ = record.plan(&Plan::default()),
             // Due at once, since a command may have no queue.
@@ -181,6 +217,19 @@ impl Deduplicator {
             record.entered = queues_to_enter(&self.config, &record.event);
         }
         Ok(record)
+    }
+
+    /// Deletes the object of a `record` that was not stored, since `first` has its key.
+    async fn discard_object(&self, record: &Record, first: &Record) {
+        // Were `first` to expire meanwhile, a copy of this request could be stored, with the same object.
+        let is_lasting = first.keep_until > self.store.now() + REQUEST_TIME;
+        if let Body::Object(key) = &record.body
+            && is_lasting
+            && !matches!(&first.body, Body::Object(needed) if needed == key)
+            && let Err(error) = self.blobs.delete(key).await
+        {
+            tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its retention ends");
+        }
     }
 
     /// Compares `arrival`, whose body is at `stored`, with `first`. It reads only a large body that differs.
@@ -194,6 +243,13 @@ impl Deduplicator {
         let is_same_type = known.event_type == event.event_type;
         if event.test || is_fetched || arrival.is_sample && is_same_type && known.is_test() {
             return Ok(Relation::Duplicate);
+        }
+        // An export may have only what is left of an event.
+        if event.removed.is_some() {
+            return Ok(Relation::Duplicate);
+        }
+        if let Some(removal) = &known.removed {
+            return Ok(arrival.relate_removed(provider, known, removal));
         }
         if known.redacted.is_some() {
             return Ok(arrival.relate_redacted(provider, known, &[]));
@@ -224,7 +280,7 @@ impl Deduplicator {
     async fn keep_conflict(&self, source: &Source, mut first: Record, arrival: Arrival, suffix: &str) -> Result<()> {
         let until = arrival.event.received_at + source.retention;
         let count = |first: &mut Record| {
-            let is_counted = first.conflicts.add(suffix);
+            let is_counted = !first.event.is_erased() && first.conflicts.add(suffix);
             if is_counted && first.conflicts.has(suffix) {
                 first.keep_until = first.keep_until.max(until);
             }
@@ -249,8 +305,13 @@ impl Deduplicator {
         arrival.withheld = Some(Withheld::Conflict { with: std::mem::replace(&mut arrival.event.id, id) });
         // Its id is known to be taken, which must not hold it back once it is promoted.
         arrival.signed = arrival.signed.map(|signed| Signed { keeps_id: false, identity: key.hash().into(), ..signed });
+        arrival.history = None;
         let record = self.new_record(source, key, &arrival).await?;
-        Ok(matches!(self.store.insert(&record).await?, Insert::Stored))
+        let inserted = self.store.insert(&record).await?;
+        if let Insert::Taken(kept) = &inserted {
+            self.discard_object(&record, kept).await;
+        }
+        Ok(matches!(inserted, Insert::Stored))
     }
 
     fn report_conflict(&self, first: &Record, kept: bool) {

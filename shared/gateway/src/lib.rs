@@ -6,7 +6,7 @@
 //! - [`Ingest`](ingest::Ingest) verifies a request and stores its events;
 //! - [`Dispatcher`](dispatch::Dispatcher) delivers the events that messages name, through [`sinks`];
 //! - [`Sweeper`](sweep::Sweeper) finds what a lost message has left behind;
-//! - [`Operations`](ops::Operations) does what an owner asks.
+//! - [`Operations`](ops::Operations) does what an owner asks, and [`jobs`] do that to many events.
 //!
 //! Everything outside the table is behind a trait in [`ports`], so the same code runs on Lambda, in `landfall dev`
 //! and in the simulation.
@@ -20,10 +20,13 @@ pub mod heartbeat;
 mod holds;
 pub mod http_client;
 pub mod ingest;
+pub mod jobs;
+mod keys;
 pub mod log;
 pub mod ops;
 mod ordering;
 pub mod ports;
+pub mod processor;
 pub mod public_keys;
 pub mod redaction;
 mod redactor;

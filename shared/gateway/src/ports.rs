@@ -1,9 +1,10 @@
 //! What the gateway needs from the world outside its table. Destinations have a port of their own, in
 //! [`sinks`](crate::sinks).
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -19,6 +20,10 @@ use url::Url;
 
 /// The most messages that SQS takes in one call.
 pub const MESSAGES_PER_CALL: usize = 10;
+/// How many hex digits a job's id has.
+pub(crate) const JOB_ID: usize = 16;
+/// A job's message names an event of this source, so that an earlier release finds nothing to do and drops it.
+const JOB_SOURCE: &str = "_job";
 
 /// A queue message. It names work and carries none, so it may be lost, repeated or early.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +36,13 @@ pub struct Message {
     /// The queue that it travels on.
     #[serde(default, skip_serializing_if = "Lane::is_fast")]
     pub lane: Lane,
+}
+
+impl Message {
+    /// The id of the job that it is for, if it is for no event.
+    pub fn job(&self) -> Option<&str> {
+        (self.event.source() == JOB_SOURCE).then(|| &self.event.hash()[..JOB_ID])
+    }
 }
 
 /// A message to send.
@@ -46,6 +58,12 @@ impl Wakeup {
     /// Asks for all of an event's deliveries now.
     pub fn now(event: EventKey) -> Self {
         Self { message: Message { event, destination: None, lane: Lane::Fast }, delay: Duration::ZERO }
+    }
+
+    /// Asks for a turn of the job with this id, behind the deliveries that it has started.
+    pub(crate) fn of_job(id: &str) -> Result<Self> {
+        let event = EventKey::from_parts(JOB_SOURCE, &format!("{id:0<32}")).context("not the id of a job")?;
+        Ok(Self { message: Message { event, destination: None, lane: Lane::Slow }, delay: Duration::ZERO })
     }
 
     /// Asks for one delivery now.
@@ -124,6 +142,15 @@ pub trait BlobStore: Send + Sync {
     async fn delete(&self, key: &str) -> Result<()>;
     /// The next few keys after `after` that start with `prefix`, in order. None means the end.
     async fn list(&self, prefix: &str, after: &str) -> Result<Vec<String>>;
+}
+
+/// The files of a data folder that may hold an event after its record and its objects no longer do.
+#[async_trait]
+pub trait LocalCopies: Send + Sync {
+    /// Removes the copies of these events, each given by its source and its id.
+    async fn remove(&self, events: BTreeSet<(String, String)>) -> Result<()>;
+    /// Overwrites what the table's file still has of everything that was replaced.
+    async fn compact(&self) -> Result<()>;
 }
 
 /// Keeps secrets.

@@ -46,6 +46,11 @@ pub(crate) fn redact(
     Ok(redacted.into())
 }
 
+/// Stands in for the key where an event has nothing redacted, and its fingerprints must outlive its body.
+pub(crate) fn open_key() -> Secret {
+    Secret::new("landfall")
+}
+
 /// A digest that stands for `digest_of_values`.
 pub(crate) fn keyed(key: &Secret, digest_of_values: &str) -> String {
     digest(&[key.keyed_hash(digest_of_values.as_bytes()).as_bytes()])

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use landfall_config::Config;
 
-use crate::ports::{BlobStore, Meter, Queue};
+use crate::ports::{BlobStore, LocalCopies, Meter, Queue};
 use crate::public_keys::PublicKeys;
 use crate::scripts::Scripts;
 use crate::secrets::Secrets;
@@ -19,6 +19,8 @@ pub struct Services {
     pub store: Arc<Store>,
     /// Bodies too large for the table.
     pub blobs: Arc<dyn BlobStore>,
+    /// What a data folder has of an event beside those. A stack has nothing.
+    pub copies: Option<Arc<dyn LocalCopies>>,
     /// Wakes the processor.
     pub queue: Arc<dyn Queue>,
     /// The sources' and destinations' secrets.

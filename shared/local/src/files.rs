@@ -115,7 +115,11 @@ impl SecretFolder {
 impl SecretStore for SecretFolder {
     async fn read(&self, name: &SecretName) -> Result<Secret> {
         let path = self.path.join(name.variable());
-        if matches!(name, SecretName::Headers(_) | SecretName::Client(_) | SecretName::ApiKey(_)) && !path.exists() {
+        if matches!(
+            name,
+            SecretName::Headers(_) | SecretName::Client(_) | SecretName::ApiKey(_) | SecretName::ConsoleClient
+        ) && !path.exists()
+        {
             return Ok(Secret::new(""));
         }
         Ok(Secret::new(&private::read_or_create(&path, || Ok(self.generate(name)?.expose().into()))?))
@@ -129,12 +133,21 @@ impl SecretStore for SecretFolder {
 /// Stands in for every destination on AWS: each envelope is a line of `<destination>.jsonl`.
 pub struct Outbox(pub(crate) PathBuf);
 
+impl Outbox {
+    /// Keeps others from writing in `folder` until it is dropped, since an erasure replaces the files.
+    pub(crate) fn lock(folder: &Path) -> io::Result<fs::File> {
+        let lock = private::options().create(true).append(true).open(folder.with_file_name("setup.lock"))?;
+        lock.lock().map(|()| lock)
+    }
+}
+
 #[async_trait]
 impl Sink for Outbox {
     async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Receipt> {
         let line = Envelope::of(outgoing)?.text + "\n";
         let append = async {
             private::create_folder(&self.0)?;
+            let _alone = Self::lock(&self.0)?;
             let path = self.0.join(format!("{}.jsonl", outgoing.destination));
             Ok(private::options().create(true).append(true).open(path)?.write_all(line.as_bytes())?)
         };

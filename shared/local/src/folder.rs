@@ -16,6 +16,7 @@ use landfall_gateway::sinks::{self, FunctionSink, Handlers, LocalFunction, Sinks
 use landfall_gateway::store::Store;
 use landfall_gateway::{Rng, Services};
 
+use crate::copies::Copies;
 use crate::{BodyFolder, Outbox, SecretFolder, TABLE_NAME, Table, client, private, tables};
 
 const TABLE_FILE: &str = "table.sqlite";
@@ -67,6 +68,11 @@ impl Folder {
             config: config.into(),
             store: self.store()?.into(),
             blobs: self.bodies.clone(),
+            copies: Some(Arc::new(Copies {
+                table: self.table.clone(),
+                table_file: self.path.join(TABLE_FILE),
+                outbox: self.outbox.0.clone(),
+            })),
             queue: Arc::new(NoQueue),
             secrets: Secrets::new(self.secrets.clone(), secrets::variables(), SECRET_LIFE).into(),
             keys: PublicKeys::new(Arc::new(KeyClient::default()), Arc::new(SystemClock)).into(),

@@ -74,6 +74,11 @@ impl Table {
         Ok(self.database.sweep_ttl()?)
     }
 
+    /// Rewrites its file without what has been replaced or deleted.
+    pub(crate) fn vacuum(&self) -> Result<()> {
+        Ok(self.database.vacuum()?)
+    }
+
     /// Carries out a request. This blocks on the disk.
     pub fn answer(&self, operation: &str, request: &[u8]) -> Reply {
         let result = match operation {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use landfall_core::delivery::Lane;
-use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::log;
 use landfall_gateway::ports::{Message, Queue, Wakeup};
+use landfall_gateway::processor::Processor;
 use landfall_gateway::sweep::Sweeper;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{Semaphore, watch};
@@ -53,18 +53,18 @@ impl Queue for Channels {
     }
 }
 
-/// Works through one lane. Each batch goes to the dispatcher that is then the latest.
-pub async fn process(latest: watch::Receiver<Arc<Dispatcher>>, mut lane: UnboundedReceiver<Message>) {
+/// Works through one lane. Each batch goes to the processor that is then the latest.
+pub async fn process(latest: watch::Receiver<Arc<Processor>>, mut lane: UnboundedReceiver<Message>) {
     let running = Arc::new(Semaphore::new(MAX_BATCHES));
     while let Ok(permit) = running.clone().acquire_owned().await {
         let mut batch = Vec::new();
         if lane.recv_many(&mut batch, BATCH).await == 0 {
             return;
         }
-        let dispatcher = latest.borrow().clone();
+        let processor = latest.borrow().clone();
         tokio::spawn(async move {
             for _ in 0..RECEIVES {
-                let mut results = dispatcher.process(&batch).instrument(log::local_request_span()).await.into_iter();
+                let mut results = processor.process(&batch).instrument(log::local_request_span()).await.into_iter();
                 batch.retain(|_| results.next().is_some_and(|result| result.is_err()));
                 if batch.is_empty() {
                     break;
@@ -96,7 +96,11 @@ async fn tick(sweeper: &Sweeper, table: &Table, second: u64, reported: &mut Vec<
     let mut sweep = match second {
         _ if second.is_multiple_of(60) => sweeper.run().await,
         _ if second.is_multiple_of(10) => sweeper.sweep().await,
-        _ => sweeper.queue_overdue().await,
+        _ => {
+            let mut sweep = sweeper.queue_overdue().await;
+            sweep.errors.extend(sweeper.wake_jobs().await.err());
+            sweep
+        }
     };
     sweep.removed.retain(|name| !reported.contains(name));
     sweep.log_problems();

@@ -47,6 +47,8 @@ pub struct Facts {
     pub order: Option<String>,
     /// What that order leaves open, or why there is none.
     pub order_note: String,
+    /// The `keys` that an owner is likely to want, as `landfall.toml` would have them.
+    pub suggested_keys: Option<String>,
     /// Its own headers that destinations get.
     pub headers: Vec<String>,
     /// For how long a captured request verifies.
@@ -110,6 +112,12 @@ impl Provider {
         &self.about.secret
     }
 
+    /// The `keys` that an owner is likely to want, as `landfall.toml` would have them.
+    pub fn suggested_keys(&self) -> Option<String> {
+        let keys: Vec<_> = self.about.keys.iter().map(|(name, place)| format!("{name} = \"{place}\"")).collect();
+        (!keys.is_empty()).then(|| format!("keys = {{ {} }}", keys.join(", ")))
+    }
+
     /// What is unusual about it.
     pub fn note(&self) -> Option<&str> {
         self.about.note.as_deref()
@@ -169,6 +177,7 @@ impl Provider {
             event_type: alternatives(self.event_type.iter().collect()),
             order: self.order.as_ref().map(ToString::to_string),
             order_note: about.order.clone(),
+            suggested_keys: self.suggested_keys(),
             headers: self.forwarded_headers(),
             replays: self.by_secret(replays),
             retries: about.retries.clone(),

@@ -63,7 +63,7 @@ impl Kept<'_> {
 }
 
 /// Digests of some parts of an event, of which any may be unknown.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(Vec<Option<String>>);
 
 impl Fingerprint {

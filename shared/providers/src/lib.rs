@@ -83,4 +83,5 @@ pub use scheme::{SignError, Verified};
 pub use secret::Secret;
 pub use selector::{Selector, Stored};
 pub use split::{MAX_BATCH, Split};
+pub use time::read_time;
 pub use vouching::Vouching;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::field::Field;
 use crate::step::Step;
-use crate::{Order, Provider, REDACTED, Request, time};
+use crate::{Locator, Order, Provider, REDACTED, Request, time};
 
 /// Longer numbers are not positions, which keeps the length prefix at two digits.
 const MAX_DIGITS: usize = 99;
@@ -89,12 +89,17 @@ pub enum NoPosition {
 }
 
 impl Provider {
+    /// What `locator` finds in an event, unless that is nothing or has been redacted.
+    pub fn read(&self, locator: &Locator, request: &Request, event: &[u8]) -> Option<Vec<u8>> {
+        // A stored body may have lost a part of it, and would then share what is left with other events.
+        let is_whole = |value: &Vec<u8>| memchr::memmem::find(value, REDACTED.as_bytes()).is_none();
+        locator.read(self.view(request, event)).filter(is_whole)
+    }
+
     /// The entity and the position of an event under `order`. A missing tie-breaker sorts first.
     pub fn place(&self, order: &Order, request: &Request, event: &[u8]) -> Result<Placement, NoPosition> {
         let view = self.view(request, event);
-        // A stored body may have lost a part of it, and would then share what is left with other entities.
-        let is_whole = |entity: &Vec<u8>| memchr::memmem::find(entity, REDACTED.as_bytes()).is_none();
-        let entity = order.entity.read(view).filter(is_whole).ok_or(NoPosition::NoEntity)?;
+        let entity = self.read(&order.entity, request, event).ok_or(NoPosition::NoEntity)?;
         let mut read = order.by.iter().map(|value| Some(String::from_utf8_lossy(&value.read(view)?).into_owned()));
         let first = read.next().flatten().ok_or(NoPosition::NoValue)?;
         let (mut position, time) =

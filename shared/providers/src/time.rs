@@ -18,6 +18,14 @@ pub(crate) fn parse(text: &str) -> Option<Timestamp> {
     text.parse().ok().or_else(|| DateTimeParser::new().parse_timestamp(text).ok()).or_else(|| spaced(text))
 }
 
+/// The instant that a provider's `occurred_at` stands for. A number is in the unit that puts it in this century.
+pub fn read_time(text: &str) -> Option<Timestamp> {
+    const CENTURY: std::ops::Range<f64> = 946_684_800.0..4_102_444_800.0;
+    let Ok(number) = text.trim().parse::<f64>() else { return parse(text) };
+    let seconds = [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| number / unit).find(|it| CENTURY.contains(it))?;
+    Timestamp::from_millisecond((seconds * 1000.0).round() as i64).ok()
+}
+
 /// A date, a time, and then an offset, `UTC`, both or neither, with spaces between.
 fn spaced(text: &str) -> Option<Timestamp> {
     let mut words: Vec<_> = text.split_ascii_whitespace().collect();
@@ -56,6 +64,14 @@ mod tests {
         ] {
             assert_eq!(parse(text), Some(Timestamp::constant(1_772_445_600, 0)), "{text}");
         }
+    }
+
+    #[test]
+    fn a_number_is_a_time_in_any_unit_and_a_counter_is_none() {
+        for text in ["1772445600", "1772445600.000", "1772445600000", "1772445600000000000", "2026-03-02T10:00:00Z"] {
+            assert_eq!(read_time(text), Some(Timestamp::constant(1_772_445_600, 0)), "{text}");
+        }
+        assert_eq!(["42", "20260302", "NaN", "-1772445600"].map(read_time), [None; 4]);
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! The small pieces that pages are made of. `html!` escapes each value, and nothing here undoes that.
 
+use http::HeaderMap;
 use landfall_core::Time;
 use landfall_core::printable::{inline, safe};
-use maud::{Markup, html};
+use maud::{DOCTYPE, Markup, html};
 
 /// What is in every page's `head`.
 pub fn head(title: &str) -> Markup {
@@ -15,6 +16,19 @@ pub fn head(title: &str) -> Markup {
     }
 }
 
+/// A page for somebody who is not logged in.
+pub fn plain_page(title: &str, content: Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" { head { (head(title)) } body { main { div.card.empty { h1 { (title) } (content) } } } }
+    }
+}
+
+/// Whether a page's script asks, to refresh the live parts.
+pub fn is_refresh(headers: &HeaderMap) -> bool {
+    headers.contains_key("landfall-refresh")
+}
+
 /// A sender's value, with nothing in it that is invisible or turns the text around.
 pub fn text(value: &str) -> String {
     safe(&inline(value))
@@ -23,10 +37,10 @@ pub fn text(value: &str) -> String {
 /// A state, as a word and a colour.
 pub fn badge(word: &str) -> Markup {
     let colour = match word {
-        "delivered" | "active" => "delivered",
+        "delivered" | "active" | "done" => "delivered",
         "failed" | "given up" | "needs attention" | "removed" | "disabled" => "failed",
-        "superseded" | "dismissed" | "ignored" => word,
-        "skipped" => "ignored",
+        "superseded" | "dismissed" | "erased" | "ignored" => word,
+        "skipped" | "cancelled" => "ignored",
         _ => "pending",
     };
     html! { span class={"badge " (colour)} { (word) } }
@@ -34,6 +48,21 @@ pub fn badge(word: &str) -> Markup {
 
 pub fn when(time: Time) -> Markup {
     html! { time datetime=(time) title=(time) { (time.timestamp().strftime("%b %-d, %T")) } }
+}
+
+/// The same with its year, for a time that may be long ago.
+pub fn date(time: Time) -> Markup {
+    html! { time datetime=(time) title=(time) { (time.timestamp().strftime("%b %-d %Y, %T")) } }
+}
+
+/// A duration in milliseconds, in the unit that suits it.
+pub fn span(millis: u64) -> String {
+    match millis {
+        ..1000 => format!("{millis} ms"),
+        1000..120_000 => format!("{:.1} s", millis as f64 / 1e3),
+        120_000..7_200_000 => format!("{} min", millis / 60_000),
+        _ => format!("{:.1} h", millis as f64 / 3.6e6),
+    }
 }
 
 /// 12345 as "12,345".

@@ -1,12 +1,21 @@
-//! What Landfall serves over HTTP on an owner's machine: the console, and the webhook routes of `landfall dev`.
+//! What Landfall serves over HTTP: the console and its API, and the webhook routes of `landfall dev`.
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod api;
 pub mod auth;
-pub mod console;
+mod console;
+mod cookies;
+mod exports;
 mod html;
+mod problem;
+mod recent;
 mod refusals;
+pub mod routes;
 pub mod server;
+mod site;
 mod throttle;
 mod uploads;
 pub mod webhooks;
+
+pub use api::document as openapi;

@@ -19,10 +19,11 @@ use landfall_gateway::log::local_request_span;
 use landfall_providers::Request;
 use tracing::Instrument;
 
-use crate::auth::{Token, guard, login};
-use crate::console;
+use crate::auth::{Token, guard, local};
 use crate::refusals::Refusals;
+use crate::site::RunningGateway;
 use crate::uploads::Uploads;
+use crate::{problem, routes};
 
 /// How long a refused sender may go on sending.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
@@ -43,14 +44,17 @@ pub fn router(session: Arc<Session>, ingest: Ingest, spool_folder: PathBuf, toke
     let (ingest, uploads) = (Arc::new(ingest), Arc::new(Uploads::new(spool_folder)));
     let server = Server { session: session.clone(), ingest: ingest.clone(), refusals: Arc::default(), uploads };
     let has_console = token.is_some();
-    let pages = token.map(|token| console::router_with_gateway(session, ingest, server.refusals.clone(), token));
+    let pages = token.map(|token| {
+        routes::with_gateway(session, RunningGateway { ingest, refusals: server.refusals.clone() }, token)
+    });
     let route = move |request: http::Request<Body>, console: Next| {
         let (path, headers) = (request.uri().path(), request.headers());
         // Any other POST is a webhook at the wrong path, and is told so.
         let is_for_console = [Method::GET, Method::HEAD].contains(request.method())
             || headers.contains_key(header::ORIGIN)
-            || login::bearer(headers).is_some();
-        let is_page = has_console && !path.starts_with("/webhooks") && is_for_console && guard::is_local(&request);
+            || problem::is_api(path)
+            || guard::bearer(headers).is_some();
+        let is_page = has_console && !path.starts_with("/webhooks") && is_for_console && local::is_local(&request);
         let server = server.clone();
         async move {
             if is_page {

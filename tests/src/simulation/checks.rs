@@ -108,7 +108,7 @@ impl Run {
                 State::Dismissed => history.dismissed.contains(&name.as_str()),
                 State::Failed => delivery.attempts.last().is_some_and(is_the_destinations_failure),
                 State::Pending => Self::waits_for_the_owner(record, name, &self.records().await?),
-                State::Ignored => false,
+                State::Erased | State::Ignored => false,
             };
             ensure!(is_true, "promise 2: {id} is wrongly {} at {name}", delivery.state);
             match delivery.state {

@@ -7,6 +7,7 @@ mod order;
 mod routing;
 mod sources;
 mod storage;
+mod team;
 
 use futures_util::future::join_all;
 use schemars::JsonSchema;
@@ -37,8 +38,8 @@ pub async fn run(session: &Session) -> Vec<CheckRow> {
     let of_sources = join_all(session.config.sources.values().map(|source| sources::check(session, source)));
     let (deployment, sources, storage, deliveries) =
         tokio::join!(deployment::check(session), of_sources, storage::check(session), deliveries::check(session));
-    let (routing, order) = tokio::join!(routing::check(session), order::check(session));
-    let checks = [deployment].into_iter().chain(sources).chain([routing, order, storage, deliveries]);
+    let (routing, order, team) = tokio::join!(routing::check(session), order::check(session), team::check(session));
+    let checks = [deployment].into_iter().chain(sources).chain([routing, order, storage, deliveries, team]);
     let row = |(check, subject, result): Check| {
         let Finding { status, detail, fix } = result.unwrap_or_else(|error| Finding {
             status: Status::Problem,

@@ -76,6 +76,9 @@ pub(super) fn with_source(
 
 fn source_table(provider: &Provider) -> Table {
     let mut table = Table::from_iter([("provider", provider.name)]);
+    if let Some((keys, line)) = provider.suggested_keys().zip(table["provider"].as_value_mut()) {
+        line.decor_mut().set_suffix(format!("\n# To find and erase events by these values:\n# {keys}"));
+    }
     if provider.name == Provider::CUSTOM {
         // The commonest scheme, for the owner to edit.
         let signature =

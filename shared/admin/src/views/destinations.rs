@@ -15,6 +15,8 @@ pub struct DestinationRow {
     pub kind: Option<&'static str>,
     /// Where it sends, without what may be a token.
     pub target: Option<String>,
+    /// What it is for and who looks after it.
+    pub description: Option<String>,
     /// Whether it is sent to.
     pub state: DestinationState,
     /// How many deliveries are held for it.

@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use landfall_core::Time;
 use landfall_core::delivery::{Attempt, Delivery, Outcome, State};
 use landfall_core::event::{Event, Origin};
 use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_gateway::BodyLost;
-use landfall_providers::NoPosition;
+use landfall_gateway::jobs::Taken;
+use landfall_gateway::ops::Internals;
+use landfall_providers::{NoPosition, read_time};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -25,13 +28,19 @@ pub struct EventRow {
     pub provider: String,
     /// The provider's id for it.
     pub id: String,
+    /// The hash of that id, which stands for it in a URL.
+    pub hash: String,
     /// The provider's type, or `unknown`.
     #[serde(rename = "type")]
     pub event_type: String,
     /// When it was stored.
     pub received_at: Rfc3339,
-    /// When the provider says that it happened.
+    /// When the provider says that it happened, in its own words.
     pub occurred_at: Option<String>,
+    /// The same in UTC, if it can be read as a time.
+    pub occurred_time: Option<Rfc3339>,
+    /// The values of its source's `keys`. A hash stands for one that is redacted, or longer than 256 bytes.
+    pub keys: BTreeMap<String, String>,
     /// The provider's sequence number.
     pub sequence: Option<String>,
     /// Where it stands under its source's order.
@@ -116,7 +125,7 @@ pub struct AttemptRow {
     pub duration_ms: Option<u64>,
     /// Why it failed.
     pub error: Option<String>,
-    /// The start of the response.
+    /// The start and the end of the response. Only the latest failure has more than a line.
     pub response: Option<String>,
     /// Why nothing was sent, if that is no failure.
     pub skipped: Option<String>,
@@ -137,6 +146,10 @@ pub struct EventContents {
     /// The body.
     #[serde(flatten)]
     pub content: Content,
+    /// What `events import` needs beside these, if anything. Its form is not for other programs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub internal: Option<Internals>,
 }
 
 /// A body, under a name that says what it is.
@@ -148,7 +161,7 @@ pub enum Content {
     /// The bytes in base64, since they are not.
     #[serde(rename = "body_base64")]
     Base64(String),
-    /// How it was lost.
+    /// Why there is none: it is lost, erased, past its retention or hidden.
     #[serde(rename = "body_error")]
     Lost(String),
 }
@@ -163,7 +176,7 @@ pub struct EventDetails {
     pub conflicting: Vec<EventContents>,
 }
 
-/// An event that `replay` or `events dismiss` has taken.
+/// An event that a replay, a dismissal, an erasure or an indexing has taken.
 #[derive(Serialize, JsonSchema)]
 pub struct Affected {
     /// The source's name.
@@ -179,24 +192,31 @@ pub struct Affected {
     pub dry_run: bool,
 }
 
+/// When its provider says that `event` happened, if that can be read as a time.
+pub fn occurred(event: &Event) -> Option<Time> {
+    read_time(event.occurred_at.as_deref()?).map(Time::from)
+}
+
 impl EventRow {
     /// The row of `record`.
     pub fn of(record: &Record) -> Self {
-        let Event { source, provider, id, event_type, occurred_at, sequence, origin, repeats, id_missing, .. } =
-            record.event.clone();
+        let event = &record.event;
         let reasons = record.why_not_sent().into_iter();
         Self {
-            source,
-            provider,
-            id,
-            event_type,
-            received_at: Rfc3339(record.event.received_at),
-            occurred_at,
-            sequence,
-            order: OrderRow::of(record.event.order.of_source()),
-            origin,
-            repeats,
-            id_missing,
+            source: event.source.clone(),
+            provider: event.provider.clone(),
+            id: event.id.clone(),
+            hash: record.key.hash().into(),
+            event_type: event.event_type.clone(),
+            received_at: Rfc3339(event.received_at),
+            occurred_at: event.occurred_at.clone(),
+            occurred_time: occurred(event).map(Rfc3339),
+            keys: event.keys.clone(),
+            sequence: event.sequence.clone(),
+            order: OrderRow::of(event.order.of_source()),
+            origin: event.origin,
+            repeats: event.repeats.clone(),
+            id_missing: event.id_missing,
             conflicts: record.conflicts.count,
             withheld: record.withheld.as_ref().map(ToString::to_string),
             redacted: record.event.redacted.is_some(),
@@ -268,6 +288,7 @@ impl EventContents {
             headers: record.event.headers.clone(),
             query: record.event.query.clone(),
             content,
+            internal: Internals::of(record),
         }
     }
 }
@@ -275,5 +296,9 @@ impl EventContents {
 impl Affected {
     pub(crate) fn new(Event { source, id, event_type, .. }: Event, destinations: Vec<String>, dry_run: bool) -> Self {
         Self { source, id, event_type, destinations, dry_run }
+    }
+
+    pub(crate) fn of(Taken { key, id, event_type, destinations }: Taken) -> Self {
+        Self { source: key.source().into(), id, event_type, destinations, dry_run: false }
     }
 }

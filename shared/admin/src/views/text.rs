@@ -3,6 +3,7 @@
 use landfall_core::delivery::{Attempt, Delivery, State};
 use landfall_core::order::OrderKey;
 use landfall_core::printable::inline;
+use landfall_core::report::snippet;
 use landfall_providers::NoPosition;
 
 /// What an owner is told of an event whose id was not where the source says.
@@ -41,7 +42,7 @@ pub fn attempt_summary(attempt: &Attempt) -> String {
     text.extend(outcome.duration_ms.map(|ms| format!(" ({ms} ms)")));
     text.extend(attempt.stale.then_some(", marked stale"));
     text.extend(attempt.spared.then_some(", not counted"));
-    text.extend(outcome.response.as_ref().map(|response| format!(": {response}")));
+    text.extend(outcome.response.as_ref().map(|response| format!(": {}", snippet(response))));
     inline(&text)
 }
 

@@ -1,10 +1,14 @@
-//! Times, as `--json` prints them.
+//! Times, as `--json` prints them and as an owner types them.
 
 use std::fmt;
+use std::str::FromStr;
 
+use jiff::Timestamp;
 use landfall_core::Time;
 use schemars::JsonSchema;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{Error, Result};
 
 /// A time in UTC, such as `2026-05-26T12:00:00.000Z`.
 #[derive(Clone, Copy, Debug, JsonSchema)]
@@ -19,5 +23,31 @@ impl fmt::Display for Rfc3339 {
 impl Serialize for Rfc3339 {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// A duration ago such as `2h`, a day in UTC such as `2026-05-26`, or an instant such as `2026-05-26T12:00:00Z`.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", extend("examples" = ["2h", "2026-05-26T12:00:00Z"]))]
+pub struct When(pub Time);
+
+impl FromStr for When {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
+        let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+        let time = instant.map(Time::from).or_else(ago).map(|time| Self(time.clamp(Time::EPOCH, Time::END)));
+        time.ok_or(Error::Refused("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z".into()))
+    }
+}
+
+impl TryFrom<String> for When {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
     }
 }

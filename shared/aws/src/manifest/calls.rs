@@ -1,4 +1,4 @@
-//! The few calls to SSM and Lambda that finding a stack takes.
+//! The few calls to SSM, Lambda and CloudWatch that finding a stack and reading its metrics take.
 
 use std::time::Duration;
 
@@ -35,6 +35,13 @@ impl Calls {
             .header("content-type", "application/x-amz-json-1.1")
             .header("x-amz-target", format!("AmazonSSM.{operation}"));
         self.signed("ssm", request.body(input.to_string().into())?).await
+    }
+
+    pub async fn cloudwatch(&self, operation: &str, input: &Value) -> Result<Value> {
+        let request = Request::post(format!("{}/", self.0.endpoint("monitoring")?))
+            .header("content-type", "application/x-amz-json-1.0")
+            .header("x-amz-target", format!("GraniteServiceVersion20100801.{operation}"));
+        self.signed("monitoring", request.body(input.to_string().into())?).await
     }
 
     pub async fn lambda(&self, path_and_query: &str) -> Result<Value> {

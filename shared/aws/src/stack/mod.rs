@@ -8,7 +8,7 @@ mod search;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use aws_config::SdkConfig;
 use landfall_config::{Config, Project, SecretName};
 use landfall_core::Time;
@@ -17,12 +17,13 @@ use landfall_deploy::plan::manifest::Tool;
 use landfall_deploy::plan::storage::Queue;
 use landfall_gateway::Services;
 use landfall_gateway::ports::DeadLetterQueue;
+use tokio::sync::OnceCell;
 use url::Url;
 
 pub use sam::sam_environment;
 
 use crate::manifest::Manifest;
-use crate::{Resources, TimeoutProfile, services};
+use crate::{Resources, TimeoutProfile, refusals, services};
 use dead_letters::DeadLetters;
 use search::Found;
 
@@ -42,6 +43,7 @@ pub struct Stack {
     /// Its region, unless `sam` goes there without `--region`.
     sam_region: Option<String>,
     sdk: SdkConfig,
+    identity: OnceCell<String>,
     /// What its deploy has published.
     pub manifest: Manifest,
 }
@@ -64,6 +66,7 @@ impl Stack {
             tool: if manifest.get(&Setting::Tool)? == Tool::Sam.name() { Tool::Sam } else { Tool::Terraform },
             sam_region,
             sdk,
+            identity: OnceCell::new(),
             manifest,
         })
     }
@@ -74,6 +77,20 @@ impl Stack {
             return Ok(None);
         }
         Ok(search::describe(&self.sdk, &self.id).await?.and_then(|stack| Some(stack.stack_status?.to_string())))
+    }
+
+    /// The ARN of whoever's credentials these are.
+    pub async fn identity(&self) -> Result<String> {
+        let ask = async || {
+            let found = aws_sdk_sts::Client::new(&self.sdk).get_caller_identity().send().await;
+            found.context("cannot find out whose AWS credentials these are")?.arn.context("STS names nobody")
+        };
+        self.identity.get_or_try_init(ask).await.cloned()
+    }
+
+    /// How many requests it has refused since `since`, by the code of each cause.
+    pub async fn refusals(&self, since: Time) -> Result<Vec<(&'static str, u64)>> {
+        refusals::count(&self.sdk, &self.name, since).await
     }
 
     /// The commands that deploy a project to it, once its files are current. `build` makes Terraform's artifacts.

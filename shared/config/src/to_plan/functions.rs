@@ -28,7 +28,7 @@ pub(super) fn secrets_fit(config: &Config) -> bool {
     const OTHER_VARIABLES: usize = 950;
     const ARN_AROUND_LOGICAL_ID: usize = 90;
     let size = |secret: &SecretName| secret.arn_variable().len() + secret.logical_id().len() + ARN_AROUND_LOGICAL_ID;
-    OTHER_VARIABLES + config.destination_secrets().iter().map(size).sum::<usize>() <= 4096
+    OTHER_VARIABLES + config.processor_secrets().iter().map(size).sum::<usize>() <= 4096
 }
 
 pub(super) fn ingest(config: &Config, source: &Source) -> Function {
@@ -57,7 +57,7 @@ pub(super) fn processor(config: &Config) -> Function {
         binary: PROCESSOR_BINARY,
         memory: PROCESSOR_MEMORY,
         timeout: PROCESSOR_TIMEOUT,
-        variables: variables(&config.destination_secrets()),
+        variables: variables(&config.processor_secrets()),
         grants: grants::processor(config),
         trigger: Trigger::Messages(vec![(Queue::Fast, concurrency), (Queue::Slow, (concurrency / 2).max(2))]),
         reserved_concurrency: None,
@@ -97,6 +97,24 @@ pub(super) fn reconciler(config: &Config, source: &Source) -> Option<Function> {
         variables,
         grants: grants::reconciler(config, source, &secrets),
         trigger: Trigger::Schedule { minutes },
+        reserved_concurrency: None,
+        vpc: None,
+    })
+}
+
+pub(super) fn console(config: &Config) -> Option<Function> {
+    config.stack.console.as_ref()?;
+    let mut variables = variables(&config.console_secrets());
+    variables.insert("LANDFALL_CONSOLE_URL".into(), Setting::ConsoleUrl);
+    Some(Function {
+        name: "Console".into(),
+        binary: "landfall-console",
+        memory: BATCH_MEMORY,
+        // The HTTP API waits no longer.
+        timeout: 30,
+        variables,
+        grants: grants::console(config),
+        trigger: Trigger::Console,
         reserved_concurrency: None,
         vpc: None,
     })

@@ -9,6 +9,20 @@ use crate::{Config, SecretName, Source};
 
 const LANES: [Resource; 2] = [Resource::Queue(Queue::Fast), Resource::Queue(Queue::Slow)];
 
+const ITEM_ACTIONS: [&str; 7] = [
+    "dynamodb:GetItem",
+    "dynamodb:BatchGetItem",
+    "dynamodb:PutItem",
+    "dynamodb:UpdateItem",
+    "dynamodb:DeleteItem",
+    "dynamodb:ConditionCheckItem",
+    "dynamodb:Query",
+];
+
+fn query_indexes() -> Grant {
+    Grant::new(&["dynamodb:Query"], ["by-due", "by-open", "by-received"].map(Resource::Index))
+}
+
 fn read_secret(secret: &SecretName) -> Grant {
     Grant::new(&["secretsmanager:GetSecretValue"], [Resource::Secret(secret.logical_id())])
 }
@@ -28,7 +42,8 @@ fn event_keys(config: &Config, source: &Source, nonces: Vec<String>) -> Vec<Stri
 }
 
 fn own_bodies(source: &Source) -> Grant {
-    Grant::new(&["s3:GetObject", "s3:PutObject"], [Resource::Objects(format!("bodies/*/*/{}/*", source.name))])
+    let actions = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"];
+    Grant::new(&actions, [Resource::Objects(format!("bodies/*/*/{}/*", source.name))])
 }
 
 pub(super) fn reconciler(config: &Config, source: &Source, secrets: &[SecretName]) -> Vec<Grant> {
@@ -37,6 +52,7 @@ pub(super) fn reconciler(config: &Config, source: &Source, secrets: &[SecretName
     let read = [event_keys(config, source, Vec::new()), ["subscription", "backfill", "reconcile"].map(document).into()];
     let mut grants = vec![
         on_table("dynamodb:GetItem", read.concat()),
+        on_table("dynamodb:BatchGetItem", vec![format!("event#{}#*", source.name)]),
         // For the source's first event. The index has only keys and types.
         Grant::new(&["dynamodb:Query"], [Resource::Index("by-received")]),
         // For the source's URLs, by which it knows its subscription.
@@ -62,7 +78,7 @@ pub(super) fn ingest(config: &Config, source: &Source) -> Vec<Grant> {
     let partition_keys = event_keys(config, source, nonces);
     let mut grants = vec![
         Grant { partition_keys, ..Grant::new(&["dynamodb:PutItem"], [Resource::Table]) },
-        // It reads a body only to compare it with a request that has the same id.
+        // It reads a body only to compare it with a request that has the same id, and deletes that request's copy.
         own_bodies(source),
         Grant::new(&["sqs:SendMessage"], [Resource::Queue(Queue::Fast)]),
     ];
@@ -73,12 +89,14 @@ pub(super) fn ingest(config: &Config, source: &Source) -> Vec<Grant> {
 pub(super) fn processor(config: &Config) -> Vec<Grant> {
     let mut grants = vec![
         Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
-        on_bodies(&["s3:GetObject"]),
+        // It also runs the jobs, which list events and may erase them.
+        query_indexes(),
+        on_bodies(&["s3:GetObject", "s3:DeleteObject"]),
         // Without this, S3 reports a missing object as a denied one.
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
         Grant::new(&["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:SendMessage"], LANES),
     ];
-    grants.extend(config.destination_secrets().iter().map(read_secret));
+    grants.extend(config.processor_secrets().iter().map(read_secret));
     for grant in config.destinations.values().flat_map(|destination| destination.sink.grants()) {
         if !grants.contains(&grant) {
             grants.push(grant);
@@ -99,27 +117,36 @@ pub(super) fn processor(config: &Config) -> Vec<Grant> {
     grants
 }
 
-pub(super) fn sweeper(config: &Config) -> Vec<Grant> {
-    let item_actions = [
-        "dynamodb:GetItem",
-        "dynamodb:PutItem",
-        "dynamodb:UpdateItem",
-        "dynamodb:DeleteItem",
-        "dynamodb:ConditionCheckItem",
-        "dynamodb:Query",
-    ];
+pub(super) fn console(config: &Config) -> Vec<Grant> {
     let mut grants = vec![
-        Grant::new(&item_actions, [Resource::Table]),
-        Grant::new(&["dynamodb:Query"], ["by-due", "by-open", "by-received"].map(Resource::Index)),
+        Grant::new(&ITEM_ACTIONS, [Resource::Table]),
+        query_indexes(),
+        on_bodies(&["s3:GetObject", "s3:DeleteObject"]),
+        Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
+        Grant::new(&["sqs:SendMessage"], LANES),
+        Grant::new(&["ssm:GetParametersByPath"], [Resource::Manifest]),
+        // For the counts of refused requests. A metric has no ARN.
+        Grant::new(&["cloudwatch:GetMetricData"], [Resource::Any]),
+    ];
+    grants.extend(config.console_secrets().iter().map(read_secret));
+    grants
+}
+
+pub(super) fn sweeper(config: &Config) -> Vec<Grant> {
+    let mut grants = vec![
+        Grant::new(&ITEM_ACTIONS, [Resource::Table]),
+        query_indexes(),
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
         on_bodies(&["s3:DeleteObject"]),
         Grant::new(&["sqs:SendMessage"], LANES),
     ];
     // The migration reads stored events, and copies those whose ids have changed.
     let providers = || config.sources.values().map(|source| &source.provider);
+    // Before it removes a body, it takes what retries are compared with.
+    let removes_bodies = config.sources.values().any(|source| source.body_retention.is_some());
     if providers().any(Provider::has_changed_ids) {
         grants.push(on_bodies(&["s3:GetObject", "s3:PutObject"]));
-    } else if providers().any(Provider::signs_without_time) {
+    } else if providers().any(Provider::signs_without_time) || removes_bodies {
         grants.push(on_bodies(&["s3:GetObject"]));
     }
     grants

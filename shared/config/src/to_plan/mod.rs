@@ -52,8 +52,8 @@ impl Project {
 fn stack(config: &Config) -> Stack {
     let ingests = config.sources.values().map(|source| functions::ingest(config, source));
     let reconcilers = config.sources.values().filter_map(|source| functions::reconciler(config, source));
-    let functions: Vec<_> =
-        ingests.chain([functions::processor(config), functions::sweeper(config)]).chain(reconcilers).collect();
+    let workers = [functions::processor(config), functions::sweeper(config)];
+    let functions: Vec<_> = ingests.chain(workers).chain(reconcilers).chain(functions::console(config)).collect();
     Stack {
         adopted: config.stack.adopt.clone().map(|it| Adopted { table: it.table, bucket: it.bucket }),
         // A secret that left the stack would come back empty when its owner is enabled again.
@@ -78,10 +78,12 @@ fn secret(name: &SecretName) -> Secret {
         SecretName::Headers(name) => format!("Set with: landfall destinations headers {name}"),
         SecretName::Client(name) => format!("Set with: landfall destinations auth {name}"),
         SecretName::HashKey(name) => format!("Keys the hashes of the redacted values of {name}. Never change it"),
+        SecretName::ConsoleKey => "Signs the team console's cookies. A new one logs everybody out".into(),
+        SecretName::ConsoleClient => "Set with: landfall console secret".into(),
     };
     Secret {
         id: name.logical_id(),
         description,
-        is_generated: matches!(name, SecretName::Signing(_) | SecretName::HashKey(_)),
+        is_generated: matches!(name, SecretName::Signing(_) | SecretName::HashKey(_) | SecretName::ConsoleKey),
     }
 }

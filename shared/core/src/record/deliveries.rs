@@ -41,11 +41,20 @@ impl Deliveries {
     }
 }
 
-/// At least the attempt's length as JSON. Its texts have no control characters.
+/// At least the attempt's length as JSON. Its texts have no control character but the newline.
 fn stored_size(attempt: &Attempt) -> usize {
     let Outcome { error, response, skipped, log, .. } = &attempt.outcome;
     let texts = error.iter().chain(response).chain(skipped).chain(log);
-    140 + texts.map(|text| 3 + text.len() + text.matches(['"', '\\']).count()).sum::<usize>()
+    140 + texts.map(|text| 3 + text.len() + text.matches(['"', '\\', '\n']).count()).sum::<usize>()
+}
+
+/// Those of an event that is brought back from an export.
+impl FromIterator<(String, Delivery)> for Deliveries {
+    fn from_iter<T: IntoIterator<Item = (String, Delivery)>>(exported: T) -> Self {
+        let mut all = Self(exported.into_iter().collect());
+        all.trim_logs();
+        all
+    }
 }
 
 impl Deref for Deliveries {

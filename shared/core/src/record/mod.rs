@@ -1,6 +1,7 @@
 //! One event and the state of its deliveries, as stored.
 
 mod conflicts;
+mod contents;
 mod deliveries;
 mod signed;
 mod withheld;
@@ -18,7 +19,7 @@ pub use signed::Signed;
 pub use withheld::Withheld;
 
 use crate::delivery::{Delivery, State};
-use crate::event::Event;
+use crate::event::{Absence, Event};
 use crate::order::OrderKey;
 use crate::{EventKey, Time};
 
@@ -35,6 +36,8 @@ pub enum Body {
     Inline(Vec<u8>),
     /// In the object with this key.
     Object(String),
+    /// Nowhere, for this reason.
+    Absent(Absence),
 }
 
 impl Body {
@@ -149,7 +152,7 @@ impl Record {
 
     /// Whether it is a conflict that waits for the owner.
     pub fn is_conflict(&self) -> bool {
-        matches!(self.withheld, Some(Withheld::Conflict { .. }))
+        matches!(self.withheld, Some(Withheld::Conflict { .. })) && !self.event.is_erased()
     }
 
     /// Why it is ignored, with a line for each destination that did not want it. Empty if it is not.
@@ -173,6 +176,9 @@ impl Record {
 
     /// The state of the whole event.
     pub fn state(&self) -> State {
+        if self.event.is_erased() {
+            return State::Erased;
+        }
         let of_none = if self.unplanned.is_some() { State::Pending } else { State::Ignored };
         let states = self.deliveries.values().map(|delivery| delivery.state);
         states.filter(|state| *state != State::Skipped).min().unwrap_or(of_none)

@@ -6,7 +6,7 @@ use super::input::Context;
 use super::{Effect, Observation, Phase, Refused, Transition, Wait};
 use crate::Time;
 use crate::delivery::{Attempt, Delivery, Lane, Lease, Outcome, State};
-use crate::report::Report;
+use crate::report::{Report, snippet};
 
 /// The longest delay that SQS gives a message.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);
@@ -147,6 +147,13 @@ impl Transition {
         self.end_by_hand(State::Dismissed, cx);
     }
 
+    pub(super) fn erase(&mut self, cx: &Context<'_>) {
+        if matches!(self.next.state, State::Pending | State::Failed) {
+            self.end_by_hand(State::Erased, cx);
+        }
+        self.next.attempts.iter_mut().for_each(|attempt| attempt.outcome.remove_texts());
+    }
+
     fn end_by_hand(&mut self, state: State, cx: &Context<'_>) {
         self.end_lapsed_attempt();
         self.reset(state);
@@ -222,6 +229,11 @@ impl Transition {
 
     pub(super) fn end_attempt(&mut self, outcome: &Outcome) {
         self.next.lease = None;
+        // Every write is billed on the whole record, so only the latest failure keeps a long response.
+        if outcome.error.is_some() && outcome.response.is_some() {
+            let earlier = self.next.attempts.iter_mut().filter_map(|attempt| attempt.outcome.response.as_mut());
+            earlier.for_each(|response| *response = snippet(response));
+        }
         if let Some(attempt) = self.next.attempts.last_mut() {
             attempt.outcome = outcome.clone();
         }

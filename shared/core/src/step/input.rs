@@ -77,6 +77,8 @@ pub enum Input {
         /// The state that it must be in, if the owner has named one.
         only: Option<State>,
     },
+    /// Its event's contents are being removed. That ends it, even in the middle of an attempt.
+    Erase,
 }
 
 /// What a delivery that is due waits for.

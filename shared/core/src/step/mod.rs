@@ -29,6 +29,10 @@ pub fn step(delivery: &Delivery, input: &Input, cx: &Context<'_>) -> Result<Tran
 
     let (phase, mut to) = (Phase::of(delivery, cx), Transition::from(delivery));
     match (input, phase) {
+        (Input::Erase, _) if phase != Done(State::Ignored) => to.erase(cx),
+        // There is nothing left to send.
+        (Input::Replay { .. }, _) if cx.event.removed.is_some() => return Err(Refused::WrongPhase(phase)),
+
         // A worker's.
         (Input::Claim { lease, stale }, Ready | Blocked | Parked) => to.claim(lease, *stale),
         (Input::Finish { token, report }, InFlight | Lapsed) if delivery.is_leased_by(token) => to.finish(report, cx),

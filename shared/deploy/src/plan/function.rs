@@ -53,6 +53,8 @@ pub enum Trigger {
     Requests(Route),
     /// The messages of these queues, each with the most invocations that it may cause at once.
     Messages(Vec<(Queue, u32)>),
+    /// Every request to an HTTP API of its own, which shares no origin with what a source answers.
+    Console,
     /// A schedule.
     Schedule {
         /// The time between two runs.
@@ -61,6 +63,9 @@ pub enum Trigger {
 }
 
 impl Trigger {
+    /// The requests a second that the console takes, and its burst. A flood then leaves Lambda's concurrency to ingest.
+    pub const CONSOLE_THROTTLE: (u32, u32) = (20, 40);
+
     /// How EventBridge writes a schedule of so many `minutes`.
     pub fn rate(minutes: u32) -> String {
         format!("rate({minutes} minute{})", if minutes == 1 { "" } else { "s" })

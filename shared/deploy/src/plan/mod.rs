@@ -73,6 +73,8 @@ impl Stack {
     /// What each part of its [`manifest`] holds.
     pub fn manifest(&self) -> Vec<Vec<Setting>> {
         let urls = self.routes().map(|route| Setting::SourceUrl(route.source.clone()));
+        let has_console = self.functions.iter().any(|function| matches!(function.trigger, Trigger::Console));
+        let urls = urls.chain(has_console.then_some(Setting::ConsoleUrl));
         manifest::parts(urls.chain(self.secrets.iter().map(|secret| Setting::SecretArn(secret.id.clone()))).collect())
     }
 }

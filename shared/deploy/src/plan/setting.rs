@@ -26,6 +26,8 @@ pub enum Setting {
     QueueUrl(Queue),
     /// The origin of the HTTP API.
     ApiEndpoint,
+    /// The origin of the team console.
+    ConsoleUrl,
     /// The Function URL of the source with this name, or its route on the HTTP API where it has none.
     SourceUrl(String),
     /// The ARN of the secret with this id.
@@ -46,6 +48,7 @@ impl Setting {
             Self::BucketName => "BucketName".into(),
             Self::QueueUrl(queue) => format!("{}Url", queue.id()),
             Self::ApiEndpoint => "ApiEndpoint".into(),
+            Self::ConsoleUrl => "ConsoleUrl".into(),
             Self::SourceUrl(source) => logical_id("Source", source, "Url"),
             Self::SecretArn(id) => format!("{id}Arn"),
         }

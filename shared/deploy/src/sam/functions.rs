@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::sections::{Sections, arn, reference};
 use super::settings::setting;
-use super::{makefile, policies};
+use super::{console, makefile, policies};
 use crate::plan::storage::{BATCH_SIZE, Queue};
 use crate::plan::{Function, Grant, Stack, Trigger};
 
@@ -36,6 +36,7 @@ pub(super) fn add(sections: &mut Sections, function: &Function, stack: &Stack) {
     }
     match &function.trigger {
         Trigger::Requests(_) => {}
+        Trigger::Console => console::add(sections, &id),
         Trigger::Messages(queues) => {
             // It queues its own retries, and Lambda would cut that chain after about 16.
             properties["RecursiveLoop"] = "Allow".into();

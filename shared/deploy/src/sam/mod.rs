@@ -7,6 +7,7 @@ mod alarms;
 mod changes;
 mod conditions;
 mod config_file;
+mod console;
 mod dashboard;
 mod environments;
 mod functions;

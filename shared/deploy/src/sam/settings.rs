@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::sections::reference;
-use super::{makefile, urls};
+use super::{console, makefile, urls};
 use crate::plan::manifest::Tool;
 use crate::plan::{Setting, Stack};
 
@@ -19,6 +19,7 @@ pub(super) fn setting(setting: &Setting, stack: &Stack) -> Value {
         Setting::BucketName => reference("Bucket"),
         Setting::QueueUrl(queue) => reference(queue.id()),
         Setting::ApiEndpoint => json!({"Fn::GetAtt": ["Api", "ApiEndpoint"]}),
+        Setting::ConsoleUrl => console::url(),
         Setting::SourceUrl(source) => urls::url(source, stack),
         Setting::SecretArn(id) => reference(id),
     }

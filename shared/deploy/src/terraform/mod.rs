@@ -20,13 +20,14 @@ pub const PLAN_FILE: &str = "terraform/landfall.json";
 /// Where the module looks for its artifacts.
 pub const BUILD_FOLDER: &str = "terraform/build";
 
-const MODULE: [&str; 9] = [
+const MODULE: [&str; 10] = [
     "# Written by `landfall template`. Edit landfall.toml, or put files of your own beside this one.\n",
     include_str!("module/variables.tf"),
     include_str!("module/plan.tf"),
     include_str!("module/storage.tf"),
     include_str!("module/functions.tf"),
     include_str!("module/urls.tf"),
+    include_str!("module/console.tf"),
     include_str!("module/monitoring.tf"),
     include_str!("module/manifest.tf"),
     include_str!("module/outputs.tf"),
@@ -106,6 +107,7 @@ fn function(function: &Function) -> Value {
         "route": null,
         "queues": {},
         "schedule": null,
+        "console": null,
     });
     match &function.trigger {
         Trigger::Requests(Route { source, prefers_api, .. }) => {
@@ -113,6 +115,10 @@ fn function(function: &Function) -> Value {
             value["route"] = json!({"source": source, "path": path, "key": key, "prefers_api": prefers_api});
         }
         Trigger::Messages(queues) => value["queues"] = queues.iter().map(|(queue, most)| (queue.id(), *most)).collect(),
+        Trigger::Console => {
+            let (rate, burst) = Trigger::CONSOLE_THROTTLE;
+            value["console"] = json!({"rate": rate, "burst": burst});
+        }
         Trigger::Schedule { minutes } => value["schedule"] = Trigger::rate(*minutes).into(),
     }
     value

@@ -21,8 +21,8 @@ use super::worker::Worker;
 use crate::bodies::load_body;
 use crate::driver::Change;
 use crate::holds::{self, Fronts};
-use crate::log;
 use crate::ports::Message;
+use crate::{keys, log};
 
 /// A larger body that a filter has read is read again when there is room for it.
 const KEPT_FROM_PLANNING: usize = 64 * 1024;
@@ -67,6 +67,8 @@ impl<'a> EventTask<'a> {
             let _permit = if is_large { Some(worker.capacity.plans.acquire().await?) } else { None };
             plan = plan::choose(&worker.config, &*worker.blobs, &worker.scripts, &record, &body).await?;
             body = OnceCell::new_with(body.take().filter(|body| body.len() <= KEPT_FROM_PLANNING));
+            // Before the plan is stored, so that a crash only repeats it.
+            worker.store.put_lookups(&record, &keys::terms(&record, &plan.destinations)).await?;
         }
         left.retain(|(name, key)| !plan.destinations.contains(name) || record.event.order.at(name) != Some(key));
         let is_asked = |name: &&String| message.destination.as_ref().is_none_or(|asked| asked == *name);

@@ -9,12 +9,12 @@ use landfall_config::Config;
 use landfall_core::event::{Event, TestKind};
 use landfall_core::record::{Plan, Record, Withheld};
 
-use crate::Services;
 use crate::heartbeat::{Heartbeat, Stage};
 use crate::ports::{Queue, Wakeup};
 use crate::requested_tests::{self, Verdict};
 use crate::store::Store;
 use crate::store::sightings::First;
+use crate::{Services, keys};
 
 const TEST_WAIT: Duration = Duration::from_secs(1);
 const MIGRATION_WAIT: Duration = Duration::from_secs(10);
@@ -63,6 +63,9 @@ impl Screener {
             Verdict::Live => {}
         }
         self.find_first(&mut found).await?;
+        if found.withheld.is_some() {
+            self.store.put_lookups(&found, &keys::terms(&found, &[])).await?;
+        }
 
         let apply = |record: &mut Record| {
             let is_news = (&record.event.repeats, record.event.test_kind, &record.withheld)

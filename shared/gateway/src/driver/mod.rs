@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use landfall_config::Config;
 use landfall_core::delivery::{Attempt, Delivery, Lane, State};
-use landfall_core::event::Event;
+use landfall_core::event::{Event, Removal};
 use landfall_core::metric::Metric;
 use landfall_core::order::OrderKeys;
 use landfall_core::record::{Plan, Record};
@@ -44,6 +44,10 @@ pub(crate) struct Committed<'a> {
     pub steps: Steps<'a>,
     /// How many messages went ahead of the write, also for steps that then lapsed.
     pub messages: usize,
+}
+
+fn entries<'a>(steps: &Steps<'a>) -> Vec<(&'a str, Write)> {
+    steps.iter().flat_map(|(name, step)| step.with.iter().map(|write| (*name, *write))).collect()
 }
 
 pub(crate) struct Driver {
@@ -115,11 +119,36 @@ impl Driver {
             if steps.is_empty() || next.deliveries == record.deliveries {
                 return Ok(Committed { steps, messages });
             }
-            let entries: Vec<(&str, Write)> =
-                steps.iter().flat_map(|(name, step)| step.with.iter().map(|write| (*name, *write))).collect();
-            match self.store.replace(record, next, change.alongside, &entries, round).await? {
+            match self.store.replace(record, next, change.alongside, &entries(&steps), round).await? {
                 Replaced::Done => return Ok(Committed { steps, messages }),
                 Replaced::Gone => return Ok(Committed { steps: Steps::new(), messages }),
+                Replaced::Beaten => {}
+            }
+        }
+        bail!("too many writers are changing {}", record.key.as_str())
+    }
+
+    /// Removes `record`'s contents and ends its unfinished deliveries, if its latest state `allows`. Says whether it did.
+    pub async fn remove_contents(
+        &self,
+        record: &mut Record,
+        removal: &Removal,
+        allows: impl Fn(&Record) -> bool,
+    ) -> Result<bool> {
+        for round in 0..MAX_ROUNDS {
+            if !allows(record) {
+                return Ok(false);
+            }
+            let (mut next, names) = (record.clone(), Vec::from_iter(record.deliveries.keys().cloned()));
+            next.remove_contents(removal.clone());
+            let mut steps = Steps::new();
+            for name in &names {
+                let step = next.deliveries.apply(name, &Input::Erase, &self.context(&next.event, name));
+                steps.extend(step.map(|step| (name.as_str(), step)));
+            }
+            match self.store.replace(record, next, &[], &entries(&steps), round).await? {
+                Replaced::Done => return self.follow_up(&record.key, &record.event, &steps).await.map(|()| true),
+                Replaced::Gone => return Ok(false),
                 Replaced::Beaten => {}
             }
         }

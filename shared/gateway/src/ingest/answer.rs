@@ -58,6 +58,27 @@ pub enum Problem {
     StoreUnavailable(anyhow::Error),
 }
 
+/// Each code that a source's refusals are counted under, and what it means for the owner.
+pub const CAUSES: [(&str, &str); 17] = [
+    ("signature_mismatch", "The signature does not fit the secret."),
+    ("signature_stale", "The signed time is too far from now."),
+    ("signature_missing", "There is no signature, as in a scanner's request."),
+    ("signature_malformed", "The signature is not in the provider's form."),
+    ("signature_reused", "The signature's token has come with another event."),
+    ("account_mismatch", "It is signed for another account."),
+    ("key_untrusted", "Its key or certificate is not the provider's."),
+    ("verify_token_mismatch", "The verify token is wrong."),
+    ("unreadable_request", "The request is not whole."),
+    ("body_too_large", "The body is over the source's max_body."),
+    ("batch_too_large", "The batch has too many events."),
+    ("contract_violation", "The provider's contract or the source's schema refuses the body."),
+    ("secret_unset", "The source has no secret yet."),
+    ("secret_unavailable", "The secret could not be read."),
+    ("key_unavailable", "The provider's key could not be fetched."),
+    ("key_unknown", "It names a key that is not known, and no fetch was due."),
+    ("store_unavailable", "The event could not be stored."),
+];
+
 impl Problem {
     /// The status and the stable code.
     pub(super) fn kind(&self) -> (StatusCode, &'static str) {

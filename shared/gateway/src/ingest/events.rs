@@ -21,7 +21,7 @@ use crate::ordering::Placer;
 use crate::ports::Wakeup;
 use crate::secrets::Secrets;
 use crate::store::Store;
-use crate::{Services, log, redactor};
+use crate::{Services, keys, log, redactor};
 
 /// At 10 ms a put, this stores 1,000 events in 0.2 s. More would outrun a new table's capacity.
 const PUTS_AT_ONCE: usize = 50;
@@ -136,6 +136,7 @@ impl EventWriter {
         let redacted = redactor::redact(source, hash_key.as_ref(), request, &mut event, &body);
         let redacted = redacted.map_err(|refusal| Problem::Contract(refusal.to_string()))?;
         event.order = Placer { source, hash_key: hash_key.as_ref() }.keys(&self.config, &event, request, &body);
+        keys::read(source, hash_key.as_ref(), &mut event, request, &body);
         let mut vouching = provider.vouching(Some(verified), request, &body);
         if let Some(key) = hash_key.as_ref().filter(|_| event.redacted.is_some()) {
             vouching.shared = vouching.shared.map(|signed| redactor::keyed(key, &signed));
@@ -147,7 +148,8 @@ impl EventWriter {
         }
         let span = log::event_span(&EventKey::new(&source.name, &event.id), &event);
         let withheld = test.filter(|test| !test.deliver).map(|_| Withheld::Test);
-        let is_due = withheld.is_none();
+        // The processor also indexes a test that it does not deliver.
+        let is_due = withheld.is_none() || event.keyed_by.is_some();
         let arrival = Arrival {
             signed: Signed::of(provider, vouching, &event, &body),
             is_sample: test.is_some_and(|test| test.is_sample),
@@ -155,6 +157,7 @@ impl EventWriter {
             event,
             body: redacted,
             hash_key: hash_key.clone(),
+            history: None,
         };
         let stored =
             self.dedup.store_once(source, arrival).instrument(span.clone()).await.map_err(Problem::StoreUnavailable)?;

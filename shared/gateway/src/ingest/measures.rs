@@ -45,7 +45,7 @@ impl Signature {
 
 pub(super) fn readings(signature: Signature, problem: Option<&Problem>) -> Vec<(Metric, f64)> {
     use Signature::{Absent, Holds, Stale, Uncheckable, Unchecked, Wrong};
-    let status = problem.map_or(200, |problem| problem.kind().0.as_u16());
+    let (status, code) = problem.map(Problem::kind).map_or((200, ""), |(status, code)| (status.as_u16(), code));
     let is_refused_as_signed = problem.is_some() && matches!(signature, Holds | Stale | Uncheckable);
     let failed = f64::from(status == 401 || signature == Wrong && status != 413);
     [
@@ -58,6 +58,8 @@ pub(super) fn readings(signature: Signature, problem: Option<&Problem>) -> Vec<(
         (Metric::SignatureFailed, signature != Unchecked, failed),
         (Metric::SignatureFailuresOverBudget, signature != Unchecked, failed - FAILURE_BUDGET),
         (Metric::SignedRefused, is_refused_as_signed, 1.0),
+        // A 405 is `doctor`'s probe, or a browser that looks.
+        (Metric::Refused(code), problem.is_some() && status != 405, 1.0),
     ]
     .into_iter()
     .filter_map(|(metric, applies, value)| applies.then_some((metric, value)))

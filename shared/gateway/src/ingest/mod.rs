@@ -23,7 +23,7 @@ use landfall_core::label::digest;
 use landfall_providers::{Provider, Request};
 use tokio::time::timeout;
 
-pub use answer::{GATEWAY_HEADER, Problem, STATUS_HEADER};
+pub use answer::{CAUSES, GATEWAY_HEADER, Problem, STATUS_HEADER};
 pub use own_test::OwnTest;
 pub use proxy_event::ProxyEvent;
 pub use twins::SETTLED;

@@ -14,7 +14,7 @@ use crate::ingest::twins::{self, SKEW};
 use crate::ordering::Placer;
 use crate::ports::Wakeup;
 use crate::store::pass_over;
-use crate::{redactor, requested_tests};
+use crate::{keys, redactor, requested_tests};
 
 /// What became of a fetched event.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,6 +44,7 @@ impl Operations {
             Err(refusal) => return Ok(Backfilled::Refused(refusal.to_string())),
         };
         event.order = Placer { source, hash_key: hash_key.as_ref() }.keys(&self.config, &event, request, body);
+        keys::read(source, hash_key.as_ref(), &mut event, request, body);
         let (event, id) = (Event { origin: Some(Origin::Backfill), ..event.clone() }, event.id);
         // The put alone decides, but this spares a large duplicate its upload.
         if self.find(&source.name, &id).await?.is_some_and(|found| !found.event.came_as_test()) {

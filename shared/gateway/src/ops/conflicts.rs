@@ -75,7 +75,8 @@ impl Operations {
     async fn make_due(&self, mut record: Record) -> Result<Option<Record>> {
         let now = self.now();
         let edit = |record: &mut Record| {
-            let is_withheld = matches!(record.withheld, Some(Withheld::Conflict { .. } | Withheld::Known { .. }));
+            let is_withheld = matches!(record.withheld, Some(Withheld::Conflict { .. } | Withheld::Known { .. }))
+                && record.event.removed.is_none();
             if is_withheld {
                 record.withheld = None;
                 record.unplanned = Some(now);

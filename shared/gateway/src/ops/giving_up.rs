@@ -1,8 +1,6 @@
 //! Ending a delivery by hand: giving up on one that stops its destination, or dismissing one that is not wanted.
 
 use anyhow::Result;
-use futures_util::Stream;
-use landfall_core::delivery::State;
 use landfall_core::record::Record;
 use landfall_core::step::Input;
 
@@ -15,17 +13,15 @@ impl Operations {
         self.driver.apply(record, destination, Input::GiveUp).await
     }
 
-    /// The events that match `filter` and may have a delivery to dismiss, oldest first.
-    pub fn dismissal_candidates(&self, filter: Filter) -> impl Stream<Item = Result<Record>> + Send + '_ {
-        let states = filter.state.map_or(vec![State::Failed, State::Pending], |state| vec![state]);
-        self.records(filter.with_deliveries(&states))
+    /// Whether [`Operations::give_up`] would.
+    pub fn can_give_up(&self, record: &Record, destination: &str) -> bool {
+        self.driver.allows(record, destination, &Input::GiveUp)
     }
 
     /// The destinations of `record`'s failed and pending deliveries that fit `filter`, and are not being sent.
     pub fn dismissible(&self, record: &Record, filter: &Filter) -> Vec<String> {
         let input = Input::Dismiss { only: filter.state };
-        let names =
-            record.deliveries.keys().filter(|name| filter.destination.as_ref().is_none_or(|wanted| wanted == *name));
+        let names = record.deliveries.keys().filter(|name| filter.takes_delivery(record, name));
         names.filter(|name| self.driver.allows(record, name, &input)).cloned().collect()
     }
 

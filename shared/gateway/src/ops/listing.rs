@@ -3,43 +3,24 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::{Context, Result};
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 use futures_util::{Stream, StreamExt, stream};
-use landfall_config::filter::Pattern;
 use landfall_core::delivery::State;
 use landfall_core::label::label;
 use landfall_core::record::{Body, FIRST_GRACE, Record};
 use landfall_core::{EventKey, SHARDS, Time};
-use serde_json::Value;
 
-use super::Operations;
+use super::filter::mentions;
+use super::{Filter, Operations};
 use crate::bodies::BodyLost;
-use crate::store::indexes::{Cursor, Entry, INDEXED_TYPE, Index};
-use crate::store::{Unreadable, pass_over};
+use crate::store::indexes::{Cursor, Index};
+use crate::store::{CONFLICT_SHARDS, MOST_IN_BATCH, Unreadable, pass_over};
 
-/// How many records are read side by side.
-const BATCH: usize = 25;
-
-/// Which events to list. The default takes all.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    /// Only this source's.
-    pub source: Option<String>,
-    /// Only these types.
-    pub event_type: Option<Pattern>,
-    /// Only those that have a delivery to this destination.
-    pub destination: Option<String>,
-    /// Only in this state. With a destination it is that delivery's, and `ignored` means that there is none.
-    pub state: Option<State>,
-    /// Only those received at or after this.
-    pub since: Option<Time>,
-    /// Only those received at or before this.
-    pub until: Option<Time>,
-    /// Only those of the entity with this [hash](landfall_core::order::OrderKey::entity).
-    pub entity: Option<String>,
-    /// Only those whose body has this text, in either case. Every body in the range is read.
-    pub text: Option<String>,
-}
+/// How many records are read together at first. A long listing doubles that, up to [`LARGEST_ROUND`].
+const FIRST_ROUND: usize = 25;
+const LARGEST_ROUND: usize = 4 * MOST_IN_BATCH;
+/// How many bodies a search holds at one time.
+const BODIES_AT_ONCE: usize = 25;
 
 /// The order of a listing, by time of receipt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,53 +42,9 @@ pub struct Listing<'a> {
     seen: (Time, BTreeSet<EventKey>),
     /// Events that the caller has, and that are not worth reading.
     known: BTreeSet<EventKey>,
+    round: usize,
     reached: Option<Time>,
     unreadable: Vec<String>,
-}
-
-impl Filter {
-    /// The same without the events that arrive after `time`.
-    pub fn up_to(self, time: Time) -> Self {
-        Self { until: Some(self.until.map_or(time, |until| until.min(time))), ..self }
-    }
-
-    /// The filters that between them find every event with a delivery in one of `states`, each once.
-    pub(super) fn with_deliveries(self, states: &[State]) -> Vec<Self> {
-        // An event that has failed at one destination may be pending at another.
-        let is_hidden = self.destination.is_none() && states == [State::Pending];
-        let states = if is_hidden { &[State::Failed, State::Pending] } else { states };
-        states.iter().map(|state| Self { state: Some(*state), ..self.clone() }).collect()
-    }
-
-    fn matches_state(&self, record: &Record) -> bool {
-        let state = match self.destination.as_ref().map(|name| record.deliveries.get(name)) {
-            // Any other delivery would hide these in the state of the whole event.
-            None if matches!(self.state, Some(State::Skipped | State::Superseded)) => {
-                return record.deliveries.values().any(|delivery| Some(delivery.state) == self.state);
-            }
-            None => record.state(),
-            Some(Some(delivery)) => delivery.state,
-            Some(None) => return self.state == Some(State::Ignored) && record.unplanned.is_none(),
-        };
-        self.state.is_none_or(|wanted| wanted == state)
-    }
-
-    /// Whether `record` passes, its body aside.
-    fn matches(&self, record: &Record) -> bool {
-        let event = &record.event;
-        self.source.as_ref().is_none_or(|source| *source == event.source)
-            && self.event_type.as_ref().is_none_or(|pattern| pattern.matches(&event.event_type))
-            && self.entity.as_ref().is_none_or(|entity| event.order.iter().any(|key| key.entity == *entity))
-            && self.matches_state(record)
-            && (self.since.unwrap_or(Time::EPOCH)..=self.until.unwrap_or(Time::END)).contains(&event.received_at)
-    }
-
-    /// Whether the record is worth reading.
-    fn may_match(&self, entry: &Entry) -> bool {
-        let whole_type = entry.event_type.as_ref().filter(|start| start.len() + char::MAX.len_utf8() <= INDEXED_TYPE);
-        self.source.as_ref().is_none_or(|source| source == entry.key.source())
-            && self.event_type.as_ref().zip(whole_type).is_none_or(|(pattern, name)| pattern.matches(name))
-    }
 }
 
 impl Operations {
@@ -129,17 +66,7 @@ impl Operations {
 
     /// The events that match `filter`. Indexes lag, so the last second's may be missing.
     pub fn list(&self, filter: Filter, direction: Direction) -> Listing<'_> {
-        let indexes: &[_] = match filter.state {
-            Some(State::Failed) => &[Index::Open],
-            Some(State::Pending) => &[Index::Open, Index::Due],
-            _ => &[Index::Received],
-        };
-        let (since, until) = (filter.since.unwrap_or(Time::EPOCH), filter.until.unwrap_or(Time::END));
-        let cursor = |index, shard| {
-            let range = if index == Index::Due { since + FIRST_GRACE..=until + FIRST_GRACE } else { since..=until };
-            Cursor::new(index, shard, range, direction == Direction::OldestFirst)
-        };
-        let cursors = indexes.iter().flat_map(|index| (0..SHARDS).map(|shard| cursor(*index, shard))).collect();
+        let cursors = self.cursors(&filter, direction == Direction::OldestFirst);
         Listing {
             ops: self,
             filter,
@@ -148,9 +75,34 @@ impl Operations {
             ready: VecDeque::new(),
             seen: (Time::EPOCH, BTreeSet::new()),
             known: BTreeSet::new(),
+            round: FIRST_ROUND,
             reached: None,
             unreadable: Vec::new(),
         }
+    }
+
+    fn cursors(&self, filter: &Filter, ascending: bool) -> Vec<Cursor> {
+        let (since, until) = (filter.since.unwrap_or(Time::EPOCH), filter.until.unwrap_or(Time::END));
+        let shards = |index, first, last| (0..SHARDS).map(move |it| Cursor::new(index, it, first..=last, ascending));
+        let mut cursors: Vec<_> = match (filter.indexed_lookup(&self.config), filter.state) {
+            (Some(lookup), _) => {
+                let entries = lookup.terms.iter().map(|term| Cursor::of_term(term, since..=until, ascending));
+                // An unfinished event does not expire, and its entries do.
+                let shortest = self.config.sources.values().map(|source| source.retention).min().unwrap_or_default();
+                let last_open = if filter.with_unlisted { until } else { until.min(self.now() - shortest) };
+                let due = shards(Index::Due, since + FIRST_GRACE, until + FIRST_GRACE).filter(|_| filter.with_unlisted);
+                entries.chain(shards(Index::Open, since, last_open)).chain(due).collect()
+            }
+            (None, Some(State::Failed)) => shards(Index::Open, since, until).collect(),
+            (None, Some(State::Pending)) => {
+                let due = shards(Index::Due, since + FIRST_GRACE, until + FIRST_GRACE);
+                shards(Index::Open, since, until).chain(due).collect()
+            }
+            (None, _) => shards(Index::Received, since, until).collect(),
+        };
+        let conflicts = CONFLICT_SHARDS.filter(|_| filter.with_unlisted);
+        cursors.extend(conflicts.map(|shard| Cursor::new(Index::Received, shard, since..=until, ascending)));
+        cursors
     }
 
     /// The events of each filter in turn, oldest first.
@@ -161,15 +113,6 @@ impl Operations {
             })
         })
     }
-}
-
-/// Whether `body` has `text` as it is written, or as JSON or a form escapes it.
-fn mentions(body: &[u8], text: &str) -> bool {
-    let (text, written) = (text.to_lowercase(), String::from_utf8_lossy(body));
-    let has = |plain: &str| plain.to_lowercase().contains(&text);
-    has(&written)
-        || body.contains(&b'\\') && serde_json::from_slice::<Value>(body).is_ok_and(|json| has(&json.to_string()))
-        || url::form_urlencoded::parse(body).any(|(_, value)| has(&value))
 }
 
 /// When the event of a cursor's next entry was received. For a due entry this holds only on a first try.
@@ -185,23 +128,28 @@ impl Listing<'_> {
 
     /// The next event.
     pub async fn next(&mut self) -> Result<Option<Record>> {
-        while self.ready.is_empty() {
-            let candidates = self.next_candidates().await?;
-            if candidates.is_empty() {
-                return Ok(None);
-            }
-            for result in join_all(candidates.iter().map(|(key, time)| self.read(key, *time))).await {
-                match result {
-                    Err(error) if error.is::<Unreadable>() || error.is::<BodyLost>() => {
-                        pass_over(&error);
-                        self.unreadable.push(format!("{error:#}"));
-                    }
-                    record => self.ready.extend(record?),
-                }
-            }
-            self.reached = Some(self.seen.0);
+        while self.ready.is_empty() && self.next_time().await?.is_some() {
+            self.read_round().await?;
         }
         Ok(self.ready.pop_front())
+    }
+
+    /// At least `size` events, or those that are found by `deadline`, and the time at which the rest start if there
+    /// may be more. It ends between two milliseconds, so a listing from that time neither repeats nor skips an event.
+    pub(crate) async fn next_batch(&mut self, size: usize, deadline: Time) -> Result<(Vec<Record>, Option<Time>)> {
+        let (mut records, mut start) = (Vec::<Record>::new(), None);
+        while let Some(at) = self.next_time().await? {
+            let has_moved =
+                *start.get_or_insert(at) != at && records.last().is_none_or(|it| it.event.received_at != at);
+            if has_moved && (records.len() >= size || self.ready.is_empty() && self.ops.now() >= deadline) {
+                return Ok((records, Some(at)));
+            }
+            match self.ready.pop_front() {
+                Some(record) => records.push(record),
+                None => self.read_round().await?,
+            }
+        }
+        Ok((records, None))
     }
 
     /// What is wrong with each event that has had to be passed over so far. Each is also logged.
@@ -214,42 +162,100 @@ impl Listing<'_> {
         self.reached
     }
 
+    /// When the next event that may match was received. None at the end.
+    async fn next_time(&mut self) -> Result<Option<Time>> {
+        if let Some(record) = self.ready.front() {
+            return Ok(Some(record.event.received_at));
+        }
+        self.fill().await?;
+        let next = self.nearest().map(|(time, _)| time);
+        self.reached = next.or(self.reached);
+        Ok(next)
+    }
+
+    async fn fill(&mut self) -> Result<()> {
+        let drained = self.cursors.iter_mut().filter(|cursor| cursor.is_drained());
+        try_join_all(drained.map(|cursor| cursor.fill(&self.ops.store))).await.map(drop)
+    }
+
+    fn nearest(&mut self) -> Option<(Time, &mut Cursor)> {
+        let heads = self.cursors.iter_mut().filter_map(|cursor| Some((received(cursor)?, cursor)));
+        match self.direction {
+            Direction::NewestFirst => heads.max_by_key(|(time, _)| *time),
+            Direction::OldestFirst => heads.min_by_key(|(time, _)| *time),
+        }
+    }
+
+    /// Reads the records of the next entries, and keeps those that match. Every cursor must be filled.
+    async fn read_round(&mut self) -> Result<()> {
+        let candidates = self.next_candidates().await?;
+        let keys: Vec<_> = candidates.iter().map(|(key, _)| key).collect();
+        let loaded = try_join_all(keys.chunks(MOST_IN_BATCH).map(|keys| self.ops.store.load_many(keys))).await?;
+        let mut checks = Vec::new();
+        for (loaded, (_, received)) in loaded.into_iter().flatten().zip(&candidates) {
+            checks.push(self.check(loaded, *received));
+        }
+        let results: Vec<_> = stream::iter(checks).buffered(BODIES_AT_ONCE).collect().await;
+        for result in results {
+            match result {
+                Err(error) if error.is::<Unreadable>() || error.is::<BodyLost>() => {
+                    pass_over(&error);
+                    self.unreadable.push(format!("{error:#}"));
+                }
+                record => self.ready.extend(record?),
+            }
+        }
+        self.reached = Some(self.seen.0);
+        if candidates.len() == self.round && self.filter.text.is_none() {
+            self.round = LARGEST_ROUND.min(self.round * 2);
+        }
+        Ok(())
+    }
+
     /// The record of an index entry, if it is still that entry's and passes the filter.
-    async fn read(&self, key: &EventKey, received: Time) -> Result<Option<Record>> {
+    async fn check(&self, loaded: Result<Option<Record>>, received: Time) -> Result<Option<Record>> {
         let is_current = |record: &Record| record.event.received_at == received && !record.event.is_probe();
-        let mut record = self.ops.store.load(key).await?.filter(|it| is_current(it) && self.filter.matches(it));
+        let mut record = loaded?.filter(|it| is_current(it) && self.filter.matches(it));
         // It is not worth a call to the bucket for each row.
         self.ops.name_entity(record.as_mut().filter(|it| matches!(it.body, Body::Inline(_)))).await;
         let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
-        let body = self.ops.body(&found.body).await;
+        if matches!(found.body, Body::Absent(_)) {
+            return Ok(None);
+        }
+        let body = Box::pin(self.ops.body(&found.body)).await;
         let body = body.with_context(|| format!("{} {} cannot be searched", found.event.source, found.event.id))?;
         Ok(record.filter(|_| mentions(&body, text)))
     }
 
     async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
-        let (store, mut candidates) = (&self.ops.store, Vec::new());
-        // What has been found is not kept waiting while the index is read for more.
-        while candidates.is_empty() || candidates.len() < BATCH && !self.cursors.iter().any(Cursor::is_drained) {
-            try_join_all(self.cursors.iter_mut().filter(|cursor| cursor.is_drained()).map(|cursor| cursor.fill(store)))
-                .await?;
-            let heads = self.cursors.iter_mut().filter_map(|cursor| Some((received(cursor)?, cursor)));
-            let head = match self.direction {
-                Direction::NewestFirst => heads.max_by_key(|(time, _)| *time),
-                Direction::OldestFirst => heads.min_by_key(|(time, _)| *time),
-            };
-            let Some((time, cursor)) = head else { break };
+        let (mut candidates, mut taken) = (Vec::<(EventKey, Time)>::new(), BTreeSet::new());
+        let mut passed = 0;
+        while candidates.len() < self.round
+            && let Some((time, cursor)) = self.nearest()
+        {
+            // An id that has expired and come again can have two entries, and one call cannot ask for it twice.
+            let Some(key) = cursor.peek().map(|entry| entry.key.clone()) else { break };
+            if taken.contains(&key) {
+                break;
+            }
+            let (entry, is_drained) = (cursor.pop(), cursor.is_drained());
             if self.seen.0 != time {
                 self.seen = (time, BTreeSet::new());
             }
-            if candidates.is_empty() {
-                self.reached = Some(time);
+            let may_match = entry.is_some_and(|entry| self.filter.may_match(&entry, &self.ops.config));
+            if may_match && !self.known.contains(&key) && self.seen.1.insert(key.clone()) {
+                taken.insert(key.clone());
+                candidates.push((key, time));
+            } else {
+                passed += 1;
             }
-            let entry = cursor
-                .next(store)
-                .await?
-                .filter(|entry| self.filter.may_match(entry) && !self.known.contains(&entry.key));
-            candidates
-                .extend(entry.filter(|entry| self.seen.1.insert(entry.key.clone())).map(|entry| (entry.key, time)));
+            if is_drained {
+                // Where few match, what has been found is not kept waiting while the index is read for more.
+                if passed > candidates.len() || self.round == FIRST_ROUND && passed > 0 {
+                    break;
+                }
+                self.fill().await?;
+            }
         }
         Ok(candidates)
     }

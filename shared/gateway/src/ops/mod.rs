@@ -4,7 +4,11 @@ mod backfill;
 mod conflicts;
 mod destinations;
 mod entities;
+mod erasure;
+mod filter;
 mod giving_up;
+mod import;
+mod indexing;
 mod listing;
 mod paging;
 mod placing;
@@ -24,7 +28,9 @@ use landfall_core::record::Body;
 pub use backfill::Backfilled;
 pub use destinations::ROTATION_OVERLAP;
 pub use entities::{Waiter, WaitingEntity};
-pub use listing::{Direction, Filter, Listing};
+pub use filter::Filter;
+pub use import::{Exported, Imported, Internals};
+pub use listing::{Direction, Listing};
 pub use paging::Page;
 pub use replay::{Choice, LeftOut, Replay};
 pub use resume::Resumed;
@@ -35,16 +41,17 @@ use crate::bodies::load_body;
 use crate::dedup::Deduplicator;
 use crate::driver::Driver;
 use crate::heartbeat::Heartbeat;
-use crate::ports::{BlobStore, Queue};
+use crate::ports::{BlobStore, LocalCopies, Queue};
 use crate::scripts::Scripts;
 use crate::secrets::Secrets;
 use crate::store::Store;
 
 /// Reads and changes what is stored. It sends to no destination, and leaves that to the dispatcher.
 pub struct Operations {
-    config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     store: Arc<Store>,
     blobs: Arc<dyn BlobStore>,
+    copies: Option<Arc<dyn LocalCopies>>,
     queue: Arc<dyn Queue>,
     secrets: Arc<Secrets>,
     scripts: Arc<Scripts>,
@@ -55,11 +62,12 @@ pub struct Operations {
 impl Operations {
     /// Operations over `services`.
     pub fn new(services: &Services) -> Self {
-        let Services { config, store, blobs, queue, secrets, scripts, .. } = services.clone();
+        let Services { config, store, blobs, copies, queue, secrets, scripts, .. } = services.clone();
         Self {
             config,
             store,
             blobs,
+            copies,
             queue,
             secrets,
             scripts,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use landfall_core::Time;
+use landfall_core::lookup::{Field, Lookup, term};
 use landfall_core::record::Record;
 use tokio::time::timeout;
 
@@ -59,19 +60,22 @@ impl Operations {
     }
 
     /// The events of `record`'s entity in their order, as far as they are found within `time_limit`, and whether that
-    /// is all. No index has the entity, so the search goes outward in time from `record`.
+    /// is all. The search goes outward in time from `record`, since only a source with keys has its entities indexed.
     pub async fn history(&self, record: &Record, time_limit: Duration) -> Result<(Vec<Record>, bool)> {
         let (event, at) = (&record.event, record.event.received_at);
         let Some(order_key) = event.order.iter().next() else { return Ok((Vec::new(), true)) };
-        let of_entity =
-            Filter { source: Some(event.source.clone()), entity: Some(order_key.entity.clone()), ..Filter::default() };
+        let terms = vec![term(order_key.entity_label()), term(&order_key.entity)];
+        let lookups = vec![Lookup { field: Field::Entity, terms }];
+        let of_entity = Filter { source: Some(event.source.clone()), lookups, ..Filter::default() };
         let side = |direction, filter| self.page_toward(direction, filter, MOST_NEIGHBOURS, time_limit);
         let (before, after) = tokio::try_join!(
             side(Direction::NewestFirst, Filter { until: Some(at), ..of_entity.clone() }),
             side(Direction::OldestFirst, Filter { since: Some(at + MILLISECOND), ..of_entity.clone() })
         )?;
         let mut records = [before.records, after.records].concat();
-        records.retain(|other| other.key != record.key);
+        // A test of the same name has a history of its own.
+        let is_of_entity = |other: &Record| other.event.order.iter().any(|key| key.entity == order_key.entity);
+        records.retain(|other| other.key != record.key && is_of_entity(other));
         records.push(record.clone());
         records.sort_by_cached_key(|Record { event, .. }| {
             let key = event.order.iter().find(|key| key.entity == order_key.entity);

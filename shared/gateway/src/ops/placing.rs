@@ -1,10 +1,12 @@
 //! Reading a stored event's entity and position, where ingest has left them out.
 
 use anyhow::Result;
+use bytes::Bytes;
 use landfall_config::{OrderChoice, Source};
+use landfall_core::event::Event;
 use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
-use landfall_providers::{NoPosition, Order, Request};
+use landfall_providers::{Locator, NoPosition, Order, Request, Secret};
 
 use super::Operations;
 use crate::ordering::Placer;
@@ -18,7 +20,7 @@ impl Operations {
             && record.event.order.of_source().is_ok_and(|key| key.written.is_none())
             && let Some(source) = self.config.sources.get(&record.event.source)
             && let Some(order) = &source.provider.order
-            && let Ok(Ok(read)) = self.read_key(source, order, record).await
+            && let Ok(Ok(read)) = Box::pin(self.read_key(source, order, record)).await
             && let Some(key) = record.event.order.iter_mut().find(|key| key.entity == read.entity)
         {
             key.written = read.written;
@@ -51,16 +53,32 @@ impl Operations {
             Err(error) if error.is::<BodyLost>() => return Ok(Err(NoPosition::NoEntity)),
             body => body?,
         };
-        let event = &record.event;
-        let headers = event.headers.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
-        let request = Request {
-            headers: headers.collect(),
-            query: event.query.clone().unwrap_or_default(),
-            ..Request::post(body, event.received_at.timestamp())
-        };
-        let hash_key = redactor::key(&self.secrets, source, self.now()).await?;
+        let (event, request) = (&record.event, stored_request(&record.event, body));
+        let hash_key = self.hash_key(source, [&order.entity]).await?;
         let mut key = Placer { source, hash_key: hash_key.as_ref() }.key(order, &request, &request.body);
         key.iter_mut().filter(|_| event.is_test()).for_each(OrderKey::set_among_tests);
         Ok(key)
+    }
+
+    /// The key of `source`'s hashes, if one of `places` needs it. Only some roles may read it.
+    pub(super) async fn hash_key<'a>(
+        &self,
+        source: &Source,
+        places: impl IntoIterator<Item = &'a Locator>,
+    ) -> Result<Option<Secret>> {
+        match places.into_iter().any(|place| source.hides(place)) {
+            true => redactor::key(&self.secrets, source, self.now()).await,
+            false => Ok(None),
+        }
+    }
+}
+
+/// As much of its request as is stored of `event`.
+pub(super) fn stored_request(event: &Event, body: Bytes) -> Request {
+    let headers = event.headers.iter().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
+    Request {
+        headers: headers.collect(),
+        query: event.query.clone().unwrap_or_default(),
+        ..Request::post(body, event.received_at.timestamp())
     }
 }

@@ -13,6 +13,7 @@ use landfall_core::report::snippet;
 use landfall_core::step::Input;
 use landfall_core::{EventKey, Time};
 use landfall_providers::Position;
+use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::{Filter, Operations};
@@ -21,12 +22,13 @@ use crate::driver::Change;
 use crate::watermark::Watermark;
 
 /// How many events a replay of many starts side by side.
-const AT_ONCE: usize = 16;
+const AT_ONCE: usize = 64;
 /// How many events it takes together, to start each entity's in their order.
 const SORTED_TOGETHER: usize = 256;
 
 /// Which of an event's deliveries to start again, and how.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Replay {
     /// Only the one to this destination.
     pub destination: Option<String>,
@@ -45,8 +47,12 @@ pub struct Replay {
 }
 
 /// Why a replay leaves a delivery out.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 pub enum LeftOut {
+    /// There is nothing left to send.
+    #[error("its event has been erased, or its body has passed its retention")]
+    NoBody,
     /// The owner has given it up, and it was not named.
     #[error("it was given up")]
     GivenUp,
@@ -99,7 +105,13 @@ impl LeftOut {
     pub fn is_unexpected(&self) -> bool {
         matches!(
             self,
-            Self::GivenUp | Self::Dismissed | Self::Commits | Self::Removed | Self::Stale | Self::Undecided(_)
+            Self::NoBody
+                | Self::GivenUp
+                | Self::Dismissed
+                | Self::Commits
+                | Self::Removed
+                | Self::Stale
+                | Self::Undecided(_)
         )
     }
 }
@@ -117,6 +129,19 @@ pub struct Choice {
 }
 
 impl Replay {
+    /// The filters that between them find each event of `filter` that it may take.
+    pub(crate) fn filters(&self, mut filter: Filter) -> Vec<Filter> {
+        let takes_any = self.force || self.missing;
+        // Those that the destination never had must be among them.
+        let is_narrowed = !takes_any || filter.state.is_some() || filter.cause.is_some();
+        filter.destination = self.destination.clone().filter(|_| is_narrowed);
+        match filter.state {
+            None if self.waiting => filter.with_deliveries(&[State::Pending]),
+            None if !takes_any => filter.with_deliveries(&[State::Failed]),
+            _ => vec![filter],
+        }
+    }
+
     /// Why the delivery to `destination`, which is None if it has been removed, is not taken.
     fn refuses(
         &self,
@@ -154,7 +179,7 @@ impl Operations {
     /// What `replay` would do with `record`. A delivery that is held or being sent is never taken.
     pub async fn replayable(&self, mut record: Record, replay: &Replay) -> Result<Choice> {
         if let Some(name) = replay.destination.as_ref().filter(|_| replay.force || replay.missing) {
-            self.place_late(&mut record, name).await?;
+            Box::pin(self.place_late(&mut record, name)).await?;
         }
         let (mut destinations, mut skipped, mut left_out) = (Vec::new(), 0, Vec::new());
         let names = match &replay.destination {
@@ -164,6 +189,7 @@ impl Operations {
         for name in names {
             let (delivery, destination) = (record.deliveries.get(name), self.config.destinations.get(name));
             let mut refusal = match (delivery, destination) {
+                _ if record.event.removed.is_some() => Some(LeftOut::NoBody),
                 (Some(delivery), _)
                     if delivery.is_waiting() && self.driver.settles_until(&record.event, name).is_some() =>
                 {
@@ -202,17 +228,10 @@ impl Operations {
     /// What `replay` would do with each event that matches `filter`, oldest first.
     pub fn replay_choices<'a>(
         &'a self,
-        mut filter: Filter,
+        filter: Filter,
         replay: &'a Replay,
     ) -> impl Stream<Item = Result<Choice>> + Send + 'a {
-        let takes_any = replay.force || replay.missing;
-        // Those that the destination never had must be among them.
-        filter.destination = replay.destination.clone().filter(|_| !takes_any || filter.state.is_some());
-        let filters = match filter.state {
-            None if replay.waiting => filter.with_deliveries(&[State::Pending]),
-            None if !takes_any => filter.with_deliveries(&[State::Failed]),
-            _ => vec![filter],
-        };
+        let filters = replay.filters(filter);
         let choose = move |record: Result<Record>| async move { self.replayable(record?, replay).await };
         // Not `buffered`, which would leave calls half made, to time out while the caller starts what it has been given.
         let chunks = self.records(filters).chunks(AT_ONCE);

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use landfall_config::sink::LambdaConfig;
-use landfall_core::report::{Cause, Report, snippet};
+use landfall_core::report::{Cause, Report, excerpt};
 use serde_json::Value;
 use url::Url;
 
@@ -55,8 +55,11 @@ impl Sink for FunctionSink {
         let words = words.into_iter().flatten().collect::<Vec<_>>().join(": ");
         let what = if has_failed { "the function failed".into() } else { format!("HTTP {}", status.as_u16()) };
         let mut report = Report::failure(Cause::Destination, format!("{what}: {words}").trim_end_matches([':', ' ']));
-        let response = snippet(&String::from_utf8_lossy(answer.body()));
-        report.outcome.response = Some(response).filter(|response| words.is_empty() && !response.is_empty());
+        // Python's runtime calls it the one, and Node's the other.
+        let frames = ["stackTrace", "trace"].iter().filter_map(|key| said[key].as_array()).flatten();
+        let trace = frames.filter_map(Value::as_str).map(str::trim_end).collect::<Vec<_>>().join("\n");
+        let response = if words.is_empty() { String::from_utf8_lossy(answer.body()).into_owned() } else { trace };
+        report.outcome.response = Some(excerpt(&response)).filter(|response| !response.is_empty());
         // A throttled function is left alone for a while, at no cost in attempts.
         report.outcome.status = (status == StatusCode::TOO_MANY_REQUESTS).then_some(status.as_u16());
         Ok(Receipt { report, writes: Vec::new() })

@@ -15,7 +15,7 @@ use landfall_core::delivery::Outcome;
 use landfall_core::event::Origin;
 use landfall_core::label::header_text;
 use landfall_core::record::Record;
-use landfall_core::report::{Cause, Report, retry_after, snippet};
+use landfall_core::report::{Cause, Report, excerpt, retry_after, snippet};
 use landfall_providers::{Request, Secret, catalog};
 use url::Url;
 
@@ -24,14 +24,16 @@ use super::sink::OUR_AGENT;
 use super::writes::{MAX_ANSWER, WriteRules};
 use super::{NotSent, Outgoing, Receipt, Sink};
 use crate::Services;
-use crate::ports::{Http, Post, Response};
+use crate::ports::{Http, Post, Response, Start};
 use crate::redaction::Credentials;
 use crate::secrets::Secrets;
 
 /// How long the start of a response is waited for, once its status is known.
 const SNIPPET_WAIT: Duration = Duration::from_secs(1);
-/// More than a snippet, so that a secret which starts inside one is seen whole.
-const RESPONSE_START: usize = 16 * 1024;
+/// More than is kept of either end of a response, so that a secret which reaches into that is seen whole.
+const RESPONSE_END: usize = 16 * 1024;
+/// How much of a response is read in order to come to its end.
+const LONGEST_RESPONSE: usize = 256 * 1024;
 
 pub(super) struct HttpSink {
     config: HttpConfig,
@@ -60,17 +62,14 @@ impl Sink for HttpSink {
             Ok((response, whole))
         };
         let (Response { status, headers, start }, whole) = outgoing.within_timeout(exchange).await?;
-        let report = |start: &[u8]| {
-            let start = credentials.redact(&start[..start.len().min(RESPONSE_START)]);
-            report(status, &headers, &start, outgoing.clock.now())
-        };
+        let report = |read: &Start| report(status, &headers, &both_ends(read, &credentials), outgoing.clock.now());
         if let Some((rules, answer)) = self.rules.as_ref().zip(whole) {
             let writes = answer.is_whole.then_some(()).context("the answer was cut off, or is larger than 6 MiB");
             return Ok(match writes.and_then(|()| rules.read(&answer.bytes)) {
                 // They are the owner's data, which belongs in no record.
-                Ok(writes) => Receipt { report: report(&[]), writes },
+                Ok(writes) => Receipt { report: report(&Start::default()), writes },
                 Err(error) => {
-                    let (mut report, error) = (report(&answer.bytes), snippet(&format!("{error:#}")));
+                    let (mut report, error) = (report(&answer), snippet(&format!("{error:#}")));
                     report.outcome.error = Some(credentials.redact(error.as_bytes()));
                     Receipt { report, writes: Vec::new() }
                 }
@@ -83,7 +82,7 @@ impl Sink for HttpSink {
                 _ = self.secrets.reread(&name, outgoing.clock.now()).await;
             }
         }
-        Ok(Receipt { report: report(&start.bytes), writes: Vec::new() })
+        Ok(Receipt { report: report(&start), writes: Vec::new() })
     }
 }
 
@@ -162,9 +161,22 @@ fn signed(outgoing: &Outgoing<'_>, config: &HttpConfig, signing: &[Secret]) -> R
     let signing = scheme.sign(&shared, &outgoing.webhook_id, &mut signed);
     signing.context("cannot sign: the signing secret must be whsec_ and then base64")?;
     headers.extend(signed.headers);
-    let answer_limit = if config.commit.is_some() { MAX_ANSWER } else { RESPONSE_START };
+    let answer_limit = if config.commit.is_some() { MAX_ANSWER } else { LONGEST_RESPONSE };
     let url = outgoing.url().unwrap_or(&config.url).clone();
     Ok(Post { url, allow_private: config.allow_private, headers, body, answer_limit })
+}
+
+/// The start and the end of what was `read`, without the `credentials`.
+fn both_ends(read: &Start, credentials: &Credentials) -> String {
+    let bytes = &read.bytes[..];
+    match bytes.len().checked_sub(2 * RESPONSE_END) {
+        None => credentials.redact(bytes),
+        // Where the reading stopped, a secret may be cut short and would not be known.
+        Some(_) if !read.is_whole => credentials.redact(&bytes[..RESPONSE_END]) + "\n(the rest was not read)",
+        Some(gap) => {
+            [&bytes[..RESPONSE_END], &bytes[RESPONSE_END + gap..]].map(|end| credentials.redact(end)).join("\n")
+        }
+    }
 }
 
 /// Only a 2xx is a success.
@@ -174,7 +186,8 @@ fn report(status: StatusCode, headers: &HeaderMap, response: &str, now: Time) ->
         _ if status.is_redirection() => Some(format!("HTTP {}: redirects are not followed", status.as_u16())),
         _ => Some(format!("HTTP {}", status.as_u16())),
     };
-    let response = Some(snippet(response)).filter(|snippet| !snippet.is_empty());
+    let response =
+        Some(if error.is_some() { excerpt(response) } else { snippet(response) }).filter(|it| !it.is_empty());
     Report {
         outcome: Outcome { status: Some(status.as_u16()), error, response, ..Outcome::default() },
         retry_after: headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?, now)),

@@ -105,7 +105,9 @@ impl Store {
         // DynamoDB deletes expired items days late.
         let condition = "attribute_not_exists(pk) OR expires <= :value";
         let (item, value) = (items::encode(record, self.now())?, number(self.now().0 / 1000));
-        if record.entered.is_empty() {
+        let placed = record.deliveries.keys().filter(|name| record.place_at(name).is_some());
+        let queues: Vec<_> = record.entered.iter().chain(placed).collect();
+        if queues.is_empty() {
             return self.put_if(item, condition, value).await;
         }
         let put = (Put::builder().table_name(&self.table).set_item(Some(item)))
@@ -113,7 +115,7 @@ impl Store {
             .expression_attribute_values(":value", value)
             .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
         let mut writes = vec![TransactWriteItem::builder().put(put.build()?).build()];
-        for destination in &record.entered {
+        for destination in queues {
             writes.push(self.write_entry(record, destination, Write::PutOrderEntry)?);
         }
         let transaction = self.client.transact_write_items().set_transact_items(Some(writes));

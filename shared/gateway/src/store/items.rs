@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue;
 use landfall_core::delivery::State;
-use landfall_core::event::Event;
+use landfall_core::event::{Absence, Event};
 use landfall_core::label::shorten;
 use landfall_core::record::{Body, Conflicts, Deliveries, FIRST_GRACE, Record, Signed, Withheld};
 use landfall_core::{EventKey, SHARDS, Time};
@@ -23,8 +23,9 @@ const FIRST_FORMAT: i64 = 1;
 const SECOND_FORMAT: i64 = 2;
 const THIRD_FORMAT: i64 = 3;
 const FOURTH_FORMAT: i64 = 4;
+const FIFTH_FORMAT: i64 = 5;
 /// This build refuses an item of any later one.
-const LATEST_FORMAT: i64 = FOURTH_FORMAT;
+const LATEST_FORMAT: i64 = FIFTH_FORMAT;
 /// Those that this build writes beside a `doc`. Any other is kept as it is.
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
@@ -119,6 +120,10 @@ pub(super) fn read_contents<T: Serialize + DeserializeOwned>(item: &Item) -> Res
     Ok((contents, unknown))
 }
 
+pub(super) fn expiry(at: Time) -> (String, AttributeValue) {
+    ("expires".into(), number(at.0 / 1000 + 1))
+}
+
 pub(super) fn has_expired(item: &Item, now: Time) -> bool {
     read_number(item, "expires").is_ok_and(|expires| expires <= now.0 / 1000)
 }
@@ -130,7 +135,9 @@ fn format(record: &Record) -> i64 {
     let is_dismissed = record.deliveries.values().any(|delivery| delivery.state == State::Dismissed);
     let is_scripted = record.deliveries.values().any(|one| one.undecided || one.state == State::Skipped);
     let is_strict = record.deliveries.values().any(|one| one.in_order || one.parked.is_some() || one.awaited);
-    if is_strict || !record.entered.is_empty() || !event.order.by_destination.is_empty() {
+    if event.keyed_by.is_some() || event.removed.is_some() {
+        FIFTH_FORMAT
+    } else if is_strict || !record.entered.is_empty() || !event.order.by_destination.is_empty() {
         FOURTH_FORMAT
     } else if is_scripted || event.redacted.is_some() {
         THIRD_FORMAT
@@ -165,6 +172,8 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
     match &record.body {
         Body::Inline(deflated) => set("body", AttributeValue::B(Blob::new(deflated.clone()))),
         Body::Object(key) => set("object", text(key)),
+        Body::Absent(Absence::Hidden) => bail!("a record that was read without its contents cannot be stored"),
+        Body::Absent(_) => None,
     };
 
     let (state, due, received) = (record.state(), record.due(), record.event.received_at);
@@ -172,7 +181,12 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
     if let Some(due) = due {
         set("due", number(due.0));
     }
-    if !record.event.is_probe() && !matches!(record.withheld, Some(Withheld::Alias { .. })) {
+    let is_listed = match record.withheld {
+        Some(Withheld::Alias { .. }) => false,
+        Some(Withheld::Conflict { .. }) => record.is_conflict(),
+        _ => !record.event.is_probe(),
+    };
+    if is_listed {
         set("received", number(received.0));
         set("type", text(shorten(&record.event.event_type, INDEXED_TYPE)));
     }
@@ -188,8 +202,9 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
 
 pub(super) fn decode(item: &Item) -> Result<Record> {
     let (contents, unknown) = read_contents::<Contents<'_>>(item)?;
-    let body = match item.get("body") {
-        Some(AttributeValue::B(deflated)) => Body::Inline(deflated.as_ref().into()),
+    let body = match (&contents.event.removed, item.get("body")) {
+        (Some(removal), _) => Body::Absent(removal.why),
+        (None, Some(AttributeValue::B(deflated))) => Body::Inline(deflated.as_ref().into()),
         _ => Body::Object(read_text(item, "object")?.into()),
     };
     Ok(Record {

@@ -23,6 +23,10 @@ pub enum DocumentKey<'a> {
     Heartbeat,
     /// How far the sweeper has come in deleting bodies.
     BodyWalk,
+    /// How far the sweeper has come in removing the bodies that are kept for less time than their ids.
+    BodyRetention,
+    /// The keys that all of a source's events are known to be indexed by.
+    Indexed(&'a str),
     /// Which signing secret each destination had.
     SigningSecrets,
     /// The tests that a source's provider has been asked for.
@@ -42,6 +46,8 @@ impl DocumentKey<'_> {
             Self::Watermark(destination, order_key) => order_partition(destination, order_key),
             Self::Heartbeat => "sweeper#pulse".into(),
             Self::BodyWalk => "sweeper#bodies".into(),
+            Self::BodyRetention => "sweeper#retention".into(),
+            Self::Indexed(source) => format!("indexed#{source}"),
             Self::SigningSecrets => "signing#secrets".into(),
             Self::RequestedTests(source) => format!("tests#{source}"),
             Self::Subscription(source) => format!("subscription#{source}"),
@@ -110,6 +116,30 @@ pub(super) const PARK_PARTITION: &str = "parked";
 
 pub(super) fn park_entry(destination: &str, since: Time, event: &EventKey) -> Item {
     key(PARK_PARTITION, &format!("{destination}#{:013}#{}", since.0, event.as_str()))
+}
+
+pub(super) fn lookup_partition(term: &str) -> String {
+    format!("lookup#{term}")
+}
+
+/// Sorts as the time does, and before every longer key that starts with it.
+pub(super) fn time_key(time: Time) -> String {
+    format!("{:015}", time.0.clamp(0, Time::END.0))
+}
+
+pub(super) fn lookup_entry(term: &str, record: &Record) -> Item {
+    key(&lookup_partition(term), &format!("{}#{}", time_key(record.event.received_at), record.key.as_str()))
+}
+
+/// People make few changes, and start few jobs, so one partition is enough for each of these.
+pub(super) const AUDIT_PARTITION: &str = "audit";
+pub(super) const JOB_PARTITION: &str = "jobs";
+pub(super) const OPEN_JOB_PARTITION: &str = "jobs#open";
+/// Only the sweeper writes here.
+pub(super) const RETAINED_PARTITION: &str = "retained";
+
+pub(super) fn job_page(job: &str, number: u32) -> Item {
+    key(&format!("job#{job}"), &format!("{number:08}"))
 }
 
 pub(super) fn rate_schedule(destination: &str) -> String {

@@ -3,30 +3,35 @@
 //! The SDK's futures are boxed. They are large, and would be copied on the stack into each caller's.
 
 mod arrivals;
+mod audit;
 mod claims;
 mod documents;
 pub(crate) mod holds;
 pub(crate) mod indexes;
 mod items;
+pub(crate) mod jobs;
 mod keys;
 mod limits;
+mod lookups;
 mod order_queue;
 mod owners;
 pub(crate) mod parked;
 mod records;
+mod retained;
 pub(crate) mod sightings;
 mod table;
 mod unknown;
 mod upkeep;
 
 pub(crate) use arrivals::Insert;
+pub use audit::{AUDIT_RETENTION, AuditEntry};
 pub use documents::Document;
 pub(crate) use items::CONFLICT_SHARDS;
 pub use keys::DocumentKey;
 pub(crate) use keys::{Claim, HOLD_SHARDS};
 pub(crate) use order_queue::Part;
 pub use owners::{OWNERS_PREFIX, TypedItem};
-pub(crate) use records::Replaced;
+pub(crate) use records::{MOST_IN_BATCH, Replaced};
 pub use records::{Unreadable, pass_over};
 pub use table::Store;
 pub(crate) use table::{MAX_ROUNDS, TransactionRefused};

@@ -1,7 +1,9 @@
 //! Reading and changing records.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail};
-use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, TransactWriteItem};
+use aws_sdk_dynamodb::types::{ConditionCheck, Delete, KeysAndAttributes, Put, TransactWriteItem};
 use futures_util::FutureExt;
 use landfall_core::EventKey;
 use landfall_core::record::Record;
@@ -13,6 +15,8 @@ use super::unknown::Item;
 use super::{MAX_ROUNDS, Store, keys};
 
 const MOST_IN_TRANSACTION: usize = 100;
+/// DynamoDB reads no more in one call.
+pub(crate) const MOST_IN_BATCH: usize = 100;
 
 /// In an error, says that one record is damaged or in a later format. The table works, and so do other records.
 #[derive(Debug, thiserror::Error)]
@@ -45,7 +49,40 @@ impl Store {
     /// The record at `event`, unless there is none or it has expired.
     pub async fn load(&self, event: &EventKey) -> Result<Option<Record>> {
         let item = self.get(event.as_str()).await?.filter(|item| !items::has_expired(item, self.now()));
-        item.as_ref().map(items::decode).transpose().with_context(|| Unreadable(event.clone()))
+        item.map(|item| self.decode(event, &item)).transpose()
+    }
+
+    /// What [`Store::load`] would give for each of up to [`MOST_IN_BATCH`] different `events`, in one call.
+    pub(crate) async fn load_many(&self, events: &[&EventKey]) -> Result<Vec<Result<Option<Record>>>> {
+        let keys = events.iter().map(|event| key(event.as_str(), items::ONLY)).collect();
+        let asked = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true).build()?;
+        let (mut asked, mut found) = (HashMap::from([(self.table.clone(), asked)]), HashMap::new());
+        for round in 0..MAX_ROUNDS {
+            let get = self.client.batch_get_item().set_request_items(Some(asked));
+            let output = get.send().boxed().await.context("cannot read the table")?;
+            for item in output.responses.into_iter().flatten().flat_map(|(_, items)| items) {
+                found.insert(items::read_text(&item, "pk")?.to_owned(), item);
+            }
+            asked = output.unprocessed_keys.unwrap_or_default();
+            if asked.is_empty() {
+                let now = self.now();
+                let read = |event: &&EventKey| {
+                    let item = found.remove(event.as_str()).filter(|item| !items::has_expired(item, now));
+                    item.map(|item| self.decode(event, &item)).transpose()
+                };
+                return Ok(events.iter().map(read).collect());
+            }
+            self.back_off(round).await;
+        }
+        bail!("cannot read the table: it is throttled")
+    }
+
+    fn decode(&self, event: &EventKey, item: &Item) -> Result<Record> {
+        let mut record = items::decode(item).with_context(|| Unreadable(event.clone()))?;
+        if self.conceals {
+            record.conceal();
+        }
+        Ok(record)
     }
 
     /// Like [`Store::load`], but one that cannot be read is [passed over](pass_over).
@@ -62,7 +99,7 @@ impl Store {
     /// Like [`Store::load`], but an expired record is deleted, so that nothing can revive it.
     pub(crate) async fn load_or_purge(&self, event: &EventKey) -> Result<Option<Record>> {
         let Some(item) = self.get(event.as_str()).await? else { return Ok(None) };
-        let record = items::decode(&item).with_context(|| Unreadable(event.clone()))?;
+        let record = self.decode(event, &item)?;
         let is_gone = items::has_expired(&item, self.now())
             && self.delete_if(key(event.as_str(), items::ONLY), &record.revision).await?;
         Ok((!is_gone).then_some(record))

@@ -36,6 +36,8 @@ pub struct Store {
     pub(crate) rng: Rng,
     /// If no other process does work on this table, when this one started.
     alone_since: Option<Time>,
+    /// Whether records are read without their contents.
+    pub(super) conceals: bool,
 }
 
 /// Whether a conditional write took effect.
@@ -54,12 +56,18 @@ pub(super) fn is_passing(reason: &CancellationReason) -> bool {
 impl Store {
     /// The table called `table`.
     pub fn new(client: Client, table: String, clock: Arc<dyn Clock>, rng: Rng) -> Self {
-        Self { client, table, clock, rng, alone_since: None }
+        Self { client, table, clock, rng, alone_since: None, conceals: false }
     }
 
     /// The same for a process that is the only one to work on the table, so that every older lease is dead.
     pub fn alone(self) -> Self {
         Self { alone_since: Some(self.now()), ..self }
+    }
+
+    /// The same table for a reader who may see no bodies. Each record is [concealed](landfall_core::record::Record::conceal).
+    pub fn concealing(&self) -> Self {
+        let (client, table, clock) = (self.client.clone(), self.table.clone(), self.clock.clone());
+        Self { client, table, clock, rng: Rng::seeded(self.rng.roll()), conceals: true, ..*self }
     }
 
     pub(crate) fn is_alone(&self) -> bool {
@@ -95,8 +103,48 @@ impl Store {
     }
 
     pub(super) async fn get(&self, partition: &str) -> Result<Option<Item>> {
-        let get = self.client.get_item().table_name(&self.table).set_key(Some(key(partition, items::ONLY)));
+        self.get_at(key(partition, items::ONLY)).await
+    }
+
+    pub(super) async fn get_at(&self, key: Item) -> Result<Option<Item>> {
+        let get = self.client.get_item().table_name(&self.table).set_key(Some(key));
         Ok(get.consistent_read(true).send().boxed().await.context("cannot read the table")?.item)
+    }
+
+    pub(super) async fn put(&self, item: Item) -> Result<()> {
+        let put = self.client.put_item().table_name(&self.table).set_item(Some(item));
+        put.send().boxed().await.map(drop).context("cannot write to the table")
+    }
+
+    pub(super) async fn delete(&self, key: Item) -> Result<()> {
+        let delete = self.client.delete_item().table_name(&self.table).set_key(Some(key));
+        delete.send().boxed().await.map(drop).context("cannot delete from the table")
+    }
+
+    /// Up to `most` unexpired items of `partition` whose sort keys are from `first` up to but not `end`, the last first.
+    pub(super) async fn latest_items(&self, partition: &str, first: &str, end: &str, most: usize) -> Result<Vec<Item>> {
+        let (mut found, mut after) = (Vec::new(), None);
+        while first < end && found.len() < most {
+            let output = (self.client.query().table_name(&self.table).consistent_read(true).scan_index_forward(false))
+                .key_condition_expression("pk = :pk AND sk BETWEEN :first AND :end")
+                .expression_attribute_values(":pk", text(partition))
+                .expression_attribute_values(":first", text(first))
+                .expression_attribute_values(":end", text(end))
+                .limit(most.min(1000) as i32 + 1)
+                .set_exclusive_start_key(after)
+                .send()
+                .boxed()
+                .await
+                .context("cannot query the table")?;
+            let counts = |item: &Item| item.get("sk") != Some(&text(end)) && !items::has_expired(item, self.now());
+            found.extend(output.items.into_iter().flatten().filter(counts));
+            after = output.last_evaluated_key;
+            if after.is_none() {
+                break;
+            }
+        }
+        found.truncate(most);
+        Ok(found)
     }
 
     /// Up to `most` items of `partition` that sort after `sort_key`.

@@ -139,12 +139,12 @@ impl Run<'_> {
         let record = migrator.store.load(key).await?;
         // One that says what it signs, or is redacted, is this release's.
         let is_old = |it: &Record| it.withheld.is_none() && it.signed.is_none() && it.event.redacted.is_none();
-        let Some(record) = record.filter(|it| !it.event.test && is_old(it)) else {
+        let Some(record) = record.filter(|it| !it.event.test && it.event.removed.is_none() && is_old(it)) else {
             return Ok(());
         };
         let _permit = match record.body {
             Body::Object(_) => Some(self.large_bodies.acquire().await?),
-            Body::Inline(_) => None,
+            _ => None,
         };
         let body = load_body(&*migrator.blobs, &record.body).await?;
         let received_at = record.event.received_at;

@@ -1,10 +1,11 @@
-//! What runs each minute: overdue work, held and parked deliveries, expired bodies, the migration and the heartbeat.
+//! What runs each minute: overdue work, stalled jobs, held and parked deliveries, expired bodies, the migration and the heartbeat.
 
 mod backlog;
 mod bodies;
 mod migration;
 mod overdue;
 mod parked;
+mod retention;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,8 @@ use landfall_core::metric::Metric;
 use landfall_core::step::{GRACE, MAX_DELAY};
 
 use crate::driver::Driver;
+use crate::jobs::Jobs;
+use crate::ops::Operations;
 use crate::ports::{BlobStore, Meter, Queue};
 use crate::store::Store;
 use crate::{Services, holds};
@@ -53,13 +56,17 @@ pub struct Sweeper {
     meter: Arc<dyn Meter>,
     driver: Driver,
     migrator: Migrator,
+    ops: Operations,
+    jobs: Jobs,
 }
 
 impl Sweeper {
     /// A sweeper over `services`.
     pub fn new(services: &Services) -> Self {
         let Services { config, store, blobs, queue, meter, .. } = services.clone();
-        Self { config, store, blobs, queue, meter, driver: Driver::new(services), migrator: Migrator::new(services) }
+        let (driver, migrator) = (Driver::new(services), Migrator::new(services));
+        let (ops, jobs) = (Operations::new(services), Jobs::new(services));
+        Self { config, store, blobs, queue, meter, driver, migrator, ops, jobs }
     }
 
     /// A [sweep](Sweeper::sweep), with the migration and the measurements that need a look at the whole table.
@@ -82,10 +89,11 @@ impl Sweeper {
         sweep
     }
 
-    /// Overdue work, then held and parked deliveries, then expired bodies.
+    /// Overdue work and stalled jobs, then held and parked deliveries, then expired bodies.
     pub async fn sweep(&self) -> Sweep {
         let deadline = self.store.now() + BUDGET;
         let mut sweep = self.queue_overdue().await;
+        sweep.errors.extend(self.wake_jobs().await.err());
         let holds = self.review_holds(&mut sweep, deadline).await;
         sweep.errors.extend(holds.err());
         match parked::review(&self.driver, deadline, &mut sweep.errors).await {
@@ -93,7 +101,13 @@ impl Sweeper {
             Err(error) => sweep.errors.push(error),
         }
         sweep.errors.extend(bodies::collect(&self.store, &*self.blobs, deadline).await.err());
+        sweep.errors.extend(Box::pin(retention::enforce(&self.ops, &self.store, deadline)).await.err());
         sweep
+    }
+
+    /// Sends a message for each job that nobody works on, and counts them.
+    pub async fn wake_jobs(&self) -> Result<usize> {
+        self.jobs.wake_stalled().await
     }
 
     /// Queues the work whose message should have come by now.

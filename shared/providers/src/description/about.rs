@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Verb;
+use crate::Locator;
 
 /// What only a provider's documents can say.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -32,6 +33,9 @@ pub(crate) struct About {
     /// What its order leaves open, or why it has none.
     #[serde(default)]
     pub(crate) order: String,
+    /// The `keys` that an owner is likely to want.
+    #[serde(default)]
+    pub(crate) keys: BTreeMap<String, Locator>,
     pub(crate) note: Option<String>,
 }
 

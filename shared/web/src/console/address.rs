@@ -6,7 +6,7 @@ use landfall_admin::Error;
 use landfall_core::EventKey;
 use landfall_core::record::Record;
 
-use super::app::Console;
+use crate::site::Console;
 
 /// The source and the hash of the id.
 pub type Address = Path<(String, String)>;

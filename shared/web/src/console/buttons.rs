@@ -1,6 +1,6 @@
 //! The buttons that replay or dismiss one delivery.
 
-use landfall_config::Config;
+use landfall_admin::Session;
 use landfall_core::delivery::{Delivery, State};
 use landfall_core::record::Record;
 use maud::{Markup, html};
@@ -17,9 +17,12 @@ pub enum Origin {
     Entities,
 }
 
-pub fn of_delivery(config: &Config, record: &Record, name: &str, delivery: &Delivery, origin: Origin) -> Markup {
+pub fn of_delivery(session: &Session, record: &Record, name: &str, delivery: &Delivery, origin: Origin) -> Markup {
+    if !session.may_change() || record.event.removed.is_some() {
+        return html! {};
+    }
     let (url, has_failed) = (event_url(&record.key), delivery.state == State::Failed);
-    let commits = config.destinations.get(name).is_some_and(|it| it.sink.commits_writes());
+    let commits = session.config.destinations.get(name).is_some_and(|it| it.sink.commits_writes());
     let again =
         format!("Send this event to {name} again?{}", if commits { " It commits its writes again." } else { "" });
     let button = match delivery.state {

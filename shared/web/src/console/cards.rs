@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use landfall_admin::destinations::DestinationSummary;
+use landfall_admin::load::Loads;
 use landfall_admin::views::{DestinationRow, DestinationState};
 use landfall_admin::{Session, destinations};
 use landfall_config::{Config, Destination};
@@ -11,8 +13,8 @@ use landfall_core::record::Record;
 use landfall_gateway::ops::Filter;
 use maud::{Markup, html};
 
-use super::app::Console;
 use crate::html::{action, badge, copyable, empty, number, text, when};
+use crate::site::Console;
 
 /// Past this, the number changes nothing about what to do.
 const MOST_COUNTED: usize = 500;
@@ -46,12 +48,16 @@ impl Backlog {
     pub fn is_large(&self) -> bool {
         !self.has_all_pending
     }
+
+    pub fn loads(&self) -> Loads {
+        Loads::of_records(&self.records, self.has_all_failed && self.has_all_pending)
+    }
 }
 
 /// The destinations, with those that need something first.
-pub async fn read_destinations(session: &Session) -> Result<Vec<DestinationRow>> {
-    let mut all = destinations::list(session).await?;
-    all.sort_by_key(|row| row.state == DestinationState::Active);
+pub async fn read_destinations(session: &Session, backlog: &Backlog) -> Result<Vec<DestinationSummary>> {
+    let mut all = destinations::summaries(session, &backlog.loads()).await?;
+    all.sort_by_key(|it| it.row.state == DestinationState::Active);
     Ok(all)
 }
 
@@ -59,20 +65,34 @@ pub fn state_label(row: &DestinationRow) -> String {
     row.state.name().replace('_', " ")
 }
 
-pub fn destination_card(config: &Config, row: &DestinationRow, backlog: &Backlog, has_actions: bool) -> Markup {
-    let (name, destination) = (&row.name, config.destinations.get(&row.name));
-    let in_state = |state| {
-        backlog.count(state, |record| record.deliveries.get(name).is_some_and(|it| it.state == state && !it.held))
+/// With the `page` that it is on, it has buttons, which lead back there.
+pub fn destination_card(
+    console: &Console,
+    DestinationSummary { row, load }: &DestinationSummary,
+    page: Option<&str>,
+) -> Markup {
+    let (name, config) = (&row.name, &console.session.config);
+    let (destination, own) = (config.destinations.get(name), format!("/destinations/{name}"));
+    let figure = |count| number(count) + if load.is_whole { "" } else { "+" };
+    let act = |verb, label, is_primary| {
+        action(&format!("{own}/{verb}{}", if page == Some(&own) { "?back=own" } else { "" }), label, is_primary)
     };
-    let ((_, pending), (failures, failed)) = (in_state(delivery::State::Pending), in_state(delivery::State::Failed));
     html! {
         div.card.destination {
             div.about {
-                div.top { h3 { (name) } (badge(&state_label(row))) }
+                div.top {
+                    @match page {
+                        Some(page) if page == own => {},
+                        Some(_) => h2 { a href=(own) { (name) } },
+                        None => h3 { a href=(own) { (name) } },
+                    }
+                    (badge(&state_label(row)))
+                }
+                @if let Some(description) = &row.description { p { (text(description)) } }
                 @match destination {
                     Some(found) => {
                         p.muted { (found.sink.kind()) " " code { (found.sink.target()) } }
-                        @if has_actions { (routes(config, found)) }
+                        @if page.is_some_and(|page| page != own) { (routes(config, found)) }
                     },
                     None if row.state == DestinationState::Disabled => p { "It has enabled = false. Enable it to release what is held." },
                     None => p { "It is no longer in landfall.toml. Put it back to release what is held." },
@@ -81,17 +101,20 @@ pub fn destination_card(config: &Config, row: &DestinationRow, backlog: &Backlog
                 @if let Some(since) = row.since {
                     p { "Since " (when(since.0)) " UTC" @if let Some(reason) = &row.stopped_for { ": " (text(reason)) } }
                 }
+                @if let Some(error) = load.last_error.as_ref().filter(|_| page != Some(&own)) {
+                    p { "Last error: " a href=(own) { (text(error)) } }
+                }
             }
             dl.figures {
-                div { dt { "Pending" } dd { a href={"/events?state=pending&destination=" (name)} { (pending) } } }
-                div { dt { "Held" } dd { (number(row.held)) } }
-                div { dt { "Failed" } dd { a.warn[failures > 0] href={"/events?state=failed&destination=" (name)} { (failed) } } }
+                div { dt { "Pending" } dd { a href={"/events?state=pending&destination=" (name)} { (figure(load.pending)) } } }
+                div { dt { "Retrying" } dd { a href={"/events?state=pending&destination=" (name)} { (figure(load.retrying)) } } }
+                div { dt { "Held" } dd { a href={"/events?state=pending&destination=" (name)} { (number(row.held)) } } }
+                div { dt { "Failed" } dd { a.warn[load.failed > 0] href={"/events?state=failed&destination=" (name)} { (figure(load.failed)) } } }
             }
-            @if has_actions && destination.is_some() {
+            @if page.is_some() && destination.is_some() && console.session.may_change() {
                 div.buttons {
-                    (action(&format!("/destinations/{name}/test"), "Test", false))
-                    @if row.state == DestinationState::Active { (action(&format!("/destinations/{name}/pause"), "Pause", false)) }
-                    @else { (action(&format!("/destinations/{name}/resume"), "Resume", true)) }
+                    (act("test", "Test", false))
+                    @if row.state == DestinationState::Active { (act("pause", "Pause", false)) } @else { (act("resume", "Resume", true)) }
                 }
             }
         }
@@ -127,7 +150,7 @@ pub fn first_steps(console: &Console) -> Markup {
     let steps = html! {
         p { @if is_stack { "Give a provider the source's URL:" } @else { "Send a signed sample from another terminal:" } }
         (copyable(&session.command(&format!("{} {source}", if is_stack { "register" } else { "send" }))))
-        @if console.gateway.is_some() { p { a.button.primary href="/send" { "Or send one from here" } } }
+        @if console.site.gateway.is_some() { p { a.button.primary href="/send" { "Or send one from here" } } }
     };
     empty("No events yet", steps)
 }

@@ -3,18 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use axum::extract::State;
 use axum::response::Response;
-use http::HeaderMap;
 use landfall_admin::conflicts::{self, Promotion, shared_id, summary};
 use landfall_core::record::{Record, Withheld};
 use landfall_core::{EventKey, Time};
 use maud::{Markup, html};
 
 use super::address::{Address, event_url};
-use super::app::{App, Console};
 use super::layout::Tab;
 use crate::html::{badge, counted, empty, text, when};
+use crate::site::Console;
 
 /// More than this are for `landfall events conflicts` to list.
 const MOST_SHOWN: usize = 100;
@@ -34,8 +32,8 @@ pub async fn attention(console: &Console) -> Result<Option<Markup>> {
     }))
 }
 
-pub async fn page(State(console): App, headers: HeaderMap) -> Response {
-    console.page(&headers, Tab::Events, "Conflicts", content(&console).await)
+pub async fn page(console: Console) -> Response {
+    console.page(Tab::Events, "Conflicts", content(&console).await)
 }
 
 async fn content(console: &Console) -> Result<Markup> {
@@ -60,7 +58,10 @@ async fn content(console: &Console) -> Result<Markup> {
     })
 }
 
-fn promotion(record: &Record) -> Markup {
+fn promotion(console: &Console, record: &Record) -> Markup {
+    if !console.session.may_change() || record.event.is_erased() {
+        return html! {};
+    }
     html! {
         form.push method="post" action={(event_url(&record.key)) "/promote"} data-confirm="Deliver as new? If it is only a retry, your destinations get the event twice." {
             button data-key="promote" { "Promote" }
@@ -78,7 +79,7 @@ pub async fn section(console: &Console, record: &Record) -> Markup {
     html! {
         h2 { "Conflicts" }
         div.card.delivery {
-            div.top { span { (summary) } @if conflicts.iter().any(Record::is_conflict) { (promotion(record)) } }
+            div.top { span { (summary) } @if conflicts.iter().any(Record::is_conflict) { (promotion(console, record)) } }
             ol.history { @for conflict in &conflicts {
                 li {
                     (badge(if conflict.is_conflict() { "conflict" } else { conflict.state().name() }))
@@ -91,7 +92,7 @@ pub async fn section(console: &Console, record: &Record) -> Markup {
 }
 
 /// Why a record is withheld, with the way to its other event and to deliver it after all.
-pub fn withheld(record: &Record, why: &Withheld) -> Markup {
+pub fn withheld(console: &Console, record: &Record, why: &Withheld) -> Markup {
     let other = match why {
         Withheld::Conflict { with: id } | Withheld::Known { id, .. } | Withheld::Alias { of: id } => Some(id),
         Withheld::Test => None,
@@ -100,12 +101,12 @@ pub fn withheld(record: &Record, why: &Withheld) -> Markup {
     html! {
         div.card.delivery { div.top {
             span { "It is not delivered, since " (text(&why.to_string())) ". " @if let Some(url) = url { a href=(url) { "See that event" } } }
-            @if matches!(why, Withheld::Conflict { .. } | Withheld::Known { .. }) { (promotion(record)) }
+            @if matches!(why, Withheld::Conflict { .. } | Withheld::Known { .. }) { (promotion(console, record)) }
         } }
     }
 }
 
-pub async fn promote(State(console): App, address: Address) -> Response {
+pub async fn promote(console: Console, address: Address) -> Response {
     let mut back = "/conflicts".to_owned();
     let result = async {
         let record = console.record(&address).await?;

@@ -1,18 +1,17 @@
 //! The destinations, their health and their backlog.
 
 use anyhow::{Result, bail};
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery};
 use axum::response::Response;
-use http::HeaderMap;
 use landfall_admin::destinations;
 use landfall_admin::views::attempt_summary;
 use landfall_config::Config;
 use landfall_core::delivery;
 use maud::{Markup, html};
 
-use super::app::{App, Console};
 use super::cards::{Backlog, destination_card, none_yet, read_destinations};
 use super::layout::Tab;
+use crate::site::Console;
 
 /// The sources and destinations that are on no route.
 fn unrouted(config: &Config) -> Markup {
@@ -25,23 +24,25 @@ fn unrouted(config: &Config) -> Markup {
     html! { @for (what, names) in lists { @if !names.is_empty() { p.muted { (what) (names.join(", ")) } } } }
 }
 
-pub async fn page(State(console): App, headers: HeaderMap) -> Response {
+pub async fn page(console: Console) -> Response {
     let session = &console.session;
-    let content = tokio::try_join!(read_destinations(session), Backlog::read(session)).map(|(all, backlog)| {
+    let content = async { read_destinations(session, &Backlog::read(session).await?).await }.await.map(|all| {
         html! {
             div.heading { h1 { "Destinations" } }
             div #destinations .list data-live {
                 @if all.is_empty() { (none_yet(&console.session)) }
-                @for row in &all { (destination_card(&session.config, row, &backlog, true)) }
+                @for row in &all { (destination_card(&console, row, Some("/destinations"))) }
                 (unrouted(&session.config))
             }
         }
     });
-    console.page(&headers, Tab::Destinations, "Destinations", content)
+    console.page(Tab::Destinations, "Destinations", content)
 }
 
-pub async fn act(State(console): App, Path((name, action)): Path<(String, String)>) -> Response {
-    console.conclude(perform(&console, &name, &action).await, "/destinations")
+pub async fn act(console: Console, Path((name, action)): Path<(String, String)>, RawQuery(back): RawQuery) -> Response {
+    let is_own = back.is_some() && console.session.config.destinations.contains_key(&name);
+    let back = if is_own { format!("/destinations/{name}") } else { "/destinations".into() };
+    console.conclude(perform(&console, &name, &action).await, &back)
 }
 
 async fn perform(console: &Console, name: &str, action: &str) -> Result<String> {

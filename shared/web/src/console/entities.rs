@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use axum::extract::{Query as InUrl, State};
+use axum::extract::Query as InUrl;
 use axum::response::Response;
-use http::HeaderMap;
 use landfall_admin::entities;
 use landfall_admin::views::{EntityRow, FrontRow};
 use landfall_core::delivery::Delivery;
@@ -15,24 +14,24 @@ use landfall_gateway::ops::WaitingEntity;
 use maud::{Markup, html};
 
 use super::address::event_url;
-use super::app::{App, Console};
 use super::buttons::{self, Origin};
 use super::cards::Backlog;
 use super::layout::Tab;
 use super::query::Query;
 use crate::html::{badge, counted, empty, number, text, when};
+use crate::site::Console;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MOST_SHOWN: usize = 100;
 /// How many of an entity's waiting events are named.
 const NAMED: usize = 3;
 
-pub async fn page(State(console): App, headers: HeaderMap, InUrl(query): InUrl<Query>) -> Response {
-    console.page(&headers, Tab::Entities, "Entities", content(&console, &query).await)
+pub async fn page(console: Console, InUrl(query): InUrl<Query>) -> Response {
+    console.page(Tab::Entities, "Entities", content(&console, &query).await)
 }
 
 async fn content(console: &Console, query: &Query) -> Result<Markup> {
-    let (session, filter) = (&console.session, query.filter()?);
+    let (session, filter) = (&console.session, query.selection()?);
     let (found, is_whole) =
         entities::waiting(session, filter.source.as_deref(), filter.destination.as_deref(), MOST_SHOWN, TIME_LIMIT)
             .await?;
@@ -61,7 +60,7 @@ async fn content(console: &Console, query: &Query) -> Result<Markup> {
 
 fn card(console: &Console, found @ WaitingEntity { destination, front, waiters }: &WaitingEntity) -> Markup {
     let EntityRow { entity, source, behind: FrontRow { event, status, error, next_at, .. }, .. } = EntityRow::of(found);
-    let all = Query { source: source.clone(), entity: waiters[0].order_key.entity.clone(), ..Query::default() };
+    let all = Query { source: source.clone(), entity: entity.clone(), ..Query::default() };
     html! {
         article.card.delivery.entity {
             div.top {
@@ -77,7 +76,7 @@ fn card(console: &Console, found @ WaitingEntity { destination, front, waiters }
                         @if let Some(at) = next_at { ", next at " (when(at.0)) }
                     }
                     @if let Some(delivery) = front.deliveries.get(destination) {
-                        div.buttons.push { (buttons::of_delivery(&console.session.config, front, destination, delivery, Origin::Entities)) }
+                        div.buttons.push { (buttons::of_delivery(&console.session, front, destination, delivery, Origin::Entities)) }
                     }
                 }
                 @for waiter in waiters.iter().take(NAMED) {

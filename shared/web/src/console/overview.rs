@@ -1,50 +1,39 @@
 //! The first page: what needs attention, then the sources and the destinations.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use axum::extract::{Query as InUrl, State};
+use axum::extract::Query as InUrl;
 use axum::response::Response;
-use http::HeaderMap;
 use landfall_admin::LocalFile;
+use landfall_admin::activity::Range;
 use landfall_admin::backfill::reconcile;
+use landfall_admin::destinations::DestinationSummary;
 use landfall_admin::ignored;
-use landfall_admin::views::{DestinationRow, DestinationState};
+use landfall_admin::views::DestinationState;
 use landfall_config::Source;
 use landfall_core::delivery;
 use landfall_core::record::Record;
 use landfall_gateway::ops::{Direction, Filter};
 use maud::{Markup, html};
-use serde::Deserialize;
 
-use super::app::{App, Console};
 use super::cards::{Backlog, destination_card, first_steps, none_yet, read_destinations, state_label};
 use super::chart::Series;
 use super::layout::Tab;
-use super::query::Query;
+use super::query::{Chosen, Query, range_switch};
 use crate::html::{badge, copyable, counted, number, text, when};
+use crate::site::Console;
 
-const RANGES: [(&str, u64); 3] = [("1h", 1), ("24h", 24), ("7d", 7 * 24)];
-
-#[derive(Deserialize)]
-pub struct Range {
-    range: Option<String>,
+pub async fn page(console: Console, InUrl(chosen): InUrl<Chosen>) -> Response {
+    console.page(Tab::Overview, "Overview", content(&console, chosen.or_usual(console.session.is_stack())).await)
 }
 
-pub async fn page(State(console): App, headers: HeaderMap, InUrl(Range { range }): InUrl<Range>) -> Response {
-    // Local work is minutes old, and a stack's is days.
-    let usual = RANGES[usize::from(console.session.is_stack())];
-    let range = RANGES.into_iter().find(|(name, _)| Some(*name) == range.as_deref()).unwrap_or(usual);
-    console.page(&headers, Tab::Overview, "Overview", content(&console, range).await)
-}
-
-async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Markup> {
-    let (session, span) = (&console.session, Duration::from_hours(hours));
+async fn content(console: &Console, range: Range) -> Result<Markup> {
+    let session = &console.session;
     let mut all = session.ops.list(Filter::default(), Direction::NewestFirst);
-    let (rows, backlog, newest) = tokio::try_join!(read_destinations(session), Backlog::read(session), all.next())?;
-    let mut activity = console.activity.lock().await;
-    let floor = activity.update(session, session.now() - span, &backlog.records).await?;
-    let series = |source: &Source| Series::new(activity.of(&source.name), session.now(), span);
+    let (backlog, newest) = tokio::try_join!(Backlog::read(session), all.next())?;
+    let rows = read_destinations(session, &backlog).await?;
+    let mut activity = console.site.recent.lock().await;
+    let floor = activity.update(session, session.now() - range.span(), &backlog.records).await?;
+    let series = |source: &Source| Series::new(activity.of(&source.name), session.now(), range);
     let mut sources: Vec<_> = session.config.sources.values().map(|source| (source, series(source))).collect();
     sources.sort_by_key(|(_, series)| delivery::State::ALL.map(|state| series.total(state) == 0));
     let mut attention = attention(console, &rows, &backlog)?;
@@ -68,24 +57,22 @@ async fn content(console: &Console, (range, hours): (&str, u64)) -> Result<Marku
                 div.heading {
                     h2 { "Sources" }
                     @if let Some(floor) = floor { span.muted { "The charts go back only to " (when(floor)) " UTC" } }
-                    nav.switch.push aria-label="Time range" { @for (name, _) in RANGES {
-                        a href={"/?range=" (name)} aria-current=[(name == range).then_some("true")] { (name) }
-                    } }
+                    (range_switch("/", range))
                 }
-                div.sources { @for ((source, series), schedule) in sources.iter().zip(&schedules) { (source_card(console, source, series, schedule.as_ref(), range, floor.is_none())) } }
+                div.sources { @for ((source, series), schedule) in sources.iter().zip(&schedules) { (source_card(console, source, series, schedule.as_ref(), range.name(), floor.is_none())) } }
             }
             section {
-                div.heading { h2 { "Destinations" } a.push href="/destinations" { "Pause, resume or test" } }
+                div.heading { h2 { "Destinations" } @if session.may_change() { a.push href="/destinations" { "Pause, resume or test" } } }
                 div.list {
                     @if rows.is_empty() { (none_yet(&console.session)) }
-                    @for row in &rows { (destination_card(&session.config, row, &backlog, false)) }
+                    @for row in &rows { (destination_card(console, row, None)) }
                 }
             }
         }
     })
 }
 
-fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> Result<Vec<Markup>> {
+fn attention(console: &Console, rows: &[DestinationSummary], backlog: &Backlog) -> Result<Vec<Markup>> {
     let item =
         |word: &str, what: String, url, label| html! { (badge(word)) span { (what) } a.push href=(url) { (label) } };
     let events = |(count, shown): (usize, String), one, many| {
@@ -102,7 +89,7 @@ fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> R
         }
     } else if home.is_edited_since(&console.session.project) {
         let file = home.config_path().display();
-        let advice = match console.gateway {
+        let advice = match console.site.gateway {
             Some(_) => "has an edit that is not in use. The gateway's log says why",
             None => "has changed since this started. Restart it to use the change",
         };
@@ -111,7 +98,7 @@ fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> R
     let failed = backlog.count(delivery::State::Failed, |record| record.state() == delivery::State::Failed);
     let failed = events(failed, "event has used up its retries", "events have used up their retries");
     items.extend(failed.map(|what| item("failed", what, "/events?state=failed", "See and replay")));
-    for row in rows.iter().filter(|row| row.state != DestinationState::Active) {
+    for row in rows.iter().map(|it| &it.row).filter(|row| row.state != DestinationState::Active) {
         let held = counted(row.held, "delivery is", "deliveries are");
         items.push(item(
             &state_label(row),
@@ -138,11 +125,10 @@ fn attention(console: &Console, rows: &[DestinationRow], backlog: &Backlog) -> R
             "See them",
         ));
     }
-    let refused = console.gateway.as_ref().map(|gateway| gateway.refusals.recent(console.session.now()));
+    let refused = console.site.gateway.as_ref().map(|gateway| gateway.refusals.recent(console.session.now()));
     let refused = refused.filter(|count| *count > 0).map(|count| counted(count, "request was", "requests were"));
     items.extend(
-        refused
-            .map(|what| item("refused", format!("{what} refused in the last 15 minutes"), "/send#refused", "See why")),
+        refused.map(|what| item("refused", format!("{what} refused in the last 15 minutes"), "/refused", "See why")),
     );
     Ok(items)
 }
@@ -189,6 +175,7 @@ fn source_card(
                     @for (state, total) in &totals { a class={"dot " (state)} href=(query(state.name()).url("/events")) { (number(*total)) " " (state) } }
                 }
             }
+            @if let Some(description) = &source.description { p.muted { (text(description)) } }
             (series.chart())
             @match console.session.urls(source) {
                 Ok(urls) => (copyable(&urls[0])),

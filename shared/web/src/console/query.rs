@@ -1,12 +1,17 @@
 //! The filters of the events page, which live in its URL.
 
+use std::str::FromStr;
+
 use anyhow::Result;
 use landfall_admin::Error;
-use landfall_admin::events::parse_time;
-use landfall_core::Time;
+use landfall_admin::activity::Range;
+use landfall_admin::selection::Selection;
+use landfall_admin::views::When;
 use landfall_core::delivery::State;
-use landfall_gateway::ops::Filter;
+use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
+
+use crate::html::{date, text};
 
 /// A search reads every body in its range, so it has one unless it is given another.
 const SEARCH_RANGE: &str = "24h";
@@ -20,21 +25,36 @@ pub struct Query {
     pub event_type: String,
     pub destination: String,
     pub state: String,
+    pub cause: String,
     pub since: String,
     pub until: String,
     pub q: String,
+    pub key: String,
     pub entity: String,
+    pub value: String,
+    pub webhook_id: String,
+    /// What was typed into the search box.
     pub id: String,
     /// Where a later page starts.
     pub from: String,
     /// Whether a replay takes finished deliveries too.
     pub force: String,
-    /// When a replay's count was shown.
+    /// When the count of a change to many events was shown.
     pub counted: String,
+    /// That count, if it was whole.
+    pub total: String,
 }
 
 fn given(value: &str) -> Option<&str> {
     Some(value.trim()).filter(|value| !value.is_empty())
+}
+
+/// The value of the field called `label`, if it is set.
+pub fn parse<T: FromStr<Err: ToString>>(label: &str, value: &str) -> Result<Option<T>, Error> {
+    given(value)
+        .map(str::parse)
+        .transpose()
+        .map_err(|error: T::Err| Error::Refused(format!("{label}: {}", error.to_string())))
 }
 
 impl Query {
@@ -43,6 +63,17 @@ impl Query {
             self.since = SEARCH_RANGE.into();
         }
         self
+    }
+
+    /// The same, looking for what `found` does in place of what was typed into the search box.
+    pub fn with_found(self, found: Selection) -> Self {
+        let [entity, value, webhook_id] = [found.entity, found.value, found.webhook_id].map(Option::unwrap_or_default);
+        Self { id: String::new(), key: found.key.concat(), entity, value, webhook_id, ..self }
+    }
+
+    /// The value that it looks up, if it does.
+    pub fn looked_up(&self) -> Option<&str> {
+        [&self.key, &self.entity, &self.value, &self.webhook_id].into_iter().find_map(|value| given(value))
     }
 
     /// The names and values that are set.
@@ -57,21 +88,67 @@ impl Query {
         if query.is_empty() { path.into() } else { format!("{path}?{query}") }
     }
 
-    pub fn filter(&self) -> Result<Filter> {
-        let invalid = |label: &str, problem: String| Error::Refused(format!("{label}: {problem}"));
-        let instant =
-            |label, value| given(value).map(parse_time).transpose().map_err(|error| invalid(label, error.to_string()));
-        let state = |name| State::ALL.into_iter().find(|state| state.name() == name).ok_or("there is no such state");
-        let (until, from): (Option<Time>, _) = (instant("Until", &self.until)?, instant("The page", &self.from)?);
-        Ok(Filter {
-            source: given(&self.source).map(Into::into),
-            event_type: given(&self.event_type).map(str::parse).transpose().map_err(|error| invalid("Type", error))?,
-            destination: given(&self.destination).map(Into::into),
-            state: given(&self.state).map(state).transpose().map_err(|error| invalid("State", error.into()))?,
-            since: instant("Since", &self.since)?,
-            until: until.into_iter().chain(from).min(),
-            entity: given(&self.entity).map(Into::into),
-            text: given(&self.q).map(Into::into),
+    pub fn selection(&self) -> Result<Selection> {
+        let owned = |value| given(value).map(String::from);
+        let state = |name| State::ALL.into_iter().find(|state| state.name() == name);
+        let unknown = || Error::Refused("State: there is no such state".into());
+        Ok(Selection {
+            source: owned(&self.source),
+            event_type: parse("Type", &self.event_type)?,
+            destination: owned(&self.destination),
+            state: given(&self.state).map(|name| state(name).ok_or_else(unknown)).transpose()?,
+            cause: owned(&self.cause),
+            since: parse("Since", &self.since)?,
+            until: parse("Until", &self.until)?,
+            key: owned(&self.key).into_iter().collect(),
+            entity: owned(&self.entity),
+            value: owned(&self.value),
+            webhook_id: owned(&self.webhook_id),
+            search: owned(&self.q),
         })
     }
+
+    /// Each of its filters, in words.
+    pub fn chips(&self) -> Vec<Markup> {
+        let labels = [
+            ("source", &self.source),
+            ("type", &self.event_type),
+            ("destination", &self.destination),
+            ("state", &self.state),
+            ("cause", &self.cause),
+            ("key", &self.key),
+            ("entity", &self.entity),
+            ("key or entity", &self.value),
+            ("webhook-id", &self.webhook_id),
+            ("body contains", &self.q),
+        ];
+        let chip = |label: &str, value: Markup| html! { span.chip { (label) " " b { (value) } } };
+        let texts = labels.into_iter().filter_map(|(label, value)| Some(chip(label, html! { (text(given(value)?)) })));
+        let time =
+            |(label, value): (_, &String)| Some(chip(label, html! { (date(value.parse::<When>().ok()?.0)) " UTC" }));
+        texts
+            .chain([("received since", &self.since), ("received until", &self.until)].into_iter().filter_map(time))
+            .collect()
+    }
+}
+
+/// The range that a page's charts or counts are for.
+#[derive(Deserialize)]
+pub struct Chosen {
+    range: Option<String>,
+}
+
+impl Chosen {
+    /// Local work is minutes old, and a stack's is days.
+    pub fn or_usual(&self, is_stack: bool) -> Range {
+        let named = Range::ALL.into_iter().find(|range| Some(range.name()) == self.range.as_deref());
+        named.unwrap_or(if is_stack { Range::Day } else { Range::Hour })
+    }
+}
+
+/// The links to the page at `path` for each range.
+pub fn range_switch(path: &str, chosen: Range) -> Markup {
+    html! { nav.switch.push aria-label="Time range" { @for range in Range::ALL {
+        a href={(path) "?range=" (range.name())} aria-current=[(range == chosen).then_some("true")] { (range.name()) }
+    } } }
 }

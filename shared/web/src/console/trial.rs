@@ -1,9 +1,8 @@
 //! What a destination would make of a stored event today: the input, the verdict and the output.
 
 use anyhow::Result;
-use axum::extract::{Query, State};
+use axum::extract::Query;
 use axum::response::Response;
-use http::HeaderMap;
 use landfall_admin::trial::{Output, TrialRow, Trier, Verdict};
 use landfall_config::Config;
 use landfall_core::record::Record;
@@ -11,10 +10,10 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::address::{Address, event_url};
-use super::app::{App, Console};
 use super::body;
 use super::layout::Tab;
 use crate::html::text;
+use crate::site::Console;
 
 #[derive(Deserialize)]
 pub struct Chosen {
@@ -35,8 +34,8 @@ pub fn chooser(config: &Config, record: &Record, chosen: Option<&str>) -> Markup
     }
 }
 
-pub async fn page(State(console): App, headers: HeaderMap, address: Address, Query(chosen): Query<Chosen>) -> Response {
-    console.page(&headers, Tab::Events, "Try", content(&console, &address, &chosen.destination).await)
+pub async fn page(console: Console, address: Address, Query(chosen): Query<Chosen>) -> Response {
+    console.page(Tab::Events, "Try", content(&console, &address, &chosen.destination).await)
 }
 
 async fn content(console: &Console, address: &Address, name: &str) -> Result<Markup> {

@@ -13,6 +13,11 @@ output "api_urls" {
   value       = { for id, route in local.routes : route.source => local.api_urls[id] }
 }
 
+output "console_url" {
+  description = "The team console, if the stack has one. Its redirect URI is this and /auth/callback."
+  value       = local.console_url
+}
+
 output "alarm_topic_arn" {
   description = "Subscribe your pager to this topic."
   value       = aws_sns_topic.alarms.arn

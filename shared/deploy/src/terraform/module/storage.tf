@@ -196,6 +196,7 @@ locals {
       BucketName                         = local.bucket
       "${local.plan.dead_letters.id}Url" = aws_sqs_queue.dead_letters.url
     },
+    { for api in aws_apigatewayv2_api.console : "ConsoleUrl" => api.api_endpoint },
     { for id, queue in aws_sqs_queue.lane : "${id}Url" => queue.url },
     { for id, secret in aws_secretsmanager_secret.this : "${id}Arn" => secret.arn },
   )

@@ -3,6 +3,8 @@
 
 async function fetchOk(url) {
   const response = await fetch(url, { headers: { "landfall-refresh": "1" } });
+  // A team's login has ended, and the issuer may renew it unasked.
+  if (response.status === 401 && document.querySelector(".who")) location.reload();
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return response.text();
 }
@@ -15,7 +17,8 @@ let isPressing = false;
 
 function replace(part, fresh) {
   const selection = getSelection();
-  const isInUse = isPressing || (!selection.isCollapsed && selection.containsNode(part, true));
+  const isRead = part.querySelector("details[open]") || part.contains(document.activeElement.closest("pre, summary"));
+  const isInUse = isPressing || isRead || (!selection.isCollapsed && selection.containsNode(part, true));
   if (!fresh || isInUse || lastSent.get(part.id) === fresh.innerHTML) return;
   lastSent.set(part.id, fresh.innerHTML);
   const identity = (node) => node.dataset.key ?? node.dataset.copy ?? node.getAttribute("href");
@@ -81,7 +84,7 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
-  const rows = [...document.querySelectorAll("a.row")];
+  const rows = [...document.querySelectorAll("a.row, a.step")];
   const step = { j: 1, k: -1 }[event.key];
   const next = event.key === "/" ? document.getElementById("lookup") : rows[rows.indexOf(document.activeElement) + step];
   if (next) {

@@ -20,14 +20,14 @@ const LAG: Duration = Duration::from_secs(10);
 const MOST_REREAD: usize = 100;
 
 #[derive(Default)]
-pub struct Activity {
+pub struct Recent {
     /// When each event was received, and its state.
     events: BTreeMap<EventKey, (Time, State)>,
     /// Every event of this time is among them.
     covered: Option<RangeInclusive<Time>>,
 }
 
-impl Activity {
+impl Recent {
     /// Reads what is new, and some more of the past back to `since`. Gives the time before which events are left
     /// out, if any are.
     pub async fn update(&mut self, session: &Session, since: Time, unfinished: &[Record]) -> Result<Option<Time>> {

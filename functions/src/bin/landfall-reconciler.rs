@@ -3,16 +3,11 @@
 // The SDK's futures nest deeper than the default allows.
 #![recursion_limit = "256"]
 
-mod home;
-
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::Context;
 use aws_config::SdkConfig;
 use lambda_http::lambda_runtime::{self, Error, LambdaEvent, service_fn};
 use landfall_admin::backfill::reconcile;
-use landfall_admin::{Notice, Session};
 use landfall_aws::TimeoutProfile;
 use landfall_core::metric::Metric;
 use landfall_gateway::Services;
@@ -20,8 +15,6 @@ use landfall_gateway::log::request_span;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tracing::Instrument;
-
-use home::OwnStack;
 
 /// What a run leaves of the function's time, to note where it has come to.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -44,17 +37,9 @@ async fn main() -> Result<(), Error> {
 
 async fn run(services: &Services, sdk: &SdkConfig, source: &str, deadline: SystemTime) -> anyhow::Result<Value> {
     // Each time, since a deploy can change a URL and leave this function as it is.
-    let home = OwnStack::read(sdk).await.context("cannot read the stack's manifest")?;
-    let session = Session::new(services, landfall_functions::project()?, Box::new(home), Arc::new(log));
+    let session = landfall_functions::own_stack::session(services, sdk).await?;
     let limit = deadline.duration_since(SystemTime::now()).unwrap_or_default().saturating_sub(MARGIN);
     let done = reconcile::run(&session, session.source(source)?, limit).await;
     services.meter.record(Some(source), &[(Metric::Recovered, done.recovered as f64)]);
     done.error.map_or(Ok(json!({"recovered": done.recovered})), Err)
-}
-
-fn log(notice: Notice) {
-    match notice {
-        Notice::Progress(text) | Notice::Note(text) => tracing::info!("{text}"),
-        Notice::Warning(text) => tracing::warn!("{text}"),
-    }
 }

@@ -1,34 +1,44 @@
 //! The stack, as a function in it knows it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
-use landfall_admin::{DeployedStack, Home};
+use landfall_admin::{DeployedStack, Home, Notice, Session};
 use landfall_aws::manifest::Manifest;
 use landfall_aws::variable;
 use landfall_config::{Project, Source};
 use landfall_core::Time;
-use landfall_gateway::ports::Wakeup;
+use landfall_gateway::Services;
+use landfall_gateway::ports::{Queue, Wakeup};
 
-pub struct OwnStack {
+use crate::start::{project, required};
+
+struct OwnStack {
+    sdk: SdkConfig,
+    queue: Arc<dyn Queue>,
     name: String,
     id: String,
     environment: String,
     manifest: Manifest,
 }
 
-impl OwnStack {
-    pub async fn read(sdk: &SdkConfig) -> Result<Self> {
-        let name = landfall_functions::required("LANDFALL_STACK")?;
-        let manifest = Manifest::read(sdk, &name).await?.context("it has none yet")?;
-        Ok(Self {
-            id: manifest.stack_id()?.into(),
-            environment: variable("LANDFALL_ENV").unwrap_or_default(),
-            name,
-            manifest,
-        })
+/// A session on the function's own stack. It reads the manifest, which a deploy can change without this function.
+pub async fn session(services: &Services, sdk: &SdkConfig) -> Result<Session> {
+    let name = required("LANDFALL_STACK")?;
+    let manifest = Manifest::read(sdk, &name).await.and_then(|found| found.context("it has none yet"));
+    let manifest = manifest.context("cannot read the stack's manifest")?;
+    let (id, environment) = (manifest.stack_id()?.into(), variable("LANDFALL_ENV").unwrap_or_default());
+    let home = OwnStack { sdk: sdk.clone(), queue: services.queue.clone(), name, id, environment, manifest };
+    Ok(Session::new(services, project()?, Box::new(home), Arc::new(log)))
+}
+
+fn log(notice: Notice) {
+    match notice {
+        Notice::Progress(text) | Notice::Note(text) => tracing::info!("{text}"),
+        Notice::Warning(text) => tracing::warn!("{text}"),
     }
 }
 
@@ -91,7 +101,15 @@ impl Home for OwnStack {
         Ok(vec![self.manifest.url(&source.name)?, self.manifest.api_url(&source.name)?])
     }
 
-    async fn dispatch(&self, _: &Wakeup) -> Result<()> {
-        bail!("only the processor delivers")
+    async fn dispatch(&self, wakeup: &Wakeup) -> Result<()> {
+        self.queue.send(wakeup).await
+    }
+
+    async fn identity(&self) -> Result<String> {
+        bail!("a function changes things only for somebody who has logged in")
+    }
+
+    async fn refusals(&self, since: Time) -> Result<Vec<(&'static str, u64)>> {
+        landfall_aws::refusals::count(&self.sdk, &self.name, since).await
     }
 }
