@@ -734,7 +734,13 @@ Resources:
                   - dynamodb:Query
                 Resource: {Fn::GetAtt: ["Table", "Arn"]}
               - Effect: Allow
-                Action: ["s3:GetObject"]
+                Action: ["dynamodb:Query"]
+                Resource:
+                  - {Fn::Sub: "${Table.Arn}/index/by-due"}
+                  - {Fn::Sub: "${Table.Arn}/index/by-open"}
+                  - {Fn::Sub: "${Table.Arn}/index/by-received"}
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:DeleteObject"]
                 Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*"}
               - Effect: Allow
                 Action: ["s3:ListBucket"]
@@ -896,7 +902,7 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["event#cleanedweb#*"]
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
                 Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*/*/cleanedweb/*"}
               - Effect: Allow
                 Action: ["sqs:SendMessage"]
@@ -1012,7 +1018,7 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["event#cleff#*"]
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
                 Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*/*/cleff/*"}
               - Effect: Allow
                 Action: ["sqs:SendMessage"]
@@ -1128,7 +1134,7 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["event#cleversearch#*"]
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
                 Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*/*/cleversearch/*"}
               - Effect: Allow
                 Action: ["sqs:SendMessage"]
@@ -1244,7 +1250,7 @@ Resources:
                   ForAllValues:StringLike:
                     dynamodb:LeadingKeys: ["event#properly#*", "twin#properly#*"]
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:PutObject"]
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
                 Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*/*/properly/*"}
               - Effect: Allow
                 Action: ["sqs:SendMessage"]
@@ -1321,6 +1327,7 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem

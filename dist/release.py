@@ -17,7 +17,7 @@ from packing import write_archive, write_wheel
 
 ROOT = Path(__file__).resolve().parents[1]
 OUT = ROOT / "dist/out"
-FUNCTIONS = ["landfall-ingest", "landfall-processor", "landfall-reconciler", "landfall-sweeper"]
+FUNCTIONS = ["landfall-console", "landfall-ingest", "landfall-processor", "landfall-reconciler", "landfall-sweeper"]
 # By Lambda's name, Cargo Lambda's option.
 ARCHITECTURES = {"x86_64": "--x86-64", "arm64": "--arm64"}
 # The oldest systems that the command runs on.

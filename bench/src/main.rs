@@ -38,8 +38,10 @@ enum Part {
     Cost,
     /// From receipt to delivery in `landfall dev`
     Dev,
-    /// `landfall dev` under load up to 100,000 events, and the commands that read them all
+    /// `landfall dev` under load up to 100,000 events
     Load,
+    /// A look-up by key among 100,000 events, and the commands that go through them all, against those in --first
+    Stored,
     /// One entity's 200 held events, and its 2,000
     Order,
     /// What 1,000 entities that are blocked under `in_order` cost the others
@@ -63,6 +65,7 @@ fn main() -> Result<ExitCode> {
             Part::Cost => parts::cost::measure,
             Part::Dev => parts::dev::measure,
             Part::Load => parts::load::measure,
+            Part::Stored => parts::stored::measure,
             Part::Order => parts::order::order_queue,
             Part::Blocked => parts::blocked::measure,
             Part::Kills => parts::order::kills,

@@ -48,9 +48,33 @@ pub fn note_if_idle(session: &Session) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Prints a line of JSON, with its keys in order.
+/// Prints a line of JSON.
 pub fn json_line(value: &impl Serialize) -> io::Result<()> {
-    line(&escape_json(&serde_json::to_value(value)?.to_string()))
+    line(&escape_json(&serde_json::to_string(value)?))
+}
+
+/// Lines of JSON that are printed together, since a call to the system for each would take most of a long listing.
+#[derive(Default)]
+pub struct JsonLines(String);
+
+impl JsonLines {
+    const FULL: usize = 32 * 1024;
+
+    pub fn add(&mut self, value: &impl Serialize) -> io::Result<()> {
+        self.0.extend([&escape_json(&serde_json::to_string(value)?), "\n"]);
+        if self.0.len() >= Self::FULL { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        std::mem::take(&mut self.0).strip_suffix('\n').map_or(Ok(()), line)
+    }
+}
+
+/// What has been gathered before an error is still printed.
+impl Drop for JsonLines {
+    fn drop(&mut self) {
+        _ = self.flush();
+    }
 }
 
 /// Prints a body byte for byte, but to a terminal only as text that cannot drive it.
@@ -85,10 +109,6 @@ impl<const N: usize> Table<N> {
 
     pub fn new(json: bool, headings: [&'static str; N]) -> Self {
         Self { json, headings: Some(headings), widths: [0; N], page: Vec::new() }
-    }
-
-    pub fn is_json(&self) -> bool {
-        self.json
     }
 
     pub fn row(&mut self, value: &impl Serialize, cells: [&str; N]) -> io::Result<()> {

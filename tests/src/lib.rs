@@ -10,6 +10,7 @@ pub mod books;
 pub mod destinations;
 pub mod faults;
 pub mod ledger;
+mod owner;
 pub mod process;
 pub mod sender;
 mod services;

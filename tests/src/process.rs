@@ -11,7 +11,9 @@ use landfall_core::Time;
 use landfall_core::record::Record;
 use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::ingest::Ingest;
+use landfall_gateway::jobs::Jobs;
 use landfall_gateway::ops::{Operations, Replay};
+use landfall_gateway::processor::Processor;
 use landfall_gateway::public_keys::PublicKeys;
 use landfall_gateway::secrets::{CACHE_LIFE, Secrets};
 use landfall_gateway::sinks::FunctionSink;
@@ -26,11 +28,12 @@ use crate::services::Network;
 use crate::skipper::{self, Skipper};
 use crate::world::World;
 
-/// Every part but the dispatcher. It dereferences to what they are built from.
+/// Every part but the processor. It dereferences to what they are built from.
 pub struct Process {
     pub ingest: Ingest,
     pub sweeper: Sweeper,
     pub ops: Operations,
+    pub jobs: Jobs,
     services: Services,
 }
 
@@ -64,8 +67,8 @@ impl World {
         self.process(config, true)
     }
 
-    /// A new process's dispatcher, with the shipped handlers and the [`Ledger`].
-    pub fn dispatcher(self: &Arc<Self>, config: &str, attempts: u32) -> Arc<Dispatcher> {
+    /// A new process's processor, with the shipped handlers and the [`Ledger`].
+    pub fn dispatcher(self: &Arc<Self>, config: &str, attempts: u32) -> Arc<Processor> {
         let (services, destinations) = (self.services(config, false), Arc::new(Destinations(self.clone())));
         let mut handlers = landfall_handlers::all();
         handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
@@ -77,7 +80,7 @@ impl World {
             ))),
             _ => Some(destinations.clone()),
         });
-        Arc::new(Dispatcher::new(&services, sinks, attempts))
+        Arc::new(Processor::new(&services, Dispatcher::new(&services, sinks, attempts)))
     }
 
     fn process(self: &Arc<Self>, config: &str, is_reliable: bool) -> Arc<Process> {
@@ -86,6 +89,7 @@ impl World {
             ingest: Ingest::new(&services),
             sweeper: Sweeper::new(&services),
             ops: Operations::new(&services),
+            jobs: Jobs::new(&services),
             services,
         })
     }

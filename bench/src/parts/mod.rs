@@ -9,3 +9,4 @@ pub mod ingest;
 pub mod load;
 pub mod order;
 pub mod scripts;
+pub mod stored;

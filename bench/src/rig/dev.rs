@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -37,20 +37,27 @@ pub struct Dev {
 
 impl Project {
     pub fn new(programs: &Programs) -> Result<Self> {
-        Self::with(programs, Destination::config)
+        Self::with(&programs.binaries, Destination::config)
+    }
+
+    /// One with only the plain source and its further `settings`, for the `landfall` in `binaries`.
+    pub fn of(binaries: &Path, settings: &str) -> Result<Self> {
+        Self::with(binaries, |destination| {
+            format!("sources.{PLAIN}.provider = {PLAIN:?}\n{settings}\n{}", destination.table())
+        })
     }
 
     /// One with only the ordered source, whose destination has further `settings`.
     pub fn ordered(programs: &Programs, settings: &str) -> Result<Self> {
         let source = format!("sources.{ORDERED}.provider = {ORDERED:?}\n");
-        Self::with(programs, |destination| format!("{source}{}{settings}", destination.table()))
+        Self::with(&programs.binaries, |destination| format!("{source}{}{settings}", destination.table()))
     }
 
-    fn with(programs: &Programs, config: impl Fn(&Destination) -> String) -> Result<Self> {
+    fn with(binaries: &Path, config: impl Fn(&Destination) -> String) -> Result<Self> {
         // Beside the binaries, since the usual temporary folder may be in memory.
-        let (folder, destination) = (TempDir::new_in(&programs.binaries)?, Destination::start(Duration::ZERO)?);
+        let (folder, destination) = (TempDir::new_in(binaries)?, Destination::start(Duration::ZERO)?);
         fs::write(folder.path().join("landfall.toml"), config(&destination))?;
-        Ok(Self { folder, destination, program: programs.binaries.join("landfall") })
+        Ok(Self { folder, destination, program: binaries.join("landfall") })
     }
 
     pub fn landfall(&self, arguments: &str) -> Command {

@@ -10,6 +10,9 @@ pub struct Programs {
     /// The folder of an earlier build's binaries, to compare ingest with
     #[arg(long)]
     pub before: Option<PathBuf>,
+    /// The folder of the first release's `landfall`, to compare the commands with
+    #[arg(long)]
+    pub first: Option<PathBuf>,
     /// The plain Rust peer
     #[arg(long)]
     pub rust_peer: PathBuf,

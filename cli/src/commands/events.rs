@@ -18,7 +18,7 @@ use super::selection::{Selection, filter};
 use super::{dismiss, erase, event, restore};
 use crate::home;
 use crate::options::Options;
-use crate::output::{Table, json_line, note, note_if_idle, report};
+use crate::output::{JsonLines, Table, json_line, note, note_if_idle, report};
 use crate::progress::Progress;
 
 /// A person reads a screenful. A program gets every row, so that it misses none in silence.
@@ -107,8 +107,9 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
         Command::Import(args) => restore::run(&session, args, options.json).await,
         Command::Find { text, limit } => match search::find(&session, &text, None, Duration::MAX).await? {
             Found::Selection(selection) => list(&session, &selection, limit, options.json).await,
+            Found::Events(found) if options.json => Ok(found.iter().try_for_each(|it| json_line(&EventRow::of(it)))?),
             Found::Events(found) => {
-                let mut table = table(options.json);
+                let mut table = table();
                 found.iter().try_for_each(|record| add_row(&mut table, record))?;
                 Ok(table.flush()?)
             }
@@ -133,14 +134,11 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
     }
 }
 
-fn table(json: bool) -> Table<6> {
-    Table::new(json, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"])
+fn table() -> Table<6> {
+    Table::new(false, ["RECEIVED", "SOURCE", "TYPE", "ID", "STATE", "DELIVERIES"])
 }
 
 fn add_row(table: &mut Table<6>, record: &Record) -> std::io::Result<()> {
-    if table.is_json() {
-        return json_line(&EventRow::of(record));
-    }
     let deliveries = record.deliveries.iter().map(|(name, delivery)| {
         let is_stale = delivery.attempts.last().is_some_and(|attempt| attempt.stale);
         format!("{name}: {}{}", status_label(delivery), if is_stale { " (stale)" } else { "" })
@@ -153,13 +151,17 @@ fn add_row(table: &mut Table<6>, record: &Record) -> std::io::Result<()> {
 async fn list(session: &Session, selection: &selection::Selection, asked: Option<usize>, json: bool) -> Result<()> {
     let limit = asked.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
     let mut listing = session.ops.list(filter(session, selection).await?, Direction::NewestFirst);
-    let (mut table, mut rows) = (table(json), 0);
+    let (mut table, mut lines, mut rows) = (table(), JsonLines::default(), 0);
     while rows < limit
         && let Some(record) = listing.next().await?
     {
-        add_row(&mut table, &record)?;
+        if json { lines.add(&EventRow::of(&record)) } else { add_row(&mut table, &record) }?;
+        if !listing.is_ready() {
+            lines.flush()?;
+        }
         rows += 1;
     }
+    lines.flush()?;
     table.flush()?;
     if rows == 0 && !json {
         note("No events match.");
@@ -172,13 +174,13 @@ async fn list(session: &Session, selection: &selection::Selection, asked: Option
 async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
     let filter = filter(session, &selection.with(session, destination.as_deref())).await?;
     let mut listing = session.ops.list(filter, Direction::OldestFirst);
-    let progress = Progress::start("Exporting", None);
+    let (progress, mut lines) = (Progress::start("Exporting", None), JsonLines::default());
     for _ in 0..selection.limit.unwrap_or(usize::MAX) {
         let Some(record) = listing.next().await? else { break };
-        json_line(&events::details(session, &record).await?)?;
+        lines.add(&events::details(session, &record).await?)?;
         progress.advance(1);
     }
-    Ok(())
+    Ok(lines.flush()?)
 }
 
 async fn list_conflicts(session: &Session, source: Option<&str>, limit: usize, json: bool) -> Result<()> {

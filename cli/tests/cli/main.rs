@@ -5,10 +5,12 @@
 mod access;
 mod added_back;
 mod advice;
+mod api;
 mod aws;
 mod build;
 mod conflicts;
 mod dev;
+mod erase;
 #[cfg(unix)]
 mod folders;
 mod import;
@@ -24,7 +26,9 @@ mod providers;
 mod receiver;
 mod recovery;
 mod releases;
+mod restore;
 mod routing;
 mod scripts;
 mod setup;
+mod team;
 mod template;

@@ -107,6 +107,27 @@ impl Project {
         self.ok(&format!("{arguments} --json")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The `id` of each row that a command prints, in the order of the alphabet.
+    pub fn ids(&self, arguments: &str) -> Vec<String> {
+        let mut ids: Vec<_> = self.json(arguments).iter().map(|row| row["id"].as_str().unwrap().to_owned()).collect();
+        ids.sort();
+        ids
+    }
+
+    /// Has `dev` receive `body` from the source `cleff`, and gives the answer's status.
+    pub fn receive(&self, body: &Value) -> String {
+        self.write("body", body.to_string());
+        let status = self.json("send cleff --body body")[0]["status"].as_str().unwrap().to_owned();
+        fs::remove_file(self.path("body")).unwrap();
+        status
+    }
+
+    /// Gives the source `cleff` further `settings`.
+    pub fn set_for_source(&self, settings: &str) {
+        let line = "provider = 'cleff'";
+        self.write("landfall.toml", self.read("landfall.toml").replace(line, &format!("{line}\n{settings}")));
+    }
+
     pub fn wait_for_events(&self, count: usize, state: &str) {
         wait_for(state, || (self.json(&format!("events list --state {state}")).len() == count).then_some(()));
     }

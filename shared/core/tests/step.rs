@@ -18,41 +18,42 @@ const SCHEDULE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(360
 /// The phase that each input leaves an ordered delivery in. A `.` is the wrong phase, `early` is not due, and `fenced`
 /// is not the lease's holder. Its destination has no `in_order`.
 const TABLE: &str = "
-input        ready      scheduled  blocked    parked     in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded skipped    ignored
-claim        in-flight  early      in-flight  in-flight  .          .          .          .          .          .          .          .          .          .
-succeed      fenced     fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-fail         fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-gone         fenced     fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lose-body    fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-skip         fenced     fenced     fenced     fenced     skipped    skipped    fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-bad-filter   fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-bad-script   fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
-lapse        .          .          .          .          .          ready      .          .          .          .          .          .          .          .
-settle       scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
-rate-slot    scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
-busy         scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .
-slow-lane    ready      early      ready      ready      .          .          .          .          .          .          .          .          .          .
-predecessor  blocked    early      blocked    early      .          .          .          .          .          .          .          .          .          .
-keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .          .          .
-supersede    superseded superseded superseded superseded .          .          .          .          .          .          .          .          .          .
-hold         held       held       held       held       .          held       .          .          .          .          .          .          .          .
-sweep        ready      scheduled  blocked    .          in-flight  lapsed     .          .          .          .          .          .          .          .
-sweep-early  early      early      early      .          early      early      .          .          .          .          .          .          .          .
-release      .          .          .          .          .          .          blocked    .          .          .          .          .          .          .
-release-now  .          .          .          .          .          .          blocked    .          .          .          .          .          .          .
-reach-front  blocked    early      blocked    blocked    .          .          .          .          .          .          .          .          .          .
-hold-ahead   held       held       .          .          .          .          .          .          held       .          .          .          .          .
-replay       .          .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked    blocked
-hasten       blocked    blocked    blocked    blocked    .          .          .          .          .          .          .          .          .          .
-give-up      given-up   given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .          .
-dismiss      dismissed  dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .          .
-only-failed  .          .          .          .          .          .          .          .          dismissed  dismissed  .          .          .          .
-park         .          .          .          .          .          .          .          .          .          .          .          .          .          .
-await        .          .          blocked    parked     .          .          held       .          .          .          .          .          .          .
-take-over    .          .          blocked    blocked    .          .          held       .          .          .          .          .          .          .
-handed-over  .          .          .          .          .          .          .          .          .          .          .          .          .          .
-give-way     .          .          .          blocked    .          .          .          .          .          .          .          .          .          .
+input        ready      scheduled  blocked    parked     in-flight  lapsed     held       delivered  failed     given-up   dismissed  superseded skipped    ignored    erased
+claim        in-flight  early      in-flight  in-flight  .          .          .          .          .          .          .          .          .          .          .
+succeed      fenced     fenced     fenced     fenced     delivered  delivered  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+fail         fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+gone         fenced     fenced     fenced     fenced     held       held       fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lose-body    fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+skip         fenced     fenced     fenced     fenced     skipped    skipped    fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-filter   fenced     fenced     fenced     fenced     failed     failed     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+bad-script   fenced     fenced     fenced     fenced     scheduled  scheduled  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+finish-late  fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced     fenced
+lapse        .          .          .          .          .          ready      .          .          .          .          .          .          .          .          .
+settle       scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .          .
+rate-slot    scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .          .
+busy         scheduled  early      scheduled  scheduled  .          .          .          .          .          .          .          .          .          .          .
+slow-lane    ready      early      ready      ready      .          .          .          .          .          .          .          .          .          .          .
+predecessor  blocked    early      blocked    early      .          .          .          .          .          .          .          .          .          .          .
+keep-place   blocked    early      .          .          .          .          .          .          .          .          .          .          .          .          .
+supersede    superseded superseded superseded superseded .          .          .          .          .          .          .          .          .          .          .
+hold         held       held       held       held       .          held       .          .          .          .          .          .          .          .          .
+sweep        ready      scheduled  blocked    .          in-flight  lapsed     .          .          .          .          .          .          .          .          .
+sweep-early  early      early      early      .          early      early      .          .          .          .          .          .          .          .          .
+release      .          .          .          .          .          .          blocked    .          .          .          .          .          .          .          .
+release-now  .          .          .          .          .          .          blocked    .          .          .          .          .          .          .          .
+reach-front  blocked    early      blocked    blocked    .          .          .          .          .          .          .          .          .          .          .
+hold-ahead   held       held       .          .          .          .          .          .          held       .          .          .          .          .          .
+replay       .          .          .          .          .          .          .          blocked    blocked    blocked    blocked    blocked    blocked    blocked    blocked
+hasten       blocked    blocked    blocked    blocked    .          .          .          .          .          .          .          .          .          .          .
+give-up      given-up   given-up   given-up   given-up   .          given-up   given-up   .          given-up   .          .          .          .          .          .
+dismiss      dismissed  dismissed  dismissed  dismissed  .          dismissed  dismissed  .          dismissed  dismissed  .          .          .          .          .
+only-failed  .          .          .          .          .          .          .          .          dismissed  dismissed  .          .          .          .          .
+park         .          .          .          .          .          .          .          .          .          .          .          .          .          .          .
+await        .          .          blocked    parked     .          .          held       .          .          .          .          .          .          .          .
+take-over    .          .          blocked    blocked    .          .          held       .          .          .          .          .          .          .          .
+handed-over  .          .          .          .          .          .          .          .          .          .          .          .          .          .          .
+give-way     .          .          .          blocked    .          .          .          .          .          .          .          .          .          .          .
+erase        erased     erased     erased     erased     erased     erased     erased     delivered  erased     erased     dismissed  superseded skipped    .          erased
 ";
 
 fn lease(token: &str, until: Time) -> Lease {
@@ -120,6 +121,7 @@ fn input(name: &str) -> Input {
         "replay" => Input::Replay { new_id: true, send_stale: false },
         "hasten" => Input::Hasten { send_stale: false },
         "give-up" => Input::GiveUp,
+        "erase" => Input::Erase,
         "dismiss" => Input::Dismiss { only: None },
         "only-failed" => Input::Dismiss { only: Some(State::Failed) },
         _ => panic!("there is no input {name}"),
@@ -154,6 +156,7 @@ fn rows_of(input: &Input) -> &'static [&'static str] {
         Input::Replay { .. } => &["replay"],
         Input::Hasten { .. } => &["hasten"],
         Input::GiveUp => &["give-up"],
+        Input::Erase => &["erase"],
         Input::Dismiss { .. } => &["dismiss", "only-failed"],
     }
 }

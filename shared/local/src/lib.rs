@@ -5,6 +5,7 @@ pub mod endpoint;
 pub mod environments;
 mod files;
 mod folder;
+mod group_commit;
 pub mod private;
 mod run_file;
 mod table;

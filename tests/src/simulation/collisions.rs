@@ -161,7 +161,7 @@ impl Run {
     }
 
     /// Mends the destination and replays until nothing is left to do. Gives every event.
-    async fn deliver_all(&self) -> Result<Vec<Record>> {
+    pub(super) async fn deliver_all(&self) -> Result<Vec<Record>> {
         for _ in 0..MOST_CALM_SWEEPS {
             let (mut listing, mut records) =
                 (self.inspector.ops.list(Filter::default(), Direction::OldestFirst), Vec::new());
@@ -171,14 +171,16 @@ impl Run {
             if records.iter().all(|record| !matches!(record.state(), State::Pending | State::Failed)) {
                 return Ok(records);
             }
-            self.inspector.ops.resume(Ledger::NAME).await?;
+            for name in self.inspector.config.destinations.keys() {
+                self.inspector.ops.resume(name).await?;
+            }
             for record in records {
                 self.inspector.replay(record, &Replay::default()).await?;
             }
             self.inspector.sweeper.recover().await;
             sleep(5 * MINUTE).await;
         }
-        bail!("promise 2: an event with a colliding id is stranded")
+        bail!("promise 2: an event is stranded, although its destination works")
     }
 
     /// Each stored version is committed once, and an answered one is missing only where its event counts that.

@@ -3,6 +3,7 @@
 mod actors;
 mod checks;
 mod collisions;
+mod jobs;
 mod order_queues;
 mod scenario;
 mod strict;
@@ -18,9 +19,10 @@ use bytes::Bytes;
 use landfall_core::Time;
 use landfall_core::delivery::State;
 use landfall_core::record::Record;
-use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::dispatch::DEFAULT_ATTEMPTS;
 use landfall_gateway::ops::Replay;
 use landfall_gateway::ports::Clock;
+use landfall_gateway::processor::Processor;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
@@ -42,7 +44,7 @@ pub type Tally = BTreeMap<&'static str, u64>;
 #[derive(Clone)]
 struct Deployment {
     gateway: Arc<Process>,
-    processors: [Arc<Dispatcher>; 3],
+    processors: [Arc<Processor>; 3],
 }
 
 /// What the providers and the operator know about an event.
@@ -79,7 +81,8 @@ struct Run {
 pub fn run(seed: u64) -> Result<Tally> {
     let mut tally = play(|| Run::new(seed), async |run| run.play().await)?;
     let collisions = play(|| Run::with_collisions(seed), async |run| run.play_collisions().await)?;
-    collisions.iter().for_each(|(what, n)| *tally.entry(what).or_default() += n);
+    let jobs = play(|| Run::with_jobs(seed), async |run| run.play_jobs().await)?;
+    collisions.iter().chain(&jobs).for_each(|(what, n)| *tally.entry(what).or_default() += n);
     Ok(tally)
 }
 

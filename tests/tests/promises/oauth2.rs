@@ -33,7 +33,7 @@ fn rig(more: &str, app: fn(&Sent) -> Reaction) -> Rig {
 }
 
 /// Has one process deliver `ids` as a batch, and gives who has been sent which token so far.
-async fn deliver(rig: &Rig, processor: &landfall_gateway::dispatch::Dispatcher, ids: &[&str]) -> String {
+async fn deliver(rig: &Rig, processor: &landfall_gateway::processor::Processor, ids: &[&str]) -> String {
     for id in ids {
         rig.accept(id).await;
     }

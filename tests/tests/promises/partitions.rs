@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use landfall_core::delivery::{Lane, State};
-use landfall_gateway::dispatch::Dispatcher;
 use landfall_gateway::ports::{Clock, Message};
+use landfall_gateway::processor::Processor;
 use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Call, Fault};
 use landfall_tests::sender::payout_event;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::rig::{Rig, http};
 
 /// Accepts ten events and has `processor` take them together. The calls before that are forgotten.
-async fn process_a_batch(rig: &Rig, processor: &Dispatcher, name: &str) {
+async fn process_a_batch(rig: &Rig, processor: &Processor, name: &str) {
     let mut batch = Vec::new();
     for id in (0..10).map(|number| format!("{name}_{number}")) {
         let answer = rig

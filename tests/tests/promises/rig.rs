@@ -8,10 +8,12 @@ use http::Response;
 use landfall_config::SecretName;
 use landfall_core::delivery::{Delivery, State};
 use landfall_core::record::Record;
-use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
+use landfall_gateway::dispatch::DEFAULT_ATTEMPTS;
 use landfall_gateway::ingest::STATUS_HEADER;
+use landfall_gateway::jobs::{Job, Task};
 use landfall_gateway::ops::{Direction, Filter};
 use landfall_gateway::ports::Clock;
+use landfall_gateway::processor::Processor;
 use landfall_providers::{Draft, Provider, Request, Secret, catalog};
 use landfall_tests::MINUTE;
 use landfall_tests::attempts::Sent;
@@ -28,6 +30,13 @@ pub const SOURCES: &str = "[sources.cleanedweb]\nprovider = 'cleanedweb'\n[sourc
 /// An HTTP destination with further `settings`.
 pub fn http(name: &str, settings: &str) -> String {
     format!("[destinations.{name}]\ntype = 'http'\nurl = 'https://{name}.example.com/'\n{settings}\n")
+}
+
+/// The Cleff event `id` of `customer`, which is the only one for its payout.
+pub fn customers_event(id: &str, customer: &str) -> Value {
+    let mut event = payout_event(id, &format!("po_{id}"), (0, 0));
+    event["customer"] = customer.into();
+    event
 }
 
 pub struct Rig {
@@ -63,6 +72,11 @@ impl Rig {
     /// New processes with another configuration, over the same data.
     pub fn redeploy(&self, more: &str) -> Self {
         Self::within(self.world.clone(), more)
+    }
+
+    /// The same for one that is [serving](Rig::serving) `provider`.
+    pub fn redeploy_serving(&self, provider: &str, more: &str) -> Self {
+        Self::with(self.world.clone(), format!("[sources.{provider}]\nprovider = '{provider}'\n{more}"))
     }
 
     fn within(world: Arc<World>, more: &str) -> Self {
@@ -137,12 +151,12 @@ impl Rig {
     }
 
     /// A new process's processor.
-    pub fn dispatcher(&self) -> Arc<Dispatcher> {
+    pub fn dispatcher(&self) -> Arc<Processor> {
         self.dispatcher_with(DEFAULT_ATTEMPTS)
     }
 
     /// One that has room for so many attempts at once.
-    pub fn dispatcher_with(&self, attempts: u32) -> Arc<Dispatcher> {
+    pub fn dispatcher_with(&self, attempts: u32) -> Arc<Processor> {
         self.world.dispatcher(&self.config, attempts)
     }
 
@@ -205,6 +219,26 @@ impl Rig {
 
     pub async fn stored_ids(&self) -> Vec<String> {
         self.listed(Filter::default(), Direction::OldestFirst).await
+    }
+
+    /// Starts a job, and gives its id.
+    pub async fn start(&self, task: Task, filter: Filter) -> String {
+        self.gateway.start_job(&self.gateway.jobs.new_id(), task, filter).await.unwrap().id
+    }
+
+    pub async fn job(&self, id: &str) -> Job {
+        self.inspector.jobs.get(id).await.unwrap().unwrap()
+    }
+
+    /// The events that are found by a value of the key `customer`.
+    pub async fn of_customer(&self, customer: &str) -> Vec<String> {
+        self.gateway.ids(self.gateway.of_customer(customer).await).await.unwrap()
+    }
+
+    /// The items and the objects that have `text`.
+    pub async fn places_of(&self, text: &str) -> Vec<String> {
+        let objects = self.inspector.objects_with(&self.world, text).await;
+        [self.inspector.items_with(text).await.unwrap(), objects.unwrap()].concat()
     }
 
     pub fn sent(&self) -> Vec<Sent> {

@@ -44,6 +44,9 @@ fn the_promises_hold_through_every_kind_of_fault() {
         "writes that came slowly",
         "writes that came too late",
         "events counted once",
+        "events erased",
+        "jobs done",
+        "jobs left to the sweeper",
     ] {
         assert!(tally.contains_key(kind), "no {kind} in {tally:?}");
     }

@@ -9,5 +9,6 @@ mod providers;
 mod reading;
 mod reconcile;
 mod routing;
+mod team;
 mod template;
 mod urls;

@@ -64,7 +64,9 @@ pub struct Job {
     pub(super) filter: Option<Filter>,
     pub(super) position: Position,
     pub(super) most: Option<usize>,
-    /// The turns that have begun since it last got further.
+    /// The turns that have begun.
+    pub(super) turns: u32,
+    /// Those that have begun since it last got further.
     pub(super) tries: u8,
     pub(super) lease: Option<Lease>,
 }
@@ -88,6 +90,7 @@ impl Job {
             filter: Some(filter),
             position: Position::default(),
             most: None,
+            turns: 0,
             tries: 0,
             lease: None,
         }

@@ -46,7 +46,7 @@ impl<'a> Turn<'a> {
                 *counted_at = Some(counted_at.map_or(now, |at| at.min(now)));
             }
             job.lease = Some(Lease { token: token.clone(), since: now, until: now + LEASE });
-            (job.state, job.tries) = (JobState::Running, job.tries.saturating_add(1));
+            (job.state, job.turns, job.tries) = (JobState::Running, job.turns + 1, job.tries.saturating_add(1));
             is_free
         };
         Ok(store.change_job(&mut saved, take).await?.then_some(Self { ops, store, saved, token }))
@@ -127,9 +127,9 @@ impl<'a> Turn<'a> {
         walk: &mut Walk<'_>,
         choices: Vec<Choice>,
     ) -> Result<()> {
-        let (id, first, pages) = (self.job().id.clone(), self.job().pages, paginate(&choices));
+        let (Job { id, pages: first, turns, .. }, pages) = (self.job().clone(), paginate(&choices));
         let numbered = || (first..).zip(&pages);
-        try_join_all(numbered().map(|(number, rows)| self.store.put_job_page(&id, number, rows))).await?;
+        try_join_all(numbered().map(|(number, rows)| self.store.put_job_page(&id, number, turns, rows))).await?;
         let (position, tally) = (walk.position, walk.tally.clone().without_quotes());
         self.save(|job| {
             (job.position, job.tally, job.tries) = (position, tally.clone(), 1);
@@ -144,7 +144,7 @@ impl<'a> Turn<'a> {
             let done = correct(rows, &mut changed);
             if done != *rows {
                 walk.tally.events -= rows.len() - done.len();
-                self.store.put_job_page(&id, number, &done).await?;
+                self.store.put_job_page(&id, number, turns, &done).await?;
             }
         }
         self.save(|job| (job.pages, job.tally.events) = (job.written_pages, walk.tally.events)).await

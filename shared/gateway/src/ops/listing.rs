@@ -11,6 +11,7 @@ use landfall_core::record::{Body, FIRST_GRACE, Record};
 use landfall_core::{EventKey, SHARDS, Time};
 
 use super::filter::mentions;
+use super::round::Round;
 use super::{Filter, Operations};
 use crate::bodies::BodyLost;
 use crate::store::indexes::{Cursor, Index};
@@ -38,6 +39,8 @@ pub struct Listing<'a> {
     direction: Direction,
     cursors: Vec<Cursor>,
     ready: VecDeque<Record>,
+    /// What follows those. Only a long listing reads ahead.
+    ahead: Option<Round>,
     /// The events given for the latest time, since two indexes can hold the same one.
     seen: (Time, BTreeSet<EventKey>),
     /// Events that the caller has, and that are not worth reading.
@@ -73,6 +76,7 @@ impl Operations {
             direction,
             cursors,
             ready: VecDeque::new(),
+            ahead: None,
             seen: (Time::EPOCH, BTreeSet::new()),
             known: BTreeSet::new(),
             round: FIRST_ROUND,
@@ -134,6 +138,11 @@ impl Listing<'_> {
         Ok(self.ready.pop_front())
     }
 
+    /// Whether [`Listing::next`] would answer without a call.
+    pub fn is_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
     /// At least `size` events, or those that are found by `deadline`, and the time at which the rest start if there
     /// may be more. It ends between two milliseconds, so a listing from that time neither repeats nor skips an event.
     pub(crate) async fn next_batch(&mut self, size: usize, deadline: Time) -> Result<(Vec<Record>, Option<Time>)> {
@@ -167,8 +176,10 @@ impl Listing<'_> {
         if let Some(record) = self.ready.front() {
             return Ok(Some(record.event.received_at));
         }
-        self.fill().await?;
-        let next = self.nearest().map(|(time, _)| time);
+        let next = match &self.ahead {
+            Some(round) => round.times.first().copied(),
+            None => self.fill().await.map(|()| self.nearest().map(|(time, _)| time))?,
+        };
         self.reached = next.or(self.reached);
         Ok(next)
     }
@@ -188,13 +199,16 @@ impl Listing<'_> {
 
     /// Reads the records of the next entries, and keeps those that match. Every cursor must be filled.
     async fn read_round(&mut self) -> Result<()> {
-        let candidates = self.next_candidates().await?;
-        let keys: Vec<_> = candidates.iter().map(|(key, _)| key).collect();
-        let loaded = try_join_all(keys.chunks(MOST_IN_BATCH).map(|keys| self.ops.store.load_many(keys))).await?;
-        let mut checks = Vec::new();
-        for (loaded, (_, received)) in loaded.into_iter().flatten().zip(&candidates) {
-            checks.push(self.check(loaded, *received));
+        let round = match self.ahead.take() {
+            Some(round) => round,
+            None => self.start_round().await?,
+        };
+        let (size, reached) = (round.times.len(), round.times.last().copied().unwrap_or(self.seen.0));
+        if size == LARGEST_ROUND {
+            self.fill().await?;
+            self.ahead = Some(self.start_round().await?).filter(|next| !next.times.is_empty());
         }
+        let checks: Vec<_> = round.finish().await?.map(|(loaded, received)| self.check(loaded, received)).collect();
         let results: Vec<_> = stream::iter(checks).buffered(BODIES_AT_ONCE).collect().await;
         for result in results {
             match result {
@@ -205,8 +219,8 @@ impl Listing<'_> {
                 record => self.ready.extend(record?),
             }
         }
-        self.reached = Some(self.seen.0);
-        if candidates.len() == self.round && self.filter.text.is_none() {
+        self.reached = Some(reached);
+        if size == self.round && self.filter.text.is_none() {
             self.round = LARGEST_ROUND.min(self.round * 2);
         }
         Ok(())
@@ -227,7 +241,7 @@ impl Listing<'_> {
         Ok(record.filter(|_| mentions(&body, text)))
     }
 
-    async fn next_candidates(&mut self) -> Result<Vec<(EventKey, Time)>> {
+    async fn start_round(&mut self) -> Result<Round> {
         let (mut candidates, mut taken) = (Vec::<(EventKey, Time)>::new(), BTreeSet::new());
         let mut passed = 0;
         while candidates.len() < self.round
@@ -257,6 +271,6 @@ impl Listing<'_> {
                 self.fill().await?;
             }
         }
-        Ok(candidates)
+        Ok(Round::start(&self.ops.store, candidates))
     }
 }

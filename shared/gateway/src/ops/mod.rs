@@ -14,6 +14,7 @@ mod paging;
 mod placing;
 mod replay;
 mod resume;
+mod round;
 mod signing;
 mod trial;
 

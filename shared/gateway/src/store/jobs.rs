@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -96,8 +96,14 @@ impl Store {
         self.delete(key(keys::OPEN_JOB_PARTITION, id)).await
     }
 
-    pub(crate) async fn put_job_page(&self, id: &str, number: u32, rows: &impl Serialize) -> Result<()> {
-        self.put(self.job_item(keys::job_page(id, number), id, rows, &Unknown::default())?).await
+    /// A write that comes late leaves the page of a later `turn` alone, since that may list other events.
+    pub(crate) async fn put_job_page(&self, id: &str, number: u32, turn: u32, rows: &impl Serialize) -> Result<()> {
+        let revision = format!("{turn:010}");
+        let item = self.job_item(keys::job_page(id, number), &revision, rows, &Unknown::default())?;
+        let mut put = self.put_over(item, Some(&revision))?;
+        put.condition_expression = Some("attribute_not_exists(rev) OR rev <= :rev".into());
+        ensure!(self.swap(put).await? == Swap::Done, "a later turn has written the job's page");
+        Ok(())
     }
 
     /// It is empty once it has expired.

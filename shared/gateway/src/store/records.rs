@@ -53,7 +53,7 @@ impl Store {
     }
 
     /// What [`Store::load`] would give for each of up to [`MOST_IN_BATCH`] different `events`, in one call.
-    pub(crate) async fn load_many(&self, events: &[&EventKey]) -> Result<Vec<Result<Option<Record>>>> {
+    pub(crate) async fn load_many(&self, events: &[EventKey]) -> Result<Vec<Result<Option<Record>>>> {
         let keys = events.iter().map(|event| key(event.as_str(), items::ONLY)).collect();
         let asked = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true).build()?;
         let (mut asked, mut found) = (HashMap::from([(self.table.clone(), asked)]), HashMap::new());
@@ -66,7 +66,7 @@ impl Store {
             asked = output.unprocessed_keys.unwrap_or_default();
             if asked.is_empty() {
                 let now = self.now();
-                let read = |event: &&EventKey| {
+                let read = |event: &EventKey| {
                     let item = found.remove(event.as_str()).filter(|item| !items::has_expired(item, now));
                     item.map(|item| self.decode(event, &item)).transpose()
                 };

@@ -1,0 +1,136 @@
+//! The commands over many stored events: a look-up by key, and those that go through them all.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+use std::process::Stdio;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::report::Target::{AtLeast, AtMost};
+use crate::report::{Report, Times};
+use crate::rig::dev::Project;
+use crate::rig::events::{PLAIN, SMALL, webhook};
+use crate::rig::process::Process;
+use crate::rig::programs::Programs;
+
+const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
+const LOOKUPS: usize = 51;
+const READS: usize = 3;
+const REPLAY: &str = "replay --force --yes";
+
+pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
+    report.heading("Commands over the events that landfall dev has delivered");
+    // The first release gives this source no order.
+    let keys = format!("sources.{PLAIN}.order = false\nsources.{PLAIN}.keys.customer = 'data.customer'");
+    let (mut now, mut lookups, mut memory) = (Store::new(Project::of(&programs.binaries, &keys)?), vec![], vec![]);
+    for size in SIZES {
+        now.fill(now.ids.len()..size)?;
+        lookups.push(now.look_up()?);
+        report.times(&format!("events list --key, among {size}"), &lookups[lookups.len() - 1]);
+        memory.push(now.run("events export")?.1);
+    }
+    report.figure("look-up, last ÷ first", lookups[2].median() / lookups[0].median(), "×", AtMost(2.0, None));
+    report.figure("an export's peak memory, last ÷ second", memory[2] / memory[1], "×", AtMost(1.25, None));
+
+    let mut stores = vec![now];
+    match &programs.first {
+        Some(folder) => stores.push(Store::new(Project::of(folder, "")?)),
+        None => report.line("not compared", "give --first the folder of the first release's landfall"),
+    }
+    stores.iter_mut().try_for_each(|store| store.fill(store.ids.len()..SIZES[2]))?;
+    for command in ["events list", "events export", REPLAY] {
+        let (mut times, mut peaks) = ([Times::default(), Times::default()], [0.0; 2]);
+        // A replay leaves nothing to replay.
+        for turn in (0..stores.len()).cycle().take(stores.len() * if command == REPLAY { 1 } else { READS }) {
+            let (time, peak) = stores[turn].run(command)?;
+            times[turn].push(time);
+            peaks[turn] = peak.max(peaks[turn]);
+        }
+        let text = |turn: usize| format!("{:.1} s, peak {:.1} MB", times[turn].median() / 1000.0, peaks[turn]);
+        report.line(command, &text(0));
+        if stores.len() > 1 {
+            report.line("  the first release", &text(1));
+            report.figure(
+                &format!("  {command}: faster by"),
+                times[1].median() / times[0].median(),
+                "×",
+                AtLeast(4.0, None),
+            );
+        }
+    }
+    let pending = stores[0].run("events list --state pending");
+    pending.map(drop).context("the replay has not started every event")
+}
+
+/// A data folder, and the events that are in it.
+struct Store {
+    project: Project,
+    ids: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    id: String,
+}
+
+impl Store {
+    fn new(project: Project) -> Self {
+        Self { project, ids: BTreeSet::new() }
+    }
+
+    fn fill(&mut self, seeds: Range<usize>) -> Result<()> {
+        let dev = self.project.dev()?;
+        for seeds in Vec::from_iter(seeds).chunks(10_000) {
+            let webhooks: Vec<_> = seeds.iter().map(|seed| webhook(PLAIN, SMALL, *seed)).collect();
+            self.project.deliver_all(&dev, &webhooks)?;
+            self.ids.extend(webhooks.into_iter().map(|webhook| webhook.id));
+        }
+        while !self.project.rows("events list --state pending")?.is_empty() {
+            thread::sleep(Duration::from_millis(100));
+        }
+        Ok(())
+    }
+
+    /// The times of the whole command, each for another customer.
+    fn look_up(&self) -> Result<Times> {
+        let mut times = Times::default();
+        for seed in (0..LOOKUPS).map(|number| number * self.ids.len() / LOOKUPS) {
+            let event: Value = serde_json::from_str(&webhook(PLAIN, SMALL, seed).body)?;
+            let (customer, start) = (event["data"]["customer"].as_str().unwrap_or_default(), Instant::now());
+            let rows = self.project.rows(&format!("events list --key customer={customer}"))?;
+            times.push(start.elapsed());
+            ensure!(rows.len() == 1 && rows[0]["id"] == event["id"], "{customer} has {rows:?}");
+        }
+        Ok(times)
+    }
+
+    /// The time and peak memory of a command that must give each event once.
+    fn run(&self, command: &str) -> Result<(Duration, f64)> {
+        let (mut command, start) = (self.project.landfall(&format!("{command} --json")), Instant::now());
+        let mut process = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()))?;
+        let output = BufReader::with_capacity(64 * 1024, process.0.stdout.take().context("there is no output")?);
+        let (mut lines, mut memory) = (Vec::new(), f64::NAN);
+        for line in output.lines() {
+            if lines.len() % 500 == 0 {
+                memory = process.peak_memory().unwrap_or(memory);
+            }
+            lines.push(line?);
+        }
+        ensure!(process.0.wait()?.success(), "{command:?} has failed");
+        // Read afterwards, or that would take one of the cores.
+        let time = start.elapsed();
+        let ids =
+            lines.iter().map(|line| Ok(serde_json::from_str::<Row>(line)?.id)).collect::<Result<BTreeSet<_>>>()?;
+        ensure!(
+            ids == self.ids && lines.len() == ids.len(),
+            "{command:?} gave {} rows, or the wrong ones",
+            lines.len()
+        );
+        Ok((time, memory))
+    }
+}
