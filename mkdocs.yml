@@ -57,6 +57,12 @@ nav:
       - docs/guides/terraform.md
       - docs/guides/environments.md
       - docs/guides/console.md
+      - docs/guides/team-console.md
+      - docs/guides/api.md
+      - docs/guides/find.md
+      - docs/guides/erase.md
+      - docs/guides/jobs.md
+      - docs/guides/audit.md
       - docs/guides/monitoring.md
       - docs/guides/runbooks.md
       - docs/guides/recovery.md
