@@ -44,8 +44,9 @@ class Project:
         app = f'type = "http", url = "{service.url}url-token", allow_private = true, retry = ["1s"]'
         (folder / "landfall.toml").write_text(f"{sources}destinations.app = {{ {app} }}\n")
 
-    def run(self, *arguments, status=0):
-        done = subprocess.run(["landfall", *arguments], cwd=self.folder, capture_output=True, text=True, check=False)
+    def run(self, *arguments, status=0, stdin=""):
+        command = ["landfall", *arguments]
+        done = subprocess.run(command, cwd=self.folder, input=stdin, capture_output=True, text=True, check=False)
         assert done.returncode == status, done.stderr
         return done.stdout
 
@@ -100,7 +101,13 @@ def page(browser):
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+
+    def note_if_it_leaves(request):
+        # The issuer's own pages ask for a stylesheet, which the browser cannot resolve.
+        if not request.url.startswith("http://127.0.0.1:") and "/oauth2/" not in request.frame.url:
+            faults.append(request.url)
+
+    page.on("request", note_if_it_leaves)
     yield page
     context.close()
     assert not faults

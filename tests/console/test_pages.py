@@ -30,7 +30,7 @@ def test_an_event_is_sent_fails_is_opened_replayed_and_delivered(page, project, 
     project.service.answer = (200, "booked")
     page.get_by_role("button", name="Replay").click()
     expect(page.locator("#state")).to_have_text("delivered")
-    expect(page.locator(".timeline li").last).to_contain_text("booked")
+    expect(page.locator(".timeline li").first).to_contain_text("booked")
     assert len(project.service.requests) == 3
 
 
@@ -55,7 +55,7 @@ def test_a_payload_full_of_markup_stays_text_in_pages_and_in_the_copied_command(
     body = event[:-1] + ', "n": [1.10, 12345678901234567890, 1e400]}' + tail
     project.send(body)
     project.run("send", "github", "--to", f"{url}/webhooks/{MARKUP}", status=1)
-    page.goto(f"{url}/send")
+    page.goto(f"{url}/refused")
     expect(page.locator(".refusal")).to_contain_text("unknown_source")
     page.get_by_role("searchbox", name="Look up").fill(MARKUP)
     page.keyboard.press("Enter")
@@ -80,7 +80,11 @@ def test_a_payload_full_of_markup_stays_text_in_pages_and_in_the_copied_command(
 
     of_event = [page.url + rest for rest in ["", "/try?destination=app", f"/try?destination={MARKUP}"]]
     others = [url + rest for rest in ["/", "/send", f"/events?q={MARKUP}", f"/replay?source={MARKUP}"]]
-    others += [f"{url}/entities", f"{url}/entities?destination={MARKUP}"]
+    others += [f"{url}/entities", f"{url}/entities?destination={MARKUP}", f"{url}/refused", f"{url}/destinations/app"]
+    project.run("replay", "--yes")
+    project.run("replay", "cleff", MARKUP, "--force")
+    job = json.loads(project.run("jobs", "list", "--json"))["id"]
+    others += [f"{url}/audit", f"{url}/jobs/{job}", f"{url}/events?value={MARKUP}", f"{url}/erase?type={MARKUP}"]
     for path in of_event + others:
         page.goto(path)
         assert page.locator("main img, main script").count() == 0 and "url-token" not in page.content()
@@ -106,6 +110,8 @@ def test_filters_live_in_the_url_and_a_replay_takes_only_what_it_counted(page, p
     expect(watcher.locator("tbody tr")).to_have_count(4)
     project.service.answer = (200, "")
     page.get_by_role("button", name="Replay 2 events").click()
+    expect(page.locator(".job .badge")).to_have_text("done")
+    page.goto(f"{url}/events")
     expect(page.locator("tbody .badge")).to_have_text(["failed", "failed", "delivered", "delivered"])
 
     page.goto(f"{url}/events?since=yesterday")
@@ -189,30 +195,10 @@ def test_a_destination_is_paused_tested_and_resumed_and_trouble_comes_first(page
 
 
 def test_a_refused_request_is_explained(page, project, url):
-    page.goto(f"{url}/send")
+    page.goto(f"{url}/refused")
     project.run("send", "github", "--to", f"{url}/webhooks/cleff", status=1)
     expect(page.locator(".refusal")).to_contain_text("signature_missing")
     expect(page.locator(".refusal li")).to_contain_text("github")
-
-
-def test_no_page_is_wider_than_a_narrow_window(page, project, url):
-    project.send(payout("x" * 300, kind="y" * 300))
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.goto(f"{url}/events?id={'x' * 300}")
-    event = page.url.removeprefix(url)
-    for path in [
-        "/",
-        "/events",
-        event,
-        f"{event}/try?destination=app",
-        "/replay",
-        "/entities",
-        "/destinations",
-        "/send",
-        "/nowhere",
-    ]:
-        page.goto(url + path)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
 def test_the_console_command_works_without_dev_and_a_page_says_when_it_is_gone(page, project):

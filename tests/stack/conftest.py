@@ -26,12 +26,14 @@ def prebuilt(template, tmp_path_factory):
     (folder / "x86_64").mkdir()
     for binary, function in [("ingest", "SourceCleff"), ("processor", "Processor"), ("sweeper", "Sweeper")]:
         shutil.copy(template.parent / f"{function}Function/bootstrap", folder / f"x86_64/landfall-{binary}")
-    # The clone's stack has no reconciler, but Cargo has compiled it with the rest.
-    other = tmp_path_factory.mktemp("reconciled")
-    (other / "landfall.toml").write_text('[sources.stripe]\nprovider = "stripe"\nreconcile = "15m"\n')
+    # The clone's stack has neither of these, but Cargo has compiled them with the rest.
+    other = tmp_path_factory.mktemp("optional")
+    console = 'stack.console = { issuer = "https://id.example.com", client_id = "landfall", viewers = ["support"] }'
+    (other / "landfall.toml").write_text(f'{console}\n[sources.stripe]\nprovider = "stripe"\nreconcile = "15m"\n')
     run("landfall", "template", cwd=other)
-    run("sam", "build", "ReconcilerStripeFunction", cwd=other)
-    shutil.copy(other / ".aws-sam/build/ReconcilerStripeFunction/bootstrap", folder / "x86_64/landfall-reconciler")
+    for binary, function in [("reconciler", "ReconcilerStripeFunction"), ("console", "ConsoleFunction")]:
+        run("sam", "build", function, cwd=other)
+        shutil.copy(other / f".aws-sam/build/{function}/bootstrap", folder / f"x86_64/landfall-{binary}")
     shutil.copy(template.parent / "Configuration/landfall-release", folder)
     os.environ["LANDFALL_FUNCTIONS"] = str(folder)
     return folder

@@ -48,6 +48,7 @@ url = "https://partner.example.com/"
 in_order = true
 auth = { type = "oauth2", token_url = "https://id.example.com/token", client_id = "landfall" }
 """
+CONSOLE = 'console = { issuer = "https://id.example.com", client_id = "landfall", viewers = ["support"] }'
 
 
 class Described(Deployed):
@@ -60,9 +61,13 @@ class Described(Deployed):
         for function in boto3.client("lambda").list_functions()["Functions"]:
             variables = function["Environment"]["Variables"]
             if variables["LANDFALL_STACK"] == name:
-                role = variables.get("LANDFALL_SOURCE") or re.search("Processor|Sweeper", function["FunctionName"])[0]
+                role = (
+                    variables.get("LANDFALL_SOURCE")
+                    or re.search("Console|Processor|Sweeper", function["FunctionName"])[0]
+                )
                 self.functions["Reconciler" if "Reconciler" in function["FunctionName"] else role] = function
         names = {name: "stack", self.outputs["ApiEndpoint"].split("//")[1].split(".")[0]: "api"}
+        names[self.outputs["ConsoleUrl"].split("//")[1].split(".")[0]] = "console's api"
         for key, value in self.outputs.items():
             if key.endswith(("SecretArn", "TokenArn", "CredentialsArn", "KeyArn")):
                 names[value] = names[boto3.client("secretsmanager").describe_secret(SecretId=value)["ARN"]] = key
@@ -131,7 +136,7 @@ def both(receiver, tmp_path_factory):
     options = ["--provider", "cleff", "--forward-to", url, "--alarm-email", "oncall@example.com", "--terraform"]
     run("landfall", "init", *options, cwd=project)
     config = project / "landfall.toml"
-    plain = config.read_text().replace("[stack]", f"{MORE}\n[stack]")
+    plain = config.read_text().replace("[stack]", f"{MORE}\n[stack]\n{CONSOLE}")
     # The buckets keep their TLS-only policy, so that a plan can be empty, and it denies the sweepers.
     with emulator(project / "log", may_deny=True) as address:
         config.write_text(plain)
@@ -158,7 +163,7 @@ def both(receiver, tmp_path_factory):
 
 def test_both_grant_the_same_permissions(both):
     by_sam, by_tofu, _, key = both
-    roles = {"cleff", "mail-events", "meta", "stripe", "Processor", "Reconciler", "Sweeper"}
+    roles = {"cleff", "mail-events", "meta", "stripe", "Console", "Processor", "Reconciler", "Sweeper"}
     assert by_sam.functions.keys() == by_tofu.functions.keys() == roles
     for role in by_sam.functions:
         granted = by_tofu.permissions(by_tofu.functions[role])
@@ -194,6 +199,10 @@ def test_a_destination_adds_only_the_grants_that_its_calls_need(both):
     assert [actions for actions, _ in grants("DestinationPartnerClient")] == [["secretsmanager:GetSecretValue"]]
     assert [role for role in granted if "SourceMetaHashKey" in str(granted[role])] == ["meta"]
     assert [role for role in granted if "SourceStripeApiKey" in str(granted[role])] == ["Reconciler"]
+    secrets = [
+        json.loads(text)["Resource"] for text in granted["Console"] if "secretsmanager" in json.loads(text)["Action"][0]
+    ]
+    assert len(secrets) == 2 and all(arn.startswith("<Console") for [arn] in secrets)
 
 
 def test_both_have_the_same_alarms_functions_and_manifest(both):

@@ -36,8 +36,13 @@ pub struct Change {
 pub struct Rows(Table<4>);
 
 impl Rows {
-    pub fn new(json: bool) -> Self {
-        Self(Table::new(json, ["SOURCE", "TYPE", "ID", "TO"]))
+    fn new(kind: JobKind, json: bool) -> Self {
+        let destinations = match kind {
+            JobKind::Replay | JobKind::Dismiss => "TO",
+            JobKind::Erase => "STOPS DELIVERY TO",
+            JobKind::Index => "",
+        };
+        Self(Table::new(json, ["SOURCE", "TYPE", "ID", destinations]))
     }
 
     fn add(&mut self, row: &Affected) -> io::Result<()> {
@@ -45,9 +50,10 @@ impl Rows {
     }
 
     /// Prints the only row, and says what was done.
-    pub fn of_one(mut self, kind: JobKind, row: &Affected) -> Result<()> {
-        self.add(row)?;
-        self.0.flush()?;
+    pub fn of_one(kind: JobKind, row: &Affected, json: bool) -> Result<()> {
+        let mut rows = Self::new(kind, json);
+        rows.add(row)?;
+        rows.0.flush()?;
         conclude(kind, 1, row.dry_run);
         Ok(())
     }
@@ -74,7 +80,7 @@ pub async fn run(
 ) -> Result<Option<Tally>> {
     let (kind, [_, verb, _, done]) = (bulk.kind(), bulk.kind().words());
     warn(&bulk.gaps);
-    let (mut rows, bar) = (Rows::new(json), Progress::start("Counting", None));
+    let (mut rows, bar) = (Rows::new(kind, json), Progress::start("Counting", None));
     let show = |row: Affected| {
         bar.advance(1);
         if change.dry_run {
@@ -131,7 +137,8 @@ pub async fn follow(session: &Session, job: Job, json: bool) -> Result<Tally> {
 }
 
 async fn print_rows(session: &Session, mut job: Job, json: bool) -> Result<Job> {
-    let (mut rows, bar) = (Rows::new(json), Progress::start(JobKind::of(&job.task).words()[2], job.total));
+    let kind = JobKind::of(&job.task);
+    let (mut rows, bar) = (Rows::new(kind, json), Progress::start(kind.words()[2], job.total));
     let (mut printed, mut told_at, mut complaint) = (0, session.now(), None);
     loop {
         for page in printed..job.pages {

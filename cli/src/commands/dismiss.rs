@@ -34,7 +34,7 @@ pub async fn run(session: &Session, args: Args, json: bool) -> Result<()> {
     let dismissed = match args.source.as_ref().zip(args.id.as_ref()) {
         Some((source, id)) => {
             let row = dismiss::one(session, events::find(session, source, id).await?, destination, dry_run).await?;
-            Rows::new(json).of_one(JobKind::Dismiss, &row).map(|()| Some(1))?
+            Rows::of_one(JobKind::Dismiss, &row, json).map(|()| Some(1))?
         }
         None => {
             let selection = args.selection.with(session, destination);

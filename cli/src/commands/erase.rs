@@ -4,18 +4,20 @@ use anyhow::Result;
 use landfall_admin::jobs::Bulk;
 use landfall_admin::views::JobKind;
 use landfall_admin::{Session, erase, events};
+use landfall_core::event::Event;
 use landfall_core::printable::{count, inline};
 use landfall_gateway::jobs::{Tally, Task};
 
 use super::bulk::{self, Change, Rows};
+use super::event::find_alone;
 use super::selection::Selection;
 use crate::output::note;
 use crate::prompt::confirm;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// With ID, erase one event of this source
-    #[arg(requires = "id", conflicts_with_all = ["Selection", "destination", "detach"])]
+    /// To erase one event, its source. With no ID after it, this is the event's id, or a webhook-id
+    #[arg(conflicts_with_all = ["Selection", "destination", "detach"])]
     #[arg(required_unless_present_any = ["Selection", "destination"])]
     source: Option<String>,
     /// The provider's id for the event
@@ -38,14 +40,21 @@ fn for_good(stopped: usize) -> String {
 
 pub async fn run(session: &Session, args: Args, json: bool) -> Result<()> {
     let Change { dry_run, yes, .. } = args.change;
-    let erased = match args.source.as_ref().zip(args.id.as_ref()) {
-        Some((source, id)) => {
-            let record = events::find(session, source, id).await?;
+    let erased = match &args.source {
+        Some(first) => {
+            let record = match &args.id {
+                Some(id) => events::find(session, first, id).await?,
+                None => find_alone(session, first).await?,
+            };
+            let Event { source, id, .. } = &record.event;
+            if record.event.is_erased() {
+                note("It was erased before. To repeat that finishes an erasure that was cut short.");
+            }
             if !yes && !dry_run {
                 let stopped = erase::one(session, record.clone(), true).await?.destinations.len();
                 confirm(&inline(&format!("Erase {source} {id}{}?", for_good(stopped))), "erased")?;
             }
-            Rows::new(json).of_one(JobKind::Erase, &erase::one(session, record, dry_run).await?).map(|()| Some(1))?
+            Rows::of_one(JobKind::Erase, &erase::one(session, record, dry_run).await?, json).map(|()| Some(1))?
         }
         None => {
             let selection = args.selection.with(session, args.destination.as_deref());

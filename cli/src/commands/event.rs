@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use landfall_admin::search::{self, Found};
 use landfall_admin::views::{
     Content, EventContents, EventDetails, ID_MISSING, attempt_summary, occurred, order_summary, status_label,
@@ -40,8 +40,9 @@ pub async fn show(session: &Session, args: Args, json: bool) -> Result<()> {
     Ok(report(json, &details, &text)?)
 }
 
-async fn find_alone(session: &Session, id: &str) -> Result<Record> {
+pub async fn find_alone(session: &Session, id: &str) -> Result<Record> {
     let Found::Events(mut found) = search::find(session, id, None, Duration::MAX).await? else {
+        ensure!(!session.config.sources.contains_key(id), "{id} is a source; give the event's id after it");
         let find = session.command(&format!("events find {}", quoted(id)));
         bail!("no event has the id or the webhook-id {id:?}. For a key or an entity, run: {find}");
     };
@@ -78,7 +79,7 @@ fn describe(record: &Record, body: &Content) -> String {
         ("origin", event.origin.map(|origin| origin.name().into())),
         ("repeats", event.repeats.as_ref().map(|first| format!("the signed bytes of {first}"))),
         ("redacted", event.redacted.as_ref().map(|_| "yes".into())),
-        ("removed", event.removed.as_ref().map(|removal| format!("{}, since {}", removal.at, removal.why))),
+        ("removed", event.removed.as_ref().map(|removal| format!("at {}: {}", removal.at, removal.why))),
         ("conflicts", conflicts::summary(record)),
         ("warning", event.id_missing.then(|| ID_MISSING.into())),
     ] {
@@ -97,6 +98,9 @@ fn describe(record: &Record, body: &Content) -> String {
         lines.extend(event.order.of_destination(name).map(|own| format!("  order: {}", order_summary(own))));
         lines.extend(delivery.attempts.iter().flat_map(describe_attempt));
         lines.extend(delivery.next_at.map(|at| format!("  {at}  next attempt")));
+    }
+    if event.removed.is_some() {
+        return lines.join("\n");
     }
     lines.push(String::new());
     lines.extend(event.headers.iter().map(|(name, value)| format!("{name}: {value}")));

@@ -29,7 +29,13 @@ pub enum Command {
     /// List events, newest first: the latest 50, or all with --json
     List(Listed),
     /// Print events with their headers and bodies as JSON Lines, oldest first
-    Export(Listed),
+    Export {
+        #[command(flatten)]
+        listed: Listed,
+        /// Read this table in place of the stack's own, such as the one that it had before a restore
+        #[arg(long, value_name = "NAME")]
+        table: Option<String>,
+    },
     /// Store the events of an export that the table lacks, each as it was. Only pending deliveries go out
     Import(restore::Args),
     /// List the events that have an id, a webhook-id, a key's value or an entity, across sources
@@ -103,7 +109,8 @@ pub async fn run(options: &Options, command: Command) -> Result<()> {
         Command::List(Listed { selection, destination }) => {
             list(&session, &selection.with(&session, destination.as_deref()), selection.limit, options.json).await
         }
-        Command::Export(listed) => export(&session, &listed).await,
+        Command::Export { listed, table: None } => export(&session, &listed).await,
+        Command::Export { listed, table: Some(name) } => export(&session.with_table(&name)?, &listed).await,
         Command::Import(args) => restore::run(&session, args, options.json).await,
         Command::Find { text, limit } => match search::find(&session, &text, None, Duration::MAX).await? {
             Found::Selection(selection) => list(&session, &selection, limit, options.json).await,

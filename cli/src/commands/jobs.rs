@@ -68,7 +68,8 @@ async fn list(session: &Session, json: bool) -> Result<()> {
 fn show(job: &Job, json: bool) -> Result<()> {
     let row = JobRow::of(job);
     let mut lines = vec![
-        ("job", format!("{}: {} of {}", row.id, row.kind.name(), row.filters)),
+        ("job", format!("{} ({})", row.id, row.kind.name())),
+        ("filters", row.filters.clone()),
         ("state", format!("{}, since {}", row.state.name(), row.changed_at)),
         ("events", progress(&row)),
         ("started", format!("{} by {}", row.created_at, row.actor)),

@@ -79,7 +79,7 @@ pub async fn run(options: &Options, args: Args) -> Result<()> {
             let reasons = if reasons.is_empty() { of_none.into() } else { reasons.join("\n  ") };
             bail!("nothing was replayed. The event is {state}\n  {reasons}");
         }
-        Rows::new(options.json).of_one(JobKind::Replay, &started)?;
+        Rows::of_one(JobKind::Replay, &started, options.json)?;
         return conclude(&session, &tally, &args.change);
     }
 

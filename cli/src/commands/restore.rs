@@ -77,7 +77,7 @@ pub async fn run(session: &Session, Args { file, dry_run }: Args, json: bool) ->
         count(of(ImportResult::New), "event", "events")
     );
     for (result, what) in [
-        (ImportResult::Duplicate, "The table has already"),
+        (ImportResult::Duplicate, "Already in the table"),
         (ImportResult::Conflict, "Kept as conflicts, since the table has other content under their ids"),
         (ImportResult::Erased, "Erased here, as in the export"),
     ] {
@@ -85,7 +85,7 @@ pub async fn run(session: &Session, Args { file, dry_run }: Args, json: bool) ->
     }
     note(&text);
     if of(ImportResult::New) > 0 && !dry_run && session.home.is_idle()? {
-        note(&format!("Pending deliveries go out once the gateway runs: {}", session.command("dev")));
+        note(&format!("Any that are pending go out once the gateway runs: {}", session.command("dev")));
     }
     let rest = if lines.next().is_some() { ", and the rest was not read" } else { "" };
     let refused = count(of(ImportResult::Refused), "line was", "lines were");

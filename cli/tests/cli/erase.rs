@@ -49,7 +49,7 @@ fn no_file_has_an_erased_customer_while_dev_runs_or_after() {
     drop(dev);
     project.ok("events erase cleff later --yes");
     assert_eq!((files_with(&data, "cus_later"), files_with(&data, "cus_other").is_empty()), (vec![], false));
-    project.ok("events erase cleff other --yes");
+    project.ok("events erase other --yes");
     assert_eq!(files_with(&data, MARKER), [] as [PathBuf; 0]);
     assert_eq!(files_with(&data, &noise[..40]), [] as [PathBuf; 0]);
 }

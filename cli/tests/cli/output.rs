@@ -37,7 +37,7 @@ fn the_manual_has_the_schema_of_the_rows_and_they_fit_it() {
         ("events show cleff evt_1", "EventDetails"),
         ("events export", "EventDetails"),
         ("try app cleff evt_1", "TrialRow"),
-        ("destinations list", "DestinationRow"),
+        ("destinations list", "DestinationSummary"),
         ("replay --dry-run", "Affected"),
         ("events dismiss cleff evt_1", "Affected"),
     ] {

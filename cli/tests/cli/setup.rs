@@ -26,7 +26,8 @@ fn add_leaves_comments_where_they_are_and_every_other_byte() {
     let start = "[ 'sources'.jobs ] # ours\norder.by = ['at']\nprovider = 'properly'\norder.entity = 'id'\n\n[stack]\n# alarm_email = 'a@example.com'\n";
     project.write("landfall.toml", start);
     project.ok("add stripe");
-    assert_eq!(project.read("landfall.toml"), format!("{start}\n[sources.stripe]\nprovider = \"stripe\"\n"));
+    let keys = "# To find and erase events by these values:\n# keys = { customer = \"data.object.customer | data.object.id\" }";
+    assert_eq!(project.read("landfall.toml"), format!("{start}\n[sources.stripe]\nprovider = \"stripe\"\n{keys}\n"));
 
     let inline = "sources = { jobs = { provider = 'properly' } }\n# More to come\n";
     project.write("landfall.toml", inline);

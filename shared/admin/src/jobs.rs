@@ -54,7 +54,7 @@ impl Bulk {
             Task::Erase => {
                 require!(!about.is_empty(), "an erasure needs a filter, such as a key or a source");
                 // It would look complete, and not be.
-                require!(gaps.is_empty(), "nothing was erased: {}", gaps.join("; "));
+                require!(gaps.is_empty(), "an erasure could miss events: {}", gaps.join("; "));
             }
             Task::Index => check_indexing(session, selection)?,
         }

@@ -70,6 +70,13 @@ impl Session {
         Self::over(services, self.project.clone(), self.home.clone(), actor, self.notify.clone())
     }
 
+    /// The same stack with the `table` that it had before a restore, for reading what only that has.
+    pub fn with_table(&self, table: &str) -> Result<Self> {
+        require!(self.is_stack(), "only a stack can have had another table; add --stack");
+        let services = Services { store: self.store.beside(table).into(), ..self.services.clone() };
+        Ok(Self::over(services, self.project.clone(), self.home.clone(), self.actor.clone(), self.notify.clone()))
+    }
+
     /// Whether its actor may change things.
     pub fn may_change(&self) -> bool {
         self.actor.role == Role::Operator

@@ -43,6 +43,7 @@ async fn a_replay_sends_each_event_once_at_whichever_call_its_turn_breaks_off() 
         let (rig, mut calls) = (with_events(12, false).await, 0);
         let id = rig.start(forced(), Filter::default()).await;
         rig.world.next_batch().await;
+        sleep(SECOND).await;
         rig.world.on_call(move |call| {
             // The index's shards are most of the calls, and all alike.
             calls += usize::from(!call.request.contains("IndexName"));

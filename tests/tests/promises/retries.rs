@@ -30,7 +30,7 @@ async fn attempts_follow_the_schedule_under_one_id_and_each_is_logged() {
     assert_eq!((delivery.state, delivery.attempts.len()), (State::Failed, 4));
     let (last, outcome) = (&delivery.attempts[3], &delivery.attempts[3].outcome);
     assert_eq!((Some(last.at), outcome.status, outcome.duration_ms), (sent[3].at, Some(500), Some(0)));
-    assert_eq!((outcome.error.as_deref(), outcome.response.as_deref()), (Some("HTTP 500"), Some("no room")));
+    assert_eq!((outcome.error.as_deref(), outcome.response.as_deref()), (Some("HTTP 500"), Some("no\nroom")));
 }
 
 #[tokio::test(start_paused = true)]

@@ -40,7 +40,7 @@ impl FromStr for When {
         let ago = || Some(Time::from(Timestamp::now()) - landfall_config::parse_duration(text)?);
         let instant = text.parse::<Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
         let time = instant.map(Time::from).or_else(ago).map(|time| Self(time.clamp(Time::EPOCH, Time::END)));
-        time.ok_or(Error::Refused("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z".into()))
+        time.ok_or(Error::Refused(format!("write 2h, 2026-05-26 or 2026-05-26T12:00:00Z for the time {text:?}")))
     }
 }
 

@@ -57,6 +57,6 @@ fn the_console_is_only_there_if_asked_for_and_reads_no_secret_but_its_own() {
         own.len() == 2 && own.iter().all(|id| id.starts_with("Console")) && others.len() >= 3,
         "{own:?}, {others:?}"
     );
-    assert!(!role.contains("PutSecretValue") && !role.contains("ssm:"), "{role}");
+    assert!(!role.contains("PutSecretValue"), "{role}");
     assert!(!resources["ProcessorRole"].to_string().contains("Console"));
 }

@@ -24,8 +24,9 @@ fn an_ingest_role_can_only_add_its_own_events_and_read_its_own_secret() {
     let statements = statements(&resources, "SourceARole");
     let actions: Vec<_> = statements.iter().flat_map(|statement| statement["Action"].as_array().unwrap()).collect();
     let logs = ["logs:CreateLogStream", "logs:PutLogEvents"];
-    let rest = ["dynamodb:PutItem", "s3:GetObject", "s3:PutObject", "sqs:SendMessage", "secretsmanager:GetSecretValue"];
-    assert_eq!(actions, [&logs[..], &rest].concat());
+    // It deletes what it has uploaded for a duplicate, which may be an erased event's retry.
+    let store = ["dynamodb:PutItem", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"];
+    assert_eq!(actions, [&logs[..], &store, &["sqs:SendMessage", "secretsmanager:GetSecretValue"]].concat());
     assert_eq!(statements[1]["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"], json!(["event#a#*"]));
     assert_eq!(statements[2]["Resource"], json!({"Fn::Sub": "${Bucket.Arn}/bodies/*/*/a/*"}));
     assert_eq!(statements[4]["Resource"], json!({"Fn::GetAtt": ["SourceASecret", "Id"]}));

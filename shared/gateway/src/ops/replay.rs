@@ -96,7 +96,7 @@ pub enum LeftOut {
     #[error("it is not known whether its destination wants it: {0}")]
     Undecided(String),
     /// It was not in the count.
-    #[error("it has ended since the count")]
+    #[error("it has had an attempt since the replay was asked for")]
     Uncounted,
 }
 

@@ -64,10 +64,15 @@ impl Store {
         Self { alone_since: Some(self.now()), ..self }
     }
 
+    /// Another table of the same account.
+    pub fn beside(&self, table: &str) -> Self {
+        let (client, clock) = (self.client.clone(), self.clock.clone());
+        Self { client, table: table.into(), clock, rng: Rng::seeded(self.rng.roll()), ..*self }
+    }
+
     /// The same table for a reader who may see no bodies. Each record is [concealed](landfall_core::record::Record::conceal).
     pub fn concealing(&self) -> Self {
-        let (client, table, clock) = (self.client.clone(), self.table.clone(), self.clock.clone());
-        Self { client, table, clock, rng: Rng::seeded(self.rng.roll()), conceals: true, ..*self }
+        Self { conceals: true, ..self.beside(&self.table) }
     }
 
     pub(crate) fn is_alone(&self) -> bool {

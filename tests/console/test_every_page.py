@@ -1,0 +1,73 @@
+"""What must hold on every page. With LANDFALL_SCREENSHOTS set to a folder, it also saves a picture of each."""
+
+import os
+
+import scene
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+
+def test_each_page_passes_axe_and_fits_a_phone_in_light_and_in_dark(page, project):
+    scene.configure(project)
+    with project.serving("dev") as url:
+        hashes, job = scene.fill(project)
+        project.run("send", "github", "--to", f"{url}/webhooks/cleff", status=1)
+        reads, previews = scene.pages(hashes, job)
+        others = [f"/events/cleff/{hashes['paid']}/try?destination=app", "/send", "/nowhere"]
+        faults, folder = [], os.environ.get("LANDFALL_SCREENSHOTS")
+        # The first is seen before the login.
+        for number, path in enumerate(["/", *reads, *previews, *others]):
+            page.goto(url + path, wait_until="networkidle" if folder else "load")
+            for scheme, width in [("light", 1280), ("light", 360), ("dark", 360), ("dark", 1280)]:
+                page.emulate_media(color_scheme=scheme)
+                page.set_viewport_size({"width": width, "height": 700})
+                if page.evaluate("document.documentElement.scrollWidth") > width:
+                    faults.append((path, width, "too wide"))
+                if folder:
+                    page.screenshot(path=f"{folder}/{number:02}-{scheme}-{width}.png", full_page=True)
+                if (scheme, width) in [("light", 1280), ("dark", 360)]:
+                    for found in Axe().run(page).response["violations"]:
+                        faults.append((path, scheme, found["id"], [node["html"][:200] for node in found["nodes"][:2]]))
+            if number == 0:
+                page.goto(project.link)
+        assert not faults, "\n".join(map(str, faults))
+
+
+def test_a_customer_is_found_and_erased_with_the_keyboard_alone(page, project):
+    def tab_to(name):
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.innerText").startswith(name):
+                assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+                return page.keyboard.press("Enter")
+        raise AssertionError(f"{name} cannot be reached")
+
+    scene.configure(project)
+    with project.serving("dev"):
+        scene.fill(project)
+        page.goto(project.link)
+        page.keyboard.press("/")
+        page.keyboard.type("cus_1\n")
+        expect(page.locator(".timeline .step")).to_have_text(["payout.returned", "payout.disbursed"])
+        expect(page.locator(".timeline").first).to_contain_text("occurred May 26")
+        tab_to("Erase")
+        expect(page.locator("h1")).to_have_text("Erase 2 events?")
+        tab_to("Erase 2 events")
+        expect(page.locator(".job .badge")).to_have_text("done")
+        assert len(scene.rows(project, "events", "list", "--state", "erased")) == 3
+
+
+def test_one_cause_of_failure_is_replayed_from_its_destinations_page(page, project, url):
+    for count, (event_id, answer) in enumerate([("a", (500, scene.TRACEBACK)), ("b", (422, "no"))], 1):
+        project.service.answer = answer
+        project.send(scene.event(event_id))
+        scene.wait_for(project, "failed", count)
+    page.goto(f"{url}/destinations/app")
+    expect(page.locator("article.source").first).to_contain_text("100.0% of 4 attempts")
+    group = page.locator(".cause", has_text="HTTP 500")
+    assert group.locator("pre").inner_text() == scene.TRACEBACK
+    project.service.answer = (200, "")
+    group.get_by_role("link", name="Replay").click()
+    page.get_by_role("button", name="Replay 1 event").click()
+    scene.wait_for(project, "delivered", 1)
+    assert [row["id"] for row in scene.rows(project, "events", "list", "--state", "failed")] == ["b"]
