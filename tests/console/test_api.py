@@ -54,8 +54,10 @@ def test_a_job_erases_a_customer_and_a_misspelt_filter_erases_nothing(project, a
     assert "state" in api.get("events", params={"stat": "failed"}).json()["detail"]
 
     request = {"kind": "erase", "filter": {"key": ["customer=cus_1"]}}
-    assert api.post("job-previews", json=request).json()["events"] == 2
+    assert api.post("job-previews", json=request).json()["events"] == 3
     job = api.post("jobs", json=request).json()["id"]
     project.run("jobs", "wait", job)
-    assert [event["id"] for event in api.get(f"jobs/{job}/events").json()["events"]] == ["paid", "failed"]
+    # One is a conflict.
+    taken = [event["id"].partition("~")[0] for event in api.get(f"jobs/{job}/events").json()["events"]]
+    assert taken == ["paid", "paid", "failed"]
     assert [event["id"] for event in api.get("events?state=delivered").json()["events"]] == [scene.LONG]

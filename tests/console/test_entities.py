@@ -78,7 +78,7 @@ def test_the_overview_and_a_waiting_event_lead_to_what_blocks_it(page, project):
         page.get_by_role("link", name="its entity's turn").click()
         expect(page.locator(".heading")).to_contain_text("at app")
         page.get_by_role("link", name="po_1").click()
-        expect(page.locator("td.id")).to_have_text(["later", "front"])
+        expect(page.locator(".timeline code")).to_have_text(["later", "front"])
 
         assert page.goto(f"{url}/entities?destination=ap").status in [400, 404]
         expect(page.locator("main")).to_contain_text('"ap" is no destination')
@@ -92,9 +92,9 @@ def test_an_event_shows_its_entity_and_position_or_why_it_has_none(page, project
         page.goto(f"{url}/events?id={event_id}")
         expect(fact(page, "Position")).to_have_text(f"None, since {why}")
     page.goto(f"{url}/events?id=placed")
-    expect(fact(page, "Position")).to_contain_text("2026-05-01T00:00:00Z")
+    expect(fact(page, "Position")).to_contain_text("May 1 2026, 00:00:00")
     fact(page, "Entity").get_by_role("link", name="po_1").click()
-    expect(page.locator("td.id")).to_have_text(["placed"])
+    expect(page.locator(".timeline code")).to_have_text(["placed"])
 
 
 def test_an_event_that_settles_says_so_and_cannot_be_hurried(page, project):

@@ -51,8 +51,8 @@ def test_a_customer_is_found_and_erased_with_the_keyboard_alone(page, project):
         expect(page.locator(".timeline .step")).to_have_text(["payout.returned", "payout.disbursed"])
         expect(page.locator(".timeline").first).to_contain_text("occurred May 26")
         tab_to("Erase")
-        expect(page.locator("h1")).to_have_text("Erase 2 events?")
-        tab_to("Erase 2 events")
+        expect(page.locator("h1")).to_have_text("Erase 3 events?")
+        tab_to("Erase 3 events")
         expect(page.locator(".job .badge")).to_have_text("done")
         assert len(scene.rows(project, "events", "list", "--state", "erased")) == 3
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+import scene
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
@@ -81,8 +82,10 @@ def test_a_payload_full_of_markup_stays_text_in_pages_and_in_the_copied_command(
     of_event = [page.url + rest for rest in ["", "/try?destination=app", f"/try?destination={MARKUP}"]]
     others = [url + rest for rest in ["/", "/send", f"/events?q={MARKUP}", f"/replay?source={MARKUP}"]]
     others += [f"{url}/entities", f"{url}/entities?destination={MARKUP}", f"{url}/refused", f"{url}/destinations/app"]
-    project.run("replay", "--yes")
-    project.run("replay", "cleff", MARKUP, "--force")
+    project.run("events", "dismiss", "cleff", MARKUP)
+    project.run("replay", "cleff", MARKUP)
+    scene.wait_for(project, "failed", 1)
+    project.run("events", "dismiss", "--state", "failed", "--yes")
     job = json.loads(project.run("jobs", "list", "--json"))["id"]
     others += [f"{url}/audit", f"{url}/jobs/{job}", f"{url}/events?value={MARKUP}", f"{url}/erase?type={MARKUP}"]
     for path in of_event + others:

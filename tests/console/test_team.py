@@ -1,12 +1,12 @@
 """The team console, with logins at a real OpenID Connect server."""
 
+import json
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
-import pytest
 import scene
 from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
@@ -63,14 +63,16 @@ def operations(site):
     bearer = {"authorization": f"Bearer {token(site.issuer, 'operator')}"}
     document = httpx.get(f"{site.url}/api/v1/openapi.json", headers=bearer, trust_env=False).json()
     queries = {"search": "?text=cus_1", "tryEvent": "?destination=app"}
-    job = '{"kind": "replay", "filter": {"type": "none"}}'
+    # Each is sent twice, so none may get in its own way.
+    job, dry_run = '{"kind": "replay", "filter": {"type": "none"}}', '{"dry_run": true}'
+    bodies = {"startJob": job, "previewJob": job, "replayEvent": dry_run, "dismissEvent": dry_run}
     found = [("document", "GET", "/api/v1/openapi.json", None)]
     for path, methods in document["paths"].items():
         for method, operation in methods.items():
             name, owner = operation["operationId"], "app" if "destinations" in path else "cleff"
             path_id = site.job if "/jobs" in path else "paid" if name == "eraseEvent" else "failed"
             target = path.format(source="cleff", name=owner, id=path_id) + queries.get(name, "")
-            body = None if method == "get" else job if name in ["startJob", "previewJob"] else "{}"
+            body = None if method == "get" else bodies.get(name, "{}")
             found.append((name, method.upper(), target, body))
     assert len(found) > 30
     return found
@@ -147,6 +149,15 @@ def test_hidden_bodies_reach_no_viewer_by_any_route(page, project):
             # A search would tell what a body has, a letter at a time.
             assert page.evaluate(FETCH, ["GET", paths[-1], None])[0] == (403 if user == "viewer" else 200)
         assert showing["viewer"] == [] and len(showing["operator"]) > 10
+
+
+def test_an_answer_that_no_function_could_give_is_a_problem_that_says_what_to_do(project):
+    with team(project) as site:
+        project.send(json.dumps({"id": "large", "memo": '"' * 1_000_000}))
+        bearer = {"authorization": f"Bearer {token(site.issuer, 'viewer')}"}
+        event = f"{site.url}/api/v1/events/cleff/large"
+        assert "/body" in httpx.get(event, headers=bearer, trust_env=False).json()["detail"]
+        assert httpx.get(f"{event}/body", headers=bearer, trust_env=False).json()["id"] == "large"
 
 
 def test_a_session_ends_and_a_token_for_another_client_or_from_another_issuer_is_refused(page, project):

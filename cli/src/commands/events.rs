@@ -180,10 +180,13 @@ async fn list(session: &Session, selection: &selection::Selection, asked: Option
 
 async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
     let filter = filter(session, &selection.with(session, destination.as_deref())).await?;
+    // A conflict is exported only within the event whose id it has.
+    let mut earlier = session.ops.earlier_with_conflicts(&filter).await?.into_iter();
     let mut listing = session.ops.list(filter, Direction::OldestFirst);
     let (progress, mut lines) = (Progress::start("Exporting", None), JsonLines::default());
     for _ in 0..selection.limit.unwrap_or(usize::MAX) {
-        let Some(record) = listing.next().await? else { break };
+        let next = if earlier.len() > 0 { earlier.next() } else { listing.next().await? };
+        let Some(record) = next else { break };
         lines.add(&events::details(session, &record).await?)?;
         progress.advance(1);
     }

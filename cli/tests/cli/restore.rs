@@ -82,3 +82,80 @@ fn the_first_releases_export_is_taken_and_a_bad_line_stops_no_other() {
         assert_eq!(new["deliveries"][0]["webhook_id"], old["deliveries"][0]["webhook_id"]);
     }
 }
+
+/// A line of an export, for an event that was received long ago and has had one attempt.
+fn line(id: &str, state: &str, body: Value) -> Value {
+    let time = jiff::Timestamp::now() - std::time::Duration::from_hours(5 * 24);
+    let attempt = json!({"at": time, "stale": false, "status": 200});
+    let delivery = json!({"destination": "app", "state": state, "webhook_id": "", "attempts": [attempt]});
+    json!({
+        "source": "cleff", "provider": "cleff", "id": id, "type": "unknown", "received_at": time, "state": state,
+        "deliveries": [delivery], "body": body.to_string(),
+    })
+}
+
+fn import(project: &Project, line: &Value) -> Value {
+    serde_json::from_slice::<Value>(&project.run("events import --json", &line.to_string()).stdout).unwrap()["result"]
+        .take()
+}
+
+#[test]
+fn an_imported_event_that_was_sent_makes_an_older_one_stale() {
+    let receiver = Receiver::answering(Some(200));
+    let project = Project::delivering_to(&receiver.url, "");
+    project.set_for_source("order = { entity = 'customer', by = ['step'] }");
+    for (id, state, step) in [("new", "delivered", 2), ("old", "failed", 1)] {
+        import(&project, &line(id, state, json!({"id": id, "customer": "cus_1", "step": step})));
+    }
+    let _dev = project.dev("");
+    project.ok("replay cleff old");
+    project.wait_for_events(2, "delivered");
+    assert_eq!(receiver.headers("landfall-stale"), ["true"]);
+}
+
+#[test]
+fn an_erased_event_takes_no_other_with_its_id_along() {
+    let old = Project::delivering_to("http://127.0.0.1:9/", "");
+    old.set_for_source("distinct = ['account']");
+    let new = twin_of(&old);
+    let mut test = line("b", "delivered", json!({"id": "b"}));
+    test["origin"] = "test".into();
+    for (project, account, other) in [(&old, 1, test), (&new, 2, line("b", "failed", json!({"id": "b"})))] {
+        import(project, &line("a", "failed", json!({"id": "a", "account": account})));
+        import(project, &other);
+    }
+    old.ok("events erase --source cleff --yes");
+    let results = ["a", "b"].map(|id| import(&new, &old.json(&format!("events show {id}"))[0]));
+    assert_eq!((results, new.ids("events list --state failed").len()), ([json!("refused"), json!("duplicate")], 2));
+}
+
+#[test]
+fn an_export_since_a_time_has_a_conflict_with_an_earlier_event() {
+    let project = Project::delivering_to("http://127.0.0.1:9/", "");
+    for id in ["a", "b"] {
+        import(&project, &line(id, "delivered", json!({"id": id, "amount": 1})));
+    }
+    let _dev = project.dev("");
+    project.receive(&json!({"id": "a", "amount": 2}));
+    let exported = project.json("events export --since 1h");
+    assert!(exported.len() == 1 && exported[0]["conflicting"][0]["body"].as_str().unwrap().contains(":2"));
+}
+
+#[test]
+fn todays_redaction_and_retention_apply_to_what_is_imported() {
+    let old = Project::delivering_to("http://127.0.0.1:9/", "");
+    let new = twin_of(&old);
+    old.set_for_source("redact = ['email']");
+    new.set_for_source("redact = ['email', 'phone']\nretention = { bodies = '1m' }");
+    import(&old, &line("a", "failed", json!({"id": "a", "email": "billing@example.com", "phone": "555-0100"})));
+    let exported = old.json("events export").remove(0);
+    assert!(exported.to_string().contains("555-0100"));
+    import(&new, &exported);
+    assert!(!new.ok("events export").contains("555-0100"));
+    // Once the first has lost its body, the sweeper is past the time of the second.
+    let _dev = new.dev("");
+    for id in ["b", "c"] {
+        import(&new, &line(id, "delivered", json!({"id": id})));
+        wait_for("the body's end", || new.json(&format!("events show {id}"))[0].get("body_error").cloned());
+    }
+}

@@ -75,3 +75,13 @@ fn verify_passes_a_saved_event_and_explains_another_providers() {
     assert!(explanation.contains("base64") && !explanation.contains("c2VjcmV0"), "{explanation}");
     assert!(project.error("verify cleff event.json").contains("webhook-signature"));
 }
+
+#[test]
+fn a_secret_with_its_quotes_or_of_another_kind_draws_a_warning() {
+    let project = Project::empty();
+    project.write("landfall.toml", "[sources.stripe]\nprovider = 'stripe'");
+    let said = |value| String::from_utf8(project.run("secret set stripe", value).stderr).unwrap();
+    assert!(said("sk_test_1").contains("warning: it does not start with whsec_"));
+    assert!(said("\"whsec_1\"").contains("warning: the quotes"));
+    assert!(!said("whsec_1").contains("warning"));
+}

@@ -59,7 +59,9 @@ impl Bulk {
             Task::Index => check_indexing(session, selection)?,
         }
         about = if about.is_empty() { "all events".into() } else { about };
-        Ok(Self { task, filter: filter.up_to(as_of), most, about, gaps })
+        // A replay says which deliveries it leaves out for this.
+        let failed_by = (!matches!(task, Task::Replay(_))).then_some(as_of);
+        Ok(Self { task, filter: Filter { failed_by, ..filter.up_to(as_of) }, most, about, gaps })
     }
 
     /// What it does.
@@ -85,6 +87,10 @@ impl Bulk {
             }
         }
         let is_whole = walk.has_ended();
+        if matches!(self.task, Task::Index) && is_whole && walk.tally.events == 0 {
+            // No job will be started to note it.
+            session.ops.note_indexing(&self.filter).await?;
+        }
         Ok((walk.tally, is_whole))
     }
 

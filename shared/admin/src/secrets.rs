@@ -112,6 +112,20 @@ fn check_for_source(session: &Session, Source { provider, .. }: &Source, text: &
     let values = given_values(session, text)?;
     let is_usable = values.iter().all(|value| provider.accepts(value));
     require!(is_usable, "that is not {}; nothing was stored", provider.secret_help());
+    // "The whole whsec_…" is how the catalog says that every secret of a provider starts so.
+    let whole = provider.secret_help().strip_prefix("the whole ").and_then(|rest| rest.split_once('…'));
+    let prefix = whole.map_or("", |(prefix, _)| prefix);
+    let is_quoted = |text: &str| ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    if values.iter().any(|value| is_quoted(value.expose())) {
+        session.tell(Notice::Warning(
+            "the quotes around it count as part of the secret; set it again without them".into(),
+        ));
+    } else if values.iter().any(|value| !value.expose().starts_with(prefix)) {
+        session.tell(Notice::Warning(format!(
+            "it does not start with {prefix}, and should be {}",
+            provider.secret_help()
+        )));
+    }
     if provider.lacks_account(&values) {
         session.tell(Notice::Warning(format!("the provider's own requests also need {}", provider.secret_help())));
     }

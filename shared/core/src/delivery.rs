@@ -241,6 +241,12 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// When its latest attempt ended, or began if it has not.
+    pub fn last_tried(&self) -> Option<Time> {
+        let last = self.attempts.last()?;
+        Some(last.at + std::time::Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)))
+    }
+
     /// Whether a worker may pick it up, now or at `next_at`.
     pub fn is_waiting(&self) -> bool {
         self.state == State::Pending && !self.held && self.lease.is_none()

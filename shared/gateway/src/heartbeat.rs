@@ -25,6 +25,9 @@ pub struct Heartbeat {
     /// How far the migration has come. None if the first release ran last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub migration: Option<Migration>,
+    /// The digest of each source's `keys`, if it has any.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) keys: BTreeMap<String, String>,
     /// Nothing received before this was pending when it was last looked at.
     pub(crate) settled_until: Option<Time>,
 }

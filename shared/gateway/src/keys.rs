@@ -1,14 +1,16 @@
 //! Reading the values of a source's `keys` from an event, and the terms under which an event is indexed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use landfall_config::Source;
+use anyhow::Result;
+use landfall_config::{Config, Source};
 use landfall_core::event::Event;
 use landfall_core::lookup::term;
 use landfall_core::record::Record;
 use landfall_providers::{Request, Secret};
 
 use crate::redactor;
+use crate::store::{DocumentKey, Store};
 
 /// In bytes. A longer value is stored as its term.
 pub(crate) const MAX_VALUE: usize = 256;
@@ -44,4 +46,24 @@ pub(crate) fn terms(record: &Record, planned: &[String]) -> BTreeSet<String> {
     let sent = deliveries.iter().map(|(name, one)| one.webhook_id(key, name));
     let ids = sent.chain(planned.iter().map(|name| key.webhook_id(name, 0)));
     values.map(term).chain(ids.map(|id| term(&id))).collect()
+}
+
+/// Gives the digest of each source's keys. One that had others `before` no longer counts as indexed by those.
+pub(crate) async fn note_changes(
+    config: &Config,
+    store: &Store,
+    before: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, String>> {
+    let sources = config.sources.iter().chain(&config.disabled.sources);
+    let now: BTreeMap<_, _> =
+        sources.filter_map(|(name, it)| Some((name.clone(), it.keys.as_ref()?.digest.clone()))).collect();
+    for (name, _) in before.iter().filter(|(name, digest)| now.get(*name) != Some(digest)) {
+        let mut indexed = store.document::<Option<String>>(DocumentKey::Indexed(name)).await?;
+        // An indexing by the new keys may have ended already.
+        let only_if_current = |noted: &mut Option<String>| {
+            *noted = Some(noted.take().filter(|noted| now.get(name) == Some(noted)).unwrap_or_default());
+        };
+        store.revise(&mut indexed, only_if_current).await?;
+    }
+    Ok(now)
 }

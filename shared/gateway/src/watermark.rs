@@ -124,14 +124,26 @@ impl<'a> Watermark<'a> {
         Ok(is_ahead && is_ready)
     }
 
+    fn advanced(&self, watermark: &Contents) -> Position {
+        let both = [&self.order_key.position, &watermark.position];
+        let newer = both.into_iter().filter_map(|one| Some((self.comparable(one)?, one))).max();
+        newer.map(|(_, one)| one.clone()).unwrap_or_default()
+    }
+
+    /// Advances the watermark for an event that was sent from another table.
+    pub async fn advance(&mut self) -> Result<()> {
+        let mut document = self.document.clone();
+        self.store.revise(&mut document, |watermark| watermark.position = self.advanced(watermark)).await?;
+        self.document = document;
+        Ok(())
+    }
+
     /// Takes the entity for `lease` and advances the watermark, unless another has it.
     pub async fn take(&mut self, lease: &Lease) -> Result<bool> {
         let mut document = self.document.clone();
         let take = |watermark: &mut Contents| {
             if watermark.lease.as_ref().is_none_or(|other| !self.store.is_live(other)) {
-                let both = [&self.order_key.position, &watermark.position];
-                let newer = both.into_iter().filter_map(|one| Some((self.comparable(one)?, one))).max();
-                let position = newer.map(|(_, one)| one.clone()).unwrap_or_default();
+                let position = self.advanced(watermark);
                 *watermark = Contents { position, lease: Some(lease.clone()), holder: Some(self.key.clone()) };
             }
         };

@@ -2,6 +2,7 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod answer_limit;
 mod api;
 pub mod auth;
 mod console;

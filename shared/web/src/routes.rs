@@ -10,7 +10,7 @@ use landfall_admin::Session;
 use crate::auth::team::{self, Team};
 use crate::auth::{Token, guard, local};
 use crate::site::{RunningGateway, Site};
-use crate::{api, console};
+use crate::{answer_limit, api, console};
 
 /// For the owner, on this machine. `signer`'s secrets sign what a page hands out, so that no page can sign as production.
 pub fn local(session: Arc<Session>, signer: Arc<Session>, token: Token) -> Router {
@@ -25,7 +25,8 @@ pub(crate) fn with_gateway(session: Arc<Session>, gateway: RunningGateway, token
 /// For whoever logs in through the issuer of `[stack] console`. `origin` is where browsers reach it.
 pub fn team(session: Arc<Session>, origin: &str) -> Result<Router> {
     let team = Arc::new(Team::new(session.clone(), origin)?);
-    let guarded = everything(Site::new(session, None, None)).layer(from_fn_with_state(team.clone(), team::admit));
+    let limited = everything(Site::new(session, None, None)).layer(from_fn(answer_limit::enforce));
+    let guarded = limited.layer(from_fn_with_state(team.clone(), team::admit));
     Ok(guarded.merge(team::routes(team)).merge(console::assets()).layer(from_fn(guard::protect)))
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use landfall_core::delivery::{Lane, State};
 use landfall_gateway::jobs::{JobState, Task};
 use landfall_gateway::ops::{Filter, Replay};
+use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Fault, Service};
 use landfall_tests::{MINUTE, SECOND};
 use tokio::time::sleep;
@@ -111,4 +112,22 @@ async fn a_job_that_gets_nowhere_fails_and_says_why() {
     rig.run_for(40 * MINUTE).await;
     let job = rig.job(&id).await;
     assert!(job.state == JobState::Failed && job.error.as_ref().unwrap().contains("AccessDenied"), "{job:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_for_failed_events_leaves_one_that_fails_while_it_waits() {
+    for (task, ending) in [(Task::Dismiss, State::Dismissed), (Task::Erase, State::Erased)] {
+        let rig = Rig::serving("cleff", &http("app", "retry = ['10s']"));
+        rig.world.on_send(|_| Reaction::status(500));
+        for (id, time) in [("seen", MINUTE), ("unseen", SECOND)] {
+            rig.accept(id).await;
+            rig.process_for(time).await;
+        }
+        // Its message is lost, so it waits for the sweeper.
+        rig.fail(1, Fault::Refused, |call| call.service == Service::Queue);
+        let failed_by = Some(rig.gateway.now());
+        rig.start(task, Filter { state: Some(State::Failed), failed_by, ..Filter::default() }).await;
+        rig.run_for(5 * MINUTE).await;
+        assert_eq!([rig.state("seen").await, rig.state("unseen").await], [ending, State::Failed]);
+    }
 }

@@ -113,3 +113,34 @@ async fn a_redacted_key_is_found_by_its_value_which_is_stored_nowhere() {
     assert_eq!(rig.of_customer("cus_private").await, ["a"]);
     assert_eq!(rig.places_of("cus_private").await, [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn keys_that_were_taken_away_and_put_back_need_an_indexing() {
+    let mut rig = Rig::serving("cleff", "");
+    for (id, keys, expected) in [("a", KEYS, true), ("b", "", true), ("c", KEYS, false)] {
+        rig = rig.redeploy_serving("cleff", keys);
+        accept(&rig, &[(id, "cus_1")]).await;
+        rig.process_for(SECOND).await;
+        rig.gateway.sweeper.run().await;
+        assert_eq!(rig.gateway.ops.is_indexed(&rig.gateway.config.sources["cleff"]).await.unwrap(), expected);
+    }
+    rig.start(Task::Index, Filter::default()).await;
+    rig.process_for(MINUTE).await;
+    assert_eq!(rig.of_customer("cus_1").await, ["a", "b", "c"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_indexing_reaches_a_waiting_conflict_and_the_entity_of_an_event_with_no_body() {
+    let rig = Rig::serving("cleff", "retention = { bodies = '1m' }");
+    accept(&rig, &[("a", "cus_1")]).await;
+    rig.post("cleff", customers_event("a", "cus_2").to_string()).await;
+    rig.run_for(3 * MINUTE).await;
+    assert!(rig.record("a").await.event.removed.is_some());
+    let rig = rig.redeploy_serving("cleff", KEYS);
+    rig.start(Task::Index, Filter::default()).await;
+    rig.process_for(MINUTE).await;
+    assert_eq!(rig.gateway.ids(rig.gateway.having(Field::Entity, "po_a").await).await.unwrap(), ["a"]);
+    rig.start(Task::Erase, rig.gateway.of_customer("cus_2").await).await;
+    rig.process_for(MINUTE).await;
+    assert_eq!(rig.places_of("cus_2").await, [""; 0]);
+}

@@ -40,8 +40,7 @@ impl Task {
                 let states = filter.state.map_or(vec![State::Failed, State::Pending], |state| vec![state]);
                 filter.with_deliveries(&states)
             }
-            Self::Erase => vec![Filter { with_unlisted: true, ..filter }],
-            Self::Index => vec![filter],
+            Self::Erase | Self::Index => vec![Filter { with_unlisted: true, ..filter }],
         }
     }
 
@@ -85,9 +84,7 @@ impl Task {
 
     pub(super) async fn apply(&self, ops: &Operations, filter: &Filter, choices: Vec<Choice>) -> Result<Changed> {
         if let Self::Replay(replay) = self {
-            let started: Vec<_> = ops.replay_all(stream::iter(choices).map(Ok), replay).try_collect().await?;
-            let started = started.into_iter().filter(|choice| !choice.destinations.is_empty());
-            return Ok(started.map(|choice| (choice.record.key, choice.destinations)).collect());
+            return replay_all(ops, replay, choices).await;
         }
         let events = choices.iter().map(|it| (it.record.event.source.clone(), it.record.event.id.clone())).collect();
         let change = |Choice { mut record, destinations, .. }| async move {
@@ -107,4 +104,20 @@ impl Task {
         }
         Ok(changed)
     }
+}
+
+async fn replay_all(ops: &Operations, replay: &Replay, choices: Vec<Choice>) -> Result<Changed> {
+    let cycle = |record: &Record, name: &str| record.deliveries.get(name).map(|delivery| delivery.cycle);
+    let cycles = |it: &Choice| it.destinations.iter().map(|name| (name.clone(), cycle(&it.record, name))).collect();
+    let mut before: BTreeMap<_, Vec<_>> = choices.iter().map(|it| (it.record.key.clone(), cycles(it))).collect();
+    let mut changed = Changed::new();
+    let results: Vec<_> = ops.replay_all(stream::iter(choices).map(Ok), replay).try_collect().await?;
+    for Choice { record, destinations, .. } in results {
+        // If the write's reply was lost, only the new cycle shows that it took effect.
+        let chosen = before.remove(&record.key).into_iter().flatten();
+        let started = chosen.filter(|(name, was)| destinations.contains(name) || cycle(&record, name) != *was);
+        let started: Vec<_> = started.map(|(name, _)| name).collect();
+        changed.extend((!started.is_empty()).then_some((record.key, started)));
+    }
+    Ok(changed)
 }

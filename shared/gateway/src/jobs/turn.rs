@@ -103,12 +103,8 @@ impl<'a> Turn<'a> {
                     return Ok(());
                 }
             }
-            let is_whole = walk.has_ended() && limit.is_none() && filter.since.is_none();
-            if matches!(task, Task::Index) && is_whole {
-                let sources = self.ops.config.sources.values().filter(|source| source.keys.is_some());
-                for source in sources.filter(|it| filter.source.as_ref().is_none_or(|name| *name == it.name)) {
-                    self.ops.note_indexed(source).await?;
-                }
+            if matches!(task, Task::Index) && walk.has_ended() && limit.is_none() {
+                self.ops.note_indexing(&filter).await?;
             }
             let is_cancelled = !walk.has_ended();
             self.save(|job| (job.filter, job.is_cancelled) = (None, is_cancelled)).await?;

@@ -1,11 +1,13 @@
 //! Finding conflicts, and delivering them as events of their own.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use landfall_core::record::{Record, Withheld, extended_id};
 use landfall_core::{EventKey, Time};
 
-use super::Operations;
+use super::{Filter, Operations};
 use crate::ordering::queues_to_enter;
 use crate::ports::Wakeup;
 use crate::store::CONFLICT_SHARDS;
@@ -29,6 +31,23 @@ impl Operations {
         all.sort_by_key(|record| std::cmp::Reverse(record.event.received_at));
         all.truncate(most);
         Ok(all)
+    }
+
+    /// The events from before `filter`'s time that fit the rest of it, and have a waiting conflict from within it.
+    pub async fn earlier_with_conflicts(&self, filter: &Filter) -> Result<Vec<Record>> {
+        let Some(since) = filter.since.filter(|_| filter.text.is_none()) else { return Ok(Vec::new()) };
+        let (at_any_time, mut found) = (Filter { since: None, ..filter.clone() }, BTreeMap::new());
+        for conflict in self.waiting_conflicts(filter.source.as_deref(), since, usize::MAX).await? {
+            if let Some(Withheld::Conflict { with }) = &conflict.withheld
+                && filter.until.is_none_or(|until| conflict.event.received_at <= until)
+                && let Some(first) = self.find(&conflict.event.source, with).await?
+                && first.event.received_at < since
+                && at_any_time.matches(&first)
+            {
+                found.insert((first.event.received_at, first.key.clone()), first);
+            }
+        }
+        Ok(found.into_values().collect())
     }
 
     /// The conflicts that are kept with `record`: those that have been promoted, then those that wait.

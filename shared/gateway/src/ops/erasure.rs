@@ -76,6 +76,13 @@ impl Operations {
         Ok(record.event.removed.is_some())
     }
 
+    /// Whether what is left of the event that was `erased` shows it to be another than `record`'s.
+    pub(super) async fn is_distinct(&self, record: &Record, erased: &Event) -> Result<bool> {
+        let own = self.removal(record, self.body_if_any(record).await?.as_ref(), Absence::Erased).fingerprints;
+        let both = own.zip(erased.removed.as_ref().and_then(|removal| removal.fingerprints.as_ref()));
+        Ok(both.is_some_and(|(own, other)| own.key == other.key && own.distinction.differs_from(&other.distinction)))
+    }
+
     async fn erase_alone(&self, mut record: Record) -> Result<()> {
         let (was, body) = (record.clone(), self.body_if_any(&record).await?);
         let removal = self.removal(&record, body.as_ref(), Absence::Erased);

@@ -3,7 +3,7 @@
 use landfall_config::Config;
 use landfall_config::filter::Pattern;
 use landfall_core::Time;
-use landfall_core::delivery::{State, cause_id};
+use landfall_core::delivery::{Delivery, State, cause_id};
 use landfall_core::lookup::{Field, Lookup};
 use landfall_core::record::Record;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,8 @@ pub struct Filter {
     pub state: Option<State>,
     /// Only those with a delivery whose cause has this [id](cause_id).
     pub cause: Option<String>,
+    /// Where `state` or `cause` asks for failures, only those that there were at this time.
+    pub failed_by: Option<Time>,
     /// Only those received at or after this.
     pub since: Option<Time>,
     /// Only those received at or before this.
@@ -56,9 +58,23 @@ impl Filter {
 
     /// Whether it lets `record`'s delivery to `destination` be acted on, whatever its state.
     pub fn takes_delivery(&self, record: &Record, destination: &str) -> bool {
-        let cause = || record.deliveries.get(destination)?.cause().as_deref().map(cause_id);
+        let delivery = record.deliveries.get(destination);
+        let cause = || delivery?.cause().as_deref().map(cause_id);
+        let is_too_late = |one: &Delivery| {
+            one.state == State::Failed && self.failed_by.is_some_and(|time| one.last_tried() > Some(time))
+        };
         self.destination.as_ref().is_none_or(|wanted| wanted == destination)
             && (self.cause.is_none() || self.cause == cause())
+            && !(self.is_of_failures() && delivery.is_some_and(is_too_late))
+    }
+
+    fn is_of_failures(&self) -> bool {
+        self.state == Some(State::Failed) || self.cause.is_some()
+    }
+
+    fn has_failure(&self, record: &Record) -> bool {
+        let fits = |one: &Delivery| self.state != Some(State::Failed) || one.state == State::Failed;
+        record.deliveries.iter().any(|(name, one)| fits(one) && self.takes_delivery(record, name))
     }
 
     /// The lookup whose entries name every event that can match, if it has one.
@@ -93,7 +109,7 @@ impl Filter {
             && self.event_type.as_ref().is_none_or(|pattern| pattern.matches(&event.event_type))
             && self.lookups.iter().all(|lookup| lookup.matches(record))
             && self.matches_state(record)
-            && (self.cause.is_none() || record.deliveries.keys().any(|name| self.takes_delivery(record, name)))
+            && (!self.is_of_failures() || self.has_failure(record))
             && (self.since.unwrap_or(Time::EPOCH)..=self.until.unwrap_or(Time::END)).contains(&event.received_at)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use bytes::Bytes;
 use landfall_config::Source;
 use landfall_core::delivery::{Delivery, Lane, State};
@@ -114,10 +114,15 @@ impl Operations {
         (event.redacted, event.removed) = (redacted, removed);
         let (provider, request) = (&source.provider, stored_request(&event, body.clone()));
         let hash_key = redactor::key(&self.secrets, source, self.now()).await?;
-        // The source may have begun to redact since.
-        if event.redacted.is_none() && event.removed.is_none() {
+        // The source may have begun to redact since, or to redact more.
+        if event.removed.is_none() {
+            let was = event.clone();
             body = redactor::redact(source, hash_key.as_ref(), &request, &mut event, &request.body)
                 .map_err(|refusal| anyhow!("{refusal}"))?;
+            // These were made of the whole body, which is what a retry is compared with.
+            if was.redacted.is_some() {
+                (event.redacted, event.id, event.query_digest) = (was.redacted, was.id, was.query_digest);
+            }
         }
         let placer = Placer { source, hash_key: hash_key.as_ref() };
         event.order = order.unwrap_or_else(|| placer.keys(&self.config, &event, &request, &request.body));
@@ -144,12 +149,32 @@ impl Operations {
         if let Some(Withheld::Conflict { with }) = &withheld {
             event.id.clone_from(with);
         }
-        let (is_erased, withheld) = (event.is_erased(), withheld.filter(|_| !is_conflict));
+        let (erased, withheld) = (event.is_erased().then(|| event.clone()), withheld.filter(|_| !is_conflict));
+        let deliveries = history.iter().flat_map(|history| history.deliveries.iter());
+        let sent = deliveries.filter(|(_, one)| !one.attempts.is_empty() && one.state != State::Skipped);
+        let sent_to: Vec<_> = sent.map(|(name, _)| name.clone()).collect();
         let arrival = Arrival { signed: signed.clone(), withheld, hash_key, history, ..Arrival::new(event, body) };
         let stored = self.dedup.store_once(source, arrival).await?;
         let Some(record) = self.store.load(&stored.key).await? else { return Ok(Imported::Known) };
-        if is_erased && !record.event.is_erased() {
+        // So that no older event of its entity can now pass for current.
+        for destination in sent_to.iter().filter(|_| stored.outcome != Outcome::Conflict) {
+            if let Some(mut watermark) = self.watermark(&record, destination).await? {
+                watermark.advance().await?;
+            }
+        }
+        if let Some(erased) = erased.filter(|_| !record.event.is_erased()) {
+            if erased.is_test() && !record.event.is_test() {
+                return Ok(Imported::Known);
+            }
+            ensure!(
+                !self.is_distinct(&record, &erased).await?,
+                "it was erased, and another event has its id here; if the table has it too, erase it by a filter"
+            );
             return self.erase(record).await.map(|_| Imported::Erased);
+        }
+        // The sweeper has been past its time.
+        if source.body_retention.is_some_and(|span| record.event.received_at + span <= self.now()) {
+            self.store.retain(&record.key).await?;
         }
         // Also for one that is known, since an earlier import may have been cut short here.
         self.store.put_lookups(&record, &keys::terms(&record, &[])).await?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use bytes::Bytes;
 use landfall_config::Source;
 use landfall_core::lookup::{Field, Lookup, term};
 use landfall_core::record::Record;
@@ -53,16 +54,18 @@ impl Operations {
         (Lookup { field, terms }, unread)
     }
 
-    /// Whether `record` was read with other keys than its source has now, and still has a body to read.
+    /// Whether `record` was read with other keys than its source has now, and is not erased.
     pub(crate) fn needs_indexing(&self, record: &Record) -> bool {
         let keys = self.config.sources.get(&record.event.source).and_then(|source| source.keys.as_ref());
-        record.event.removed.is_none() && keys.is_some_and(|keys| record.event.keyed_by.as_ref() != Some(&keys.digest))
+        !record.event.is_erased() && keys.is_some_and(|keys| record.event.keyed_by.as_ref() != Some(&keys.digest))
     }
 
-    /// Reads `record`'s keys anew, and has it found by them. Says whether it had a body to read.
+    /// Reads `record`'s keys anew, and has it found by them. Says whether it could.
     pub(crate) async fn index(&self, mut record: Record) -> Result<bool> {
         let Some(source) = self.config.sources.get(&record.event.source) else { return Ok(false) };
         let request = match self.body(&record.body).await {
+            // It keeps the keys that it has, and is found by its entity too.
+            _ if record.event.removed.is_some() => stored_request(&record.event, Bytes::new()),
             Err(error) if error.is::<BodyLost>() => {
                 pass_over(&error.context(format!("{} {} cannot be indexed", source.name, record.event.id)));
                 return Ok(false);
@@ -78,31 +81,41 @@ impl Operations {
         let edit = |record: &mut Record| {
             record.event.keys.clone_from(&read.event.keys);
             record.event.keyed_by.clone_from(&read.event.keyed_by);
-            record.event.removed.is_none()
+            !record.event.is_erased()
         };
         let is_changed = self.store.change(&mut record, edit).await?;
         self.store.delete_lookups(&record, &(&before - &terms)).await?;
         Ok(is_changed)
     }
 
-    /// Notes that each of `source`'s events is indexed by the keys that it has now.
-    pub(crate) async fn note_indexed(&self, source: &Source) -> Result<()> {
+    /// Notes that none of the events of `filter` needs indexing.
+    pub async fn note_indexing(&self, filter: &Filter) -> Result<()> {
+        let is_whole =
+            |it: &&Source| filter.since.is_none() && filter.source.as_ref().is_none_or(|name| *name == it.name);
+        for source in self.config.sources.values().filter(|source| source.keys.is_some()).filter(is_whole) {
+            self.note_indexed(source).await?;
+        }
+        Ok(())
+    }
+
+    async fn note_indexed(&self, source: &Source) -> Result<()> {
         let mut saved = self.store.document::<Option<String>>(DocumentKey::Indexed(&source.name)).await?;
         self.store.revise(&mut saved, |saved| *saved = source.keys.as_ref().map(|keys| keys.digest.clone())).await
     }
 
     /// Whether each of `source`'s events is known to be indexed by the keys that it has now.
     pub async fn is_indexed(&self, source: &Source) -> Result<bool> {
-        let saved = self.store.document::<Option<String>>(DocumentKey::Indexed(&source.name)).await?;
-        if source.keys.as_ref().is_none_or(|keys| saved.value.as_ref() == Some(&keys.digest)) {
-            return Ok(true);
+        let Some(keys) = &source.keys else { return Ok(true) };
+        // Once its keys have changed, events with others may lie between those with today's.
+        if let Some(noted) = self.store.document::<Option<String>>(DocumentKey::Indexed(&source.name)).await?.value {
+            return Ok(noted == keys.digest);
         }
         // Indexing goes from the newest event back, so the oldest one tells.
         let mut events =
             self.list(Filter { source: Some(source.name.clone()), ..Filter::default() }, Direction::OldestFirst);
         let is_oldest_indexed = async {
             while let Some(record) = events.next().await? {
-                if record.event.removed.is_none() {
+                if !record.event.is_erased() {
                     return Ok(!self.needs_indexing(&record));
                 }
             }

@@ -1,7 +1,6 @@
 //! Starting a new retry cycle for deliveries that have ended.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
@@ -151,8 +150,6 @@ impl Replay {
         now: Time,
     ) -> Option<LeftOut> {
         let is_by_filter = self.counted_at.is_some();
-        let last = delivery.attempts.last();
-        let ended = last.map(|last| last.at + Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)));
         // Under the same rate, a new slot would only be a later one.
         let has_slot = delivery.reservations > 0 && destination.is_some() && slot_ms == delivery.slot_ms;
         let refusal = match delivery.state {
@@ -171,7 +168,7 @@ impl Replay {
             _ => (self.destination.is_none() && destination.is_some_and(|it| it.sink.commits_writes()))
                 .then_some(LeftOut::Commits),
         };
-        refusal.or((is_by_filter && ended > self.counted_at).then_some(LeftOut::Uncounted))
+        refusal.or((is_by_filter && delivery.last_tried() > self.counted_at).then_some(LeftOut::Uncounted))
     }
 }
 

@@ -13,9 +13,9 @@ use super::{Store, items, keys};
 const MARGIN: Duration = Duration::from_hours(32 * 24);
 
 impl Store {
-    /// Has `record` found by each of `terms`. It is safe to repeat.
+    /// Has `record` found by each of `terms`. It is safe to repeat. A conflict gets its entries once it is promoted.
     pub(crate) async fn put_lookups(&self, record: &Record, terms: &BTreeSet<String>) -> Result<()> {
-        if record.event.is_erased() {
+        if record.event.is_erased() || record.is_conflict() {
             return Ok(());
         }
         let put = |term: &String| {

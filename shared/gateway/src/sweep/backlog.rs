@@ -10,6 +10,7 @@ use landfall_core::record::FIRST_GRACE;
 use landfall_core::{SHARDS, Time};
 
 use crate::heartbeat::{Heartbeat, VERSION};
+use crate::keys;
 use crate::store::indexes::{Cursor, Index};
 use crate::store::{DocumentKey, Store};
 
@@ -29,6 +30,7 @@ struct Front {
 /// Stores the heartbeat, and gives the age of the oldest pending delivery.
 pub(super) async fn beat(config: &Config, store: &Store) -> Result<Duration> {
     let (now, mut saved) = (store.now(), store.document::<Heartbeat>(DocumentKey::Heartbeat).await?);
+    let keys = keys::note_changes(config, store, &saved.value.keys).await?;
     let since = saved.value.settled_until.unwrap_or(Time::EPOCH);
     let fronts = try_join_all((0..SHARDS).map(|shard| front(store, shard, since, now))).await?;
     let oldest = fronts.iter().filter_map(|front| front.pending).min();
@@ -37,6 +39,7 @@ pub(super) async fn beat(config: &Config, store: &Store) -> Result<Duration> {
         heartbeat.at = Some(now);
         heartbeat.version = VERSION.into();
         heartbeat.fingerprints.clone_from(&config.fingerprints);
+        heartbeat.keys.clone_from(&keys);
         heartbeat.settled_until = Some(unsettled);
     };
     store.revise(&mut saved, beat).await?;

@@ -94,7 +94,7 @@ fn explain(kind: JobKind, query: &Query) -> (&'static str, &'static str) {
         }
         JobKind::Erase => (
             "the bodies, headers, keys and responses of",
-            "Their unfinished deliveries stop. Their ids stay, so a provider's retry stores nothing. This cannot be undone.",
+            "A waiting conflict counts as an event. Unfinished deliveries stop. The ids stay, so a provider's retry stores nothing. This cannot be undone.",
         ),
         JobKind::Index => ("today's keys from the bodies of", "Afterwards they are found by those keys."),
     }
