@@ -23,7 +23,7 @@ const LAYERS: [(&str, &[&str]); 16] = [
     ("shared/handlers", &["gateway"]),
     ("shared/admin", &["script"]),
     ("shared/web", &["admin"]),
-    ("functions", &["aws", "handlers", "admin"]),
+    ("functions", &["aws", "handlers", "web"]),
     ("cli", &["aws", "local", "handlers", "web"]),
     ("app", &["functions", "cli"]),
     ("tests", &["local", "handlers"]),
