@@ -1,5 +1,6 @@
 """What `tests/stack/run` has built, and the owner's service."""
 
+import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -31,9 +32,12 @@ def prebuilt(template, tmp_path_factory):
     console = 'stack.console = { issuer = "https://id.example.com", client_id = "landfall", viewers = ["support"] }'
     (other / "landfall.toml").write_text(f'{console}\n[sources.stripe]\nprovider = "stripe"\nreconcile = "15m"\n')
     run("landfall", "template", cwd=other)
-    for binary, function in [("reconciler", "ReconcilerStripeFunction"), ("console", "ConsoleFunction")]:
-        run("sam", "build", function, cwd=other)
-        shutil.copy(other / f".aws-sam/build/{function}/bootstrap", folder / f"x86_64/landfall-{binary}")
+    with template.open() as shared:
+        # Cargo Lambda moves each binary, so the two halves of the test take turns.
+        fcntl.flock(shared, fcntl.LOCK_EX)
+        for binary, function in [("reconciler", "ReconcilerStripeFunction"), ("console", "ConsoleFunction")]:
+            run("sam", "build", function, cwd=other)
+            shutil.copy(other / f".aws-sam/build/{function}/bootstrap", folder / f"x86_64/landfall-{binary}")
     shutil.copy(template.parent / "Configuration/landfall-release", folder)
     os.environ["LANDFALL_FUNCTIONS"] = str(folder)
     return folder

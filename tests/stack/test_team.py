@@ -115,7 +115,7 @@ def test_the_console_lets_in_only_a_login_and_works_under_its_own_role(stack, re
     post(stack, "by_console", "cus_console", 20_000)
     stack.wait_for_state("cleff", "by_console", "delivered")
     # The emulator makes no metrics of log lines.
-    assert stack.post("cleff", "forged", secret="a guess") == (401, "signature_invalid")
+    assert stack.post("cleff", "forged", secret="a guess") == (401, "signature_mismatch")
     line = wait_for("the metric", lambda: next((it for it in log_lines() if '"Refused"' in it), None))
     logged = json.loads(line[line.index("{") :])
     for metrics in logged["_aws"]["CloudWatchMetrics"]:
@@ -127,7 +127,7 @@ def test_the_console_lets_in_only_a_login_and_works_under_its_own_role(stack, re
             ]
             boto3.client("cloudwatch").put_metric_data(Namespace=metrics["Namespace"], MetricData=data)
     [refusal] = json.loads(ask("/api/v1/refusals"))["refusals"]
-    assert (refusal["code"], refusal["count"]) == ("signature_invalid", 1)
+    assert (refusal["code"], refusal["count"]) == ("signature_mismatch", 1)
 
     for path in ["/", "/events", "/entities", "/destinations", "/destinations/app", "/refused", "/jobs", "/audit"]:
         ask(path)
