@@ -1,5 +1,6 @@
 //! Printing. Whatever goes through here is safe for a terminal.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
@@ -50,7 +51,13 @@ pub fn note_if_idle(session: &Session) -> anyhow::Result<()> {
 
 /// Prints a line of JSON.
 pub fn json_line(value: &impl Serialize) -> io::Result<()> {
-    line(&escape_json(&serde_json::to_string(value)?))
+    line(&to_json(value)?)
+}
+
+/// The JSON of `value`, safe for a terminal.
+pub fn to_json(value: &impl Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_string(value)?;
+    Ok(if let Cow::Owned(escaped) = escape_json(&json) { escaped } else { json })
 }
 
 /// Lines of JSON that are printed together, since a call to the system for each would take most of a long listing.
@@ -60,13 +67,16 @@ pub struct JsonLines(String);
 impl JsonLines {
     const FULL: usize = 32 * 1024;
 
-    pub fn add(&mut self, value: &impl Serialize) -> io::Result<()> {
-        self.0.extend([&escape_json(&serde_json::to_string(value)?), "\n"]);
+    /// Takes what [`to_json`] has given.
+    pub fn add(&mut self, json: &str) -> io::Result<()> {
+        self.0.extend([json, "\n"]);
         if self.0.len() >= Self::FULL { self.flush() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        std::mem::take(&mut self.0).strip_suffix('\n').map_or(Ok(()), line)
+        let printed = self.0.strip_suffix('\n').map_or(Ok(()), line);
+        self.0.clear();
+        printed
     }
 }
 

@@ -233,7 +233,7 @@ def test_the_console_shows_and_replays_a_stacks_event_and_hands_out_none_of_its_
         event = visit("/events?id=shown").url.removeprefix(url)
         (stack.project / "shown.json").write_bytes(visit(event + "/lambda.json").read())
         form = re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', visit("/replay").read().decode())
-        assert b"Replaying 1 event" in visit("/replay", urlencode(form).encode()).read()
+        assert "/jobs/" in visit("/replay", urlencode(form).encode()).url
     stack.wait_for_state("cleversearch", "shown", "delivered")
     run("landfall", "verify", "cleversearch", "shown.json", cwd=stack.project)
     assert stack.run("verify", "cleversearch", "shown.json").returncode == 1

@@ -1,5 +1,6 @@
 //! `landfall events`
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,12 +15,12 @@ use landfall_gateway::jobs::Task;
 use landfall_gateway::ops::Direction;
 
 use super::bulk::{self, Change};
+use super::event_lines::{self, Form};
 use super::selection::{Selection, filter};
 use super::{dismiss, erase, event, restore};
 use crate::home;
 use crate::options::Options;
-use crate::output::{JsonLines, Table, json_line, note, note_if_idle, report};
-use crate::progress::Progress;
+use crate::output::{Table, json_line, note, note_if_idle, report};
 
 /// A person reads a screenful. A program gets every row, so that it misses none in silence.
 const DEFAULT_ROWS: usize = 50;
@@ -104,13 +105,13 @@ pub struct Listed {
 }
 
 pub async fn run(options: &Options, command: Command) -> Result<()> {
-    let session = home::open(options).await?;
+    let session = Arc::new(home::open(options).await?);
     match command {
         Command::List(Listed { selection, destination }) => {
             list(&session, &selection.with(&session, destination.as_deref()), selection.limit, options.json).await
         }
         Command::Export { listed, table: None } => export(&session, &listed).await,
-        Command::Export { listed, table: Some(name) } => export(&session.with_table(&name)?, &listed).await,
+        Command::Export { listed, table: Some(name) } => export(&session.with_table(&name)?.into(), &listed).await,
         Command::Import(args) => restore::run(&session, args, options.json).await,
         Command::Find { text, limit } => match search::find(&session, &text, None, Duration::MAX).await? {
             Found::Selection(selection) => list(&session, &selection, limit, options.json).await,
@@ -155,22 +156,26 @@ fn add_row(table: &mut Table<6>, record: &Record) -> std::io::Result<()> {
     table.row(&(), [&received, &event.source, &event.event_type, &event.id, record.state().name(), &deliveries])
 }
 
-async fn list(session: &Session, selection: &selection::Selection, asked: Option<usize>, json: bool) -> Result<()> {
-    let limit = asked.unwrap_or(if json { usize::MAX } else { DEFAULT_ROWS });
-    let mut listing = session.ops.list(filter(session, selection).await?, Direction::NewestFirst);
-    let (mut table, mut lines, mut rows) = (table(), JsonLines::default(), 0);
+async fn list(
+    session: &Arc<Session>,
+    selection: &selection::Selection,
+    asked: Option<usize>,
+    json: bool,
+) -> Result<()> {
+    let filter = filter(session, selection).await?;
+    if json {
+        return event_lines::print(session.clone(), filter, Form::Row, asked.unwrap_or(usize::MAX)).await;
+    }
+    let (mut listing, limit) = (session.ops.list(filter, Direction::NewestFirst), asked.unwrap_or(DEFAULT_ROWS));
+    let (mut table, mut rows) = (table(), 0);
     while rows < limit
         && let Some(record) = listing.next().await?
     {
-        if json { lines.add(&EventRow::of(&record)) } else { add_row(&mut table, &record) }?;
-        if !listing.is_ready() {
-            lines.flush()?;
-        }
+        add_row(&mut table, &record)?;
         rows += 1;
     }
-    lines.flush()?;
     table.flush()?;
-    if rows == 0 && !json {
+    if rows == 0 {
         note("No events match.");
     } else if rows == limit && asked.is_none() && listing.next().await?.is_some() {
         note("There are more; raise --limit to see them.");
@@ -178,19 +183,9 @@ async fn list(session: &Session, selection: &selection::Selection, asked: Option
     Ok(())
 }
 
-async fn export(session: &Session, Listed { selection, destination }: &Listed) -> Result<()> {
+async fn export(session: &Arc<Session>, Listed { selection, destination }: &Listed) -> Result<()> {
     let filter = filter(session, &selection.with(session, destination.as_deref())).await?;
-    // A conflict is exported only within the event whose id it has.
-    let mut earlier = session.ops.earlier_with_conflicts(&filter).await?.into_iter();
-    let mut listing = session.ops.list(filter, Direction::OldestFirst);
-    let (progress, mut lines) = (Progress::start("Exporting", None), JsonLines::default());
-    for _ in 0..selection.limit.unwrap_or(usize::MAX) {
-        let next = if earlier.len() > 0 { earlier.next() } else { listing.next().await? };
-        let Some(record) = next else { break };
-        lines.add(&events::details(session, &record).await?)?;
-        progress.advance(1);
-    }
-    Ok(lines.flush()?)
+    event_lines::print(session.clone(), filter, Form::Export, selection.limit.unwrap_or(usize::MAX)).await
 }
 
 async fn list_conflicts(session: &Session, source: Option<&str>, limit: usize, json: bool) -> Result<()> {

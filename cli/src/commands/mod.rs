@@ -16,6 +16,7 @@ pub mod doctor;
 pub mod entities;
 mod erase;
 mod event;
+mod event_lines;
 pub mod events;
 pub mod import;
 pub mod init;

@@ -12,7 +12,7 @@ pub fn is_printable(c: char) -> bool {
 pub fn escape_json(json: &str) -> Cow<'_, str> {
     // Below this, JSON has escapes already, and past it, characters stand only in strings.
     let needs_escape = |c: char| c >= '\u{7f}' && !is_printable(c);
-    if !json.contains(needs_escape) {
+    if json.is_ascii() && !json.contains('\u{7f}') || !json.contains(needs_escape) {
         return json.into();
     }
     let mut escaped = String::with_capacity(json.len());

@@ -17,6 +17,7 @@ use landfall_gateway::store::Store;
 use landfall_gateway::{Rng, Services};
 
 use crate::copies::Copies;
+use crate::direct::Direct;
 use crate::{BodyFolder, Outbox, SecretFolder, TABLE_NAME, Table, client, private, tables};
 
 const TABLE_FILE: &str = "table.sqlite";
@@ -66,7 +67,7 @@ impl Folder {
         Ok(Services {
             scripts: landfall_script::load(&config),
             config: config.into(),
-            store: self.store()?.into(),
+            store: self.store()?.with_direct(Arc::new(Direct::new(self.path.join(TABLE_FILE))?)).into(),
             blobs: self.bodies.clone(),
             copies: Some(Arc::new(Copies {
                 table: self.table.clone(),

@@ -1,11 +1,11 @@
 //! Stand-ins for AWS that keep a gateway's data in a folder. Nothing here looks for credentials.
 
 mod copies;
+mod direct;
 pub mod endpoint;
 pub mod environments;
 mod files;
 mod folder;
-mod group_commit;
 pub mod private;
 mod run_file;
 mod table;

@@ -18,7 +18,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::group_commit::GroupCommit;
 use crate::threads::Threads;
 
 /// The name of the gateway's table in a local store.
@@ -44,7 +43,6 @@ pub trait Wire: Send + Sync {
 pub struct Table {
     database: Database,
     threads: Threads,
-    puts: GroupCommit,
 }
 
 impl Table {
@@ -68,7 +66,7 @@ impl Table {
             database.update_time_to_live(serde_json::from_value(expiry)?)?;
         }
         // SQLite takes one call at a time, and a second thread meanwhile reads or writes the JSON of another.
-        Ok(Self { database, threads: Threads::new(2), puts: GroupCommit::default() })
+        Ok(Self { database, threads: Threads::new(2) })
     }
 
     /// Deletes expired items, as DynamoDB does by itself.
@@ -119,9 +117,6 @@ impl Table {
 #[async_trait]
 impl Wire for Table {
     async fn call(&self, operation: &str, request: &[u8]) -> io::Result<Reply> {
-        if operation == "PutItem" && self.puts.put(&self.database, request).await {
-            return Ok(Reply { status: 200, body: "{}".into() });
-        }
         let (table, operation, request) = (self.clone(), operation.to_owned(), request.to_vec());
         self.threads.run(move || table.answer(&operation, &request)).await
     }

@@ -50,7 +50,7 @@ impl Task {
 
     /// So many are changed well within a lease.
     pub(super) fn batch_size(&self) -> usize {
-        if matches!(self, Self::Replay(_)) { 512 } else { 64 }
+        if matches!(self, Self::Replay(_)) { 1024 } else { 64 }
     }
 
     /// What it would do with `record`.

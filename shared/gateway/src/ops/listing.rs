@@ -1,27 +1,24 @@
 //! Finding events: one by its id, or many by merging the shards of an index a page at a time.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::future::try_join_all;
 use futures_util::{Stream, StreamExt, stream};
 use landfall_core::delivery::State;
 use landfall_core::label::label;
-use landfall_core::record::{Body, FIRST_GRACE, Record};
+use landfall_core::record::{FIRST_GRACE, Record};
 use landfall_core::{EventKey, SHARDS, Time};
 
-use super::filter::mentions;
 use super::round::Round;
 use super::{Filter, Operations};
-use crate::bodies::BodyLost;
 use crate::store::indexes::{Cursor, Index};
-use crate::store::{CONFLICT_SHARDS, MOST_IN_BATCH, Unreadable, pass_over};
+use crate::store::{CONFLICT_SHARDS, MOST_IN_BATCH};
 
 /// How many records are read together at first. A long listing doubles that, up to [`LARGEST_ROUND`].
 const FIRST_ROUND: usize = 25;
 const LARGEST_ROUND: usize = 4 * MOST_IN_BATCH;
-/// How many bodies a search holds at one time.
-const BODIES_AT_ONCE: usize = 25;
 
 /// The order of a listing, by time of receipt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +32,10 @@ pub enum Direction {
 /// The events that match a filter. It holds a few pages, however many events there are.
 pub struct Listing<'a> {
     ops: &'a Operations,
-    filter: Filter,
+    filter: Arc<Filter>,
     direction: Direction,
     cursors: Vec<Cursor>,
     ready: VecDeque<Record>,
-    /// What follows those. Only a long listing reads ahead.
-    ahead: Option<Round>,
     /// The events given for the latest time, since two indexes can hold the same one.
     seen: (Time, BTreeSet<EventKey>),
     /// Events that the caller has, and that are not worth reading.
@@ -72,11 +67,10 @@ impl Operations {
         let cursors = self.cursors(&filter, direction == Direction::OldestFirst);
         Listing {
             ops: self,
-            filter,
+            filter: filter.into(),
             direction,
             cursors,
             ready: VecDeque::new(),
-            ahead: None,
             seen: (Time::EPOCH, BTreeSet::new()),
             known: BTreeSet::new(),
             round: FIRST_ROUND,
@@ -138,9 +132,12 @@ impl Listing<'_> {
         Ok(self.ready.pop_front())
     }
 
-    /// Whether [`Listing::next`] would answer without a call.
-    pub fn is_ready(&self) -> bool {
-        !self.ready.is_empty()
+    /// The next entries, for a caller that [reads](Operations::read) them itself in place of [`Listing::next`].
+    pub async fn next_round(&mut self) -> Result<Option<Round>> {
+        match self.next_time().await? {
+            Some(_) => self.take_entries().await.map(Some),
+            None => Ok(None),
+        }
     }
 
     /// At least `size` events, or those that are found by `deadline`, and the time at which the rest start if there
@@ -176,10 +173,8 @@ impl Listing<'_> {
         if let Some(record) = self.ready.front() {
             return Ok(Some(record.event.received_at));
         }
-        let next = match &self.ahead {
-            Some(round) => round.times.first().copied(),
-            None => self.fill().await.map(|()| self.nearest().map(|(time, _)| time))?,
-        };
+        self.fill().await?;
+        let next = self.nearest().map(|(time, _)| time);
         self.reached = next.or(self.reached);
         Ok(next)
     }
@@ -199,49 +194,14 @@ impl Listing<'_> {
 
     /// Reads the records of the next entries, and keeps those that match. Every cursor must be filled.
     async fn read_round(&mut self) -> Result<()> {
-        let round = match self.ahead.take() {
-            Some(round) => round,
-            None => self.start_round().await?,
-        };
-        let (size, reached) = (round.times.len(), round.times.last().copied().unwrap_or(self.seen.0));
-        if size == LARGEST_ROUND {
-            self.fill().await?;
-            self.ahead = Some(self.start_round().await?).filter(|next| !next.times.is_empty());
-        }
-        let checks: Vec<_> = round.finish().await?.map(|(loaded, received)| self.check(loaded, received)).collect();
-        let results: Vec<_> = stream::iter(checks).buffered(BODIES_AT_ONCE).collect().await;
-        for result in results {
-            match result {
-                Err(error) if error.is::<Unreadable>() || error.is::<BodyLost>() => {
-                    pass_over(&error);
-                    self.unreadable.push(format!("{error:#}"));
-                }
-                record => self.ready.extend(record?),
-            }
-        }
-        self.reached = Some(reached);
-        if size == self.round && self.filter.text.is_none() {
-            self.round = LARGEST_ROUND.min(self.round * 2);
-        }
+        let (records, unreadable) = self.ops.read(self.take_entries().await?).await?;
+        self.ready.extend(records);
+        self.unreadable.extend(unreadable);
+        self.reached = Some(self.seen.0);
         Ok(())
     }
 
-    /// The record of an index entry, if it is still that entry's and passes the filter.
-    async fn check(&self, loaded: Result<Option<Record>>, received: Time) -> Result<Option<Record>> {
-        let is_current = |record: &Record| record.event.received_at == received && !record.event.is_probe();
-        let mut record = loaded?.filter(|it| is_current(it) && self.filter.matches(it));
-        // It is not worth a call to the bucket for each row.
-        self.ops.name_entity(record.as_mut().filter(|it| matches!(it.body, Body::Inline(_)))).await;
-        let (Some(found), Some(text)) = (&record, &self.filter.text) else { return Ok(record) };
-        if matches!(found.body, Body::Absent(_)) {
-            return Ok(None);
-        }
-        let body = Box::pin(self.ops.body(&found.body)).await;
-        let body = body.with_context(|| format!("{} {} cannot be searched", found.event.source, found.event.id))?;
-        Ok(record.filter(|_| mentions(&body, text)))
-    }
-
-    async fn start_round(&mut self) -> Result<Round> {
+    async fn take_entries(&mut self) -> Result<Round> {
         let (mut candidates, mut taken) = (Vec::<(EventKey, Time)>::new(), BTreeSet::new());
         let mut passed = 0;
         while candidates.len() < self.round
@@ -271,6 +231,11 @@ impl Listing<'_> {
                 self.fill().await?;
             }
         }
-        Ok(Round::start(&self.ops.store, candidates))
+        if candidates.len() == self.round && self.filter.text.is_none() {
+            let largest = if self.ops.store.is_direct() { MOST_IN_BATCH } else { LARGEST_ROUND };
+            self.round = largest.min(self.round * 2);
+        }
+        let (keys, times) = candidates.into_iter().unzip();
+        Ok(Round { filter: self.filter.clone(), keys, times })
     }
 }

@@ -35,6 +35,7 @@ pub use listing::{Direction, Listing};
 pub use paging::Page;
 pub use replay::{Choice, LeftOut, Replay};
 pub use resume::Resumed;
+pub use round::Round;
 pub use trial::{Ending, Preview, Trial};
 
 use crate::Services;

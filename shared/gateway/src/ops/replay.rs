@@ -23,7 +23,7 @@ use crate::watermark::Watermark;
 /// How many events a replay of many starts side by side.
 const AT_ONCE: usize = 64;
 /// How many events it takes together, to start each entity's in their order.
-const SORTED_TOGETHER: usize = 256;
+const SORTED_TOGETHER: usize = 1024;
 
 /// Which of an event's deliveries to start again, and how.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -264,7 +264,8 @@ impl Operations {
                 }
             }
             let started = stream::iter(entities.into_values()).map(|events| self.start_in_order(events, replay));
-            results.extend(started.buffer_unordered(AT_ONCE).concat().await);
+            let at_once = if self.store.is_direct() { SORTED_TOGETHER } else { AT_ONCE };
+            results.extend(started.buffer_unordered(at_once).concat().await);
             results.sort_by_key(|result| result.as_ref().map_or(Time::END, |choice| choice.record.event.received_at));
             stream::iter(results)
         };

@@ -5,6 +5,7 @@
 mod arrivals;
 mod audit;
 mod claims;
+mod direct;
 mod documents;
 pub(crate) mod holds;
 pub(crate) mod indexes;
@@ -25,6 +26,7 @@ mod upkeep;
 
 pub(crate) use arrivals::Insert;
 pub use audit::{AUDIT_RETENTION, AuditEntry};
+pub use direct::{DirectTable, IndexQuery};
 pub use documents::Document;
 pub(crate) use items::CONFLICT_SHARDS;
 pub use keys::DocumentKey;

@@ -54,6 +54,18 @@ impl Store {
 
     /// What [`Store::load`] would give for each of up to [`MOST_IN_BATCH`] different `events`, in one call.
     pub(crate) async fn load_many(&self, events: &[EventKey]) -> Result<Vec<Result<Option<Record>>>> {
+        let found = match &self.direct {
+            Some(table) => table.get_many(&Vec::from_iter(events.iter().map(|event| (event.as_str(), items::ONLY))))?,
+            None => self.batch_get(events).await?,
+        };
+        let now = self.now();
+        let read = |(event, item): (&EventKey, Option<Item>)| {
+            item.filter(|item| !items::has_expired(item, now)).map(|item| self.decode(event, &item)).transpose()
+        };
+        Ok(events.iter().zip(found).map(read).collect())
+    }
+
+    async fn batch_get(&self, events: &[EventKey]) -> Result<Vec<Option<Item>>> {
         let keys = events.iter().map(|event| key(event.as_str(), items::ONLY)).collect();
         let asked = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true).build()?;
         let (mut asked, mut found) = (HashMap::from([(self.table.clone(), asked)]), HashMap::new());
@@ -65,12 +77,7 @@ impl Store {
             }
             asked = output.unprocessed_keys.unwrap_or_default();
             if asked.is_empty() {
-                let now = self.now();
-                let read = |event: &EventKey| {
-                    let item = found.remove(event.as_str()).filter(|item| !items::has_expired(item, now));
-                    item.map(|item| self.decode(event, &item)).transpose()
-                };
-                return Ok(events.iter().map(read).collect());
+                return Ok(events.iter().map(|event| found.remove(event.as_str())).collect());
             }
             self.back_off(round).await;
         }
@@ -142,11 +149,19 @@ impl Store {
             writes.push(self.write_entry(&next, destination, *write)?);
         }
         writes.extend(self.move_early_entries(record, &next)?);
-        let swap = if writes.is_empty() {
-            self.swap(put).await?
-        } else {
-            writes.insert(0, TransactWriteItem::builder().put(put).build());
-            self.transact(writes, 1).await?
+        let swap = match &self.direct {
+            _ if !writes.is_empty() => {
+                writes.insert(0, TransactWriteItem::builder().put(put).build());
+                self.transact(writes, 1).await?
+            }
+            Some(table) => {
+                if table.replace(put.item, &record.revision).await? {
+                    Swap::Done
+                } else {
+                    Swap::Beaten
+                }
+            }
+            None => self.swap(put).await?,
         };
         if swap == Swap::Done {
             *record = next;

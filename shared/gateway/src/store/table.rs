@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use landfall_core::Time;
 use landfall_core::delivery::Lease;
 
+use super::DirectTable;
 use super::items::{self, key, text};
 use super::unknown::Item;
 use crate::Rng;
@@ -38,6 +39,7 @@ pub struct Store {
     alone_since: Option<Time>,
     /// Whether records are read without their contents.
     pub(super) conceals: bool,
+    pub(super) direct: Option<Arc<dyn DirectTable>>,
 }
 
 /// Whether a conditional write took effect.
@@ -56,7 +58,12 @@ pub(super) fn is_passing(reason: &CancellationReason) -> bool {
 impl Store {
     /// The table called `table`.
     pub fn new(client: Client, table: String, clock: Arc<dyn Clock>, rng: Rng) -> Self {
-        Self { client, table, clock, rng, alone_since: None, conceals: false }
+        Self { client, table, clock, rng, alone_since: None, conceals: false, direct: None }
+    }
+
+    /// The same with a shorter way to the table.
+    pub fn with_direct(self, direct: Arc<dyn DirectTable>) -> Self {
+        Self { direct: Some(direct), ..self }
     }
 
     /// The same for a process that is the only one to work on the table, so that every older lease is dead.
@@ -67,12 +74,17 @@ impl Store {
     /// Another table of the same account.
     pub fn beside(&self, table: &str) -> Self {
         let (client, clock) = (self.client.clone(), self.clock.clone());
-        Self { client, table: table.into(), clock, rng: Rng::seeded(self.rng.roll()), ..*self }
+        Self { client, table: table.into(), clock, rng: Rng::seeded(self.rng.roll()), direct: None, ..*self }
     }
 
     /// The same table for a reader who may see no bodies. Each record is [concealed](landfall_core::record::Record::conceal).
     pub fn concealing(&self) -> Self {
-        Self { conceals: true, ..self.beside(&self.table) }
+        Self { conceals: true, direct: self.direct.clone(), ..self.beside(&self.table) }
+    }
+
+    /// Whether reads gain nothing from going side by side, while writes that do so share a commit.
+    pub(crate) fn is_direct(&self) -> bool {
+        self.direct.is_some()
     }
 
     pub(crate) fn is_alone(&self) -> bool {
