@@ -48,7 +48,7 @@ fn marker(number: u8) -> String {
 fn body(number: u8) -> Bytes {
     let mut body = payout_event(&id(number), &format!("po_{}", number / 4), (number, 0));
     body["customer"] = customer(number).into();
-    body["memo"] = (marker(number) + &noise(if number % 3 == 0 { 8000 } else { 0 })).into();
+    body["memo"] = (marker(number) + &noise(if number.is_multiple_of(3) { 8000 } else { 0 })).into();
     body.to_string().into()
 }
 
