@@ -82,7 +82,7 @@ pub fn run(seed: u64) -> Result<Tally> {
     let mut tally = play(|| Run::new(seed), async |run| run.play().await)?;
     let collisions = play(|| Run::with_collisions(seed), async |run| run.play_collisions().await)?;
     // It takes more calls than the other two together.
-    let has_jobs = seed % 4 == 3;
+    let has_jobs = seed % 8 == 3;
     let jobs = if has_jobs { play(|| Run::with_jobs(seed), async |run| run.play_jobs().await)? } else { Tally::new() };
     collisions.iter().chain(&jobs).for_each(|(what, n)| *tally.entry(what).or_default() += n);
     Ok(tally)

@@ -3,14 +3,14 @@
 //! Those tables are no promise of Dynoxide's. The tests here compare each call with Dynoxide's own answer, and so show
 //! whether a newer version has changed them.
 
+mod connection;
 mod rows;
 #[cfg(test)]
 mod tests;
 mod writer;
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -18,27 +18,15 @@ use landfall_gateway::store::{DirectTable, IndexQuery};
 use rusqlite::{Connection, params};
 
 use crate::TABLE_NAME;
+use connection::{connect, lock};
 use rows::{Item, index_table, number_key, text_key};
 use writer::Writer;
-
-/// How long another process's write is waited for.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Direct {
     path: PathBuf,
     /// Those that no thread is using.
     readers: Mutex<Vec<Connection>>,
     writer: Arc<Writer>,
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(PATIENCE)?;
-    Ok(connection)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Direct {

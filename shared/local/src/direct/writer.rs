@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
+use super::connection::{connect, lock};
 use super::rows::{self, Item, index_table};
-use super::{connect, lock};
 use crate::TABLE_NAME;
 
 struct Index {
