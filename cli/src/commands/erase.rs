@@ -3,13 +3,13 @@
 use anyhow::Result;
 use landfall_admin::jobs::Bulk;
 use landfall_admin::views::JobKind;
-use landfall_admin::{Session, erase, events};
+use landfall_admin::{Session, erase};
 use landfall_core::event::Event;
 use landfall_core::printable::{count, inline};
 use landfall_gateway::jobs::{Tally, Task};
 
 use super::bulk::{self, Change, Rows};
-use super::event::find_alone;
+use super::event;
 use super::selection::Selection;
 use crate::output::note;
 use crate::prompt::confirm;
@@ -42,10 +42,7 @@ pub async fn run(session: &Session, args: Args, json: bool) -> Result<()> {
     let Change { dry_run, yes, .. } = args.change;
     let erased = match &args.source {
         Some(first) => {
-            let record = match &args.id {
-                Some(id) => events::find(session, first, id).await?,
-                None => find_alone(session, first).await?,
-            };
+            let record = event::find(session, first, args.id.as_deref()).await?;
             let Event { source, id, .. } = &record.event;
             if record.event.is_erased() {
                 note("It was erased before. To repeat that finishes an erasure that was cut short.");

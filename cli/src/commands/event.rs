@@ -28,10 +28,7 @@ pub struct Args {
 }
 
 pub async fn show(session: &Session, args: Args, json: bool) -> Result<()> {
-    let record = match &args.id {
-        Some(id) => events::find(session, &args.source, id).await?,
-        None => find_alone(session, &args.source).await?,
-    };
+    let record = find(session, &args.source, args.id.as_deref()).await?;
     if args.raw {
         return Ok(raw(&events::body(session, &record).await??)?);
     }
@@ -40,7 +37,15 @@ pub async fn show(session: &Session, args: Args, json: bool) -> Result<()> {
     Ok(report(json, &details, &text)?)
 }
 
-pub async fn find_alone(session: &Session, id: &str) -> Result<Record> {
+/// The event that `[<source>] <id>` names.
+pub async fn find(session: &Session, first: &str, second: Option<&str>) -> Result<Record> {
+    match second {
+        Some(id) => Ok(events::find(session, first, id).await?),
+        None => find_alone(session, first).await,
+    }
+}
+
+async fn find_alone(session: &Session, id: &str) -> Result<Record> {
     let Found::Events(mut found) = search::find(session, id, None, Duration::MAX).await? else {
         ensure!(!session.config.sources.contains_key(id), "{id} is a source; give the event's id after it");
         let find = session.command(&format!("events find {}", quoted(id)));

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -12,10 +11,8 @@ use landfall_gateway::ports::LocalCopies;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
+use crate::connection::connect;
 use crate::{Outbox, Table};
-
-/// How long other processes' calls to the table are waited for.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Copies {
     pub table: Table,
@@ -49,9 +46,7 @@ impl LocalCopies for Copies {
         let (table, path) = (self.table.clone(), self.table_file.clone());
         let compact = move || {
             table.vacuum()?;
-            let connection = rusqlite::Connection::open(path)?;
-            connection.busy_timeout(PATIENCE)?;
-            let is_busy: bool = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+            let is_busy: bool = connect(&path)?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
             ensure!(!is_busy, "another program is reading the table; close it, and erase again");
             Ok(())
         };

@@ -1,5 +1,6 @@
 //! Stand-ins for AWS that keep a gateway's data in a folder. Nothing here looks for credentials.
 
+mod connection;
 mod copies;
 mod direct;
 pub mod endpoint;

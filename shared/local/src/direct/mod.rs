@@ -3,7 +3,6 @@
 //! Those tables are no promise of Dynoxide's. The tests here compare each call with Dynoxide's own answer, and so show
 //! whether a newer version has changed them.
 
-mod connection;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -18,7 +17,7 @@ use landfall_gateway::store::{DirectTable, IndexQuery};
 use rusqlite::{Connection, params};
 
 use crate::TABLE_NAME;
-use connection::{connect, lock};
+use crate::connection::{connect, lock};
 use rows::{Item, index_table, number_key, text_key};
 use writer::Writer;
 

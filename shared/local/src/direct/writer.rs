@@ -12,9 +12,9 @@ use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
-use super::connection::{connect, lock};
 use super::rows::{self, Item, index_table};
 use crate::TABLE_NAME;
+use crate::connection::{connect, lock};
 
 struct Index {
     /// Its two keys, and then the rest of what its entries have.

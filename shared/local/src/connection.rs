@@ -7,15 +7,15 @@ use std::time::Duration;
 use anyhow::Result;
 use rusqlite::Connection;
 
-/// How long another process's write is waited for.
+/// How long another process's call is waited for.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) fn connect(path: &Path) -> Result<Connection> {
+pub(crate) fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(PATIENCE)?;
     Ok(connection)
 }
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
