@@ -1,6 +1,5 @@
 //! Printing. Whatever goes through here is safe for a terminal.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
@@ -51,39 +50,32 @@ pub fn note_if_idle(session: &Session) -> anyhow::Result<()> {
 
 /// Prints a line of JSON.
 pub fn json_line(value: &impl Serialize) -> io::Result<()> {
-    line(&to_json(value)?)
-}
-
-/// The JSON of `value`, safe for a terminal.
-pub fn to_json(value: &impl Serialize) -> serde_json::Result<String> {
-    let json = serde_json::to_string(value)?;
-    Ok(if let Cow::Owned(escaped) = escape_json(&json) { escaped } else { json })
+    line(&escape_json(&serde_json::to_string(value)?))
 }
 
 /// Lines of JSON that are printed together, since a call to the system for each would take most of a long listing.
 #[derive(Default)]
-pub struct JsonLines(String);
-
-impl JsonLines {
-    const FULL: usize = 32 * 1024;
-
-    /// Takes what [`to_json`] has given.
-    pub fn add(&mut self, json: &str) -> io::Result<()> {
-        self.0.extend([json, "\n"]);
-        if self.0.len() >= Self::FULL { self.flush() } else { Ok(()) }
-    }
-
-    pub fn flush(&mut self) -> io::Result<()> {
-        let printed = self.0.strip_suffix('\n').map_or(Ok(()), line);
-        self.0.clear();
-        printed
-    }
+pub struct JsonLines {
+    text: Vec<u8>,
+    /// Where each line ends, before its newline.
+    ends: Vec<usize>,
 }
 
-/// What has been gathered before an error is still printed.
-impl Drop for JsonLines {
-    fn drop(&mut self) {
-        _ = self.flush();
+impl JsonLines {
+    pub fn add(&mut self, value: &impl Serialize) -> serde_json::Result<()> {
+        serde_json::to_writer(&mut self.text, value)?;
+        self.ends.push(self.text.len());
+        self.text.push(b'\n');
+        Ok(())
+    }
+
+    /// Prints the first `most`, and says how many that was.
+    pub fn print(&self, most: usize) -> anyhow::Result<usize> {
+        let ends = &self.ends[..most.min(self.ends.len())];
+        if let Some(&end) = ends.last() {
+            line(&escape_json(str::from_utf8(&self.text[..end])?))?;
+        }
+        Ok(ends.len())
     }
 }
 

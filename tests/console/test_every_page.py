@@ -5,6 +5,26 @@ import os
 import scene
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from test_team import log_in, team
+
+SCREENSHOTS = os.environ.get("LANDFALL_SCREENSHOTS")
+
+
+def faults_of(page, picture):
+    faults = []
+    if SCREENSHOTS:
+        page.wait_for_load_state("networkidle")
+    for scheme, width in [("light", 1280), ("light", 360), ("dark", 360), ("dark", 1280)]:
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 700})
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults.append(f"{page.url} is wider than {width}")
+        if SCREENSHOTS:
+            page.screenshot(path=f"{SCREENSHOTS}/{picture}-{scheme}-{width}.png", full_page=True)
+        if (scheme, width) in [("light", 1280), ("dark", 360)]:
+            for found in Axe().run(page).response["violations"]:
+                faults.append(f"{page.url} {scheme} {found['id']} {[it['html'][:200] for it in found['nodes'][:2]]}")
+    return faults
 
 
 def test_each_page_passes_axe_and_fits_a_phone_in_light_and_in_dark(page, project):
@@ -14,23 +34,31 @@ def test_each_page_passes_axe_and_fits_a_phone_in_light_and_in_dark(page, projec
         project.run("send", "github", "--to", f"{url}/webhooks/cleff", status=1)
         reads, previews = scene.pages(hashes, job)
         others = [f"/events/cleff/{hashes['paid']}/try?destination=app", "/send", "/nowhere"]
-        faults, folder = [], os.environ.get("LANDFALL_SCREENSHOTS")
+        faults = []
         # The first is seen before the login.
         for number, path in enumerate(["/", *reads, *previews, *others]):
-            page.goto(url + path, wait_until="networkidle" if folder else "load")
-            for scheme, width in [("light", 1280), ("light", 360), ("dark", 360), ("dark", 1280)]:
-                page.emulate_media(color_scheme=scheme)
-                page.set_viewport_size({"width": width, "height": 700})
-                if page.evaluate("document.documentElement.scrollWidth") > width:
-                    faults.append((path, width, "too wide"))
-                if folder:
-                    page.screenshot(path=f"{folder}/{number:02}-{scheme}-{width}.png", full_page=True)
-                if (scheme, width) in [("light", 1280), ("dark", 360)]:
-                    for found in Axe().run(page).response["violations"]:
-                        faults.append((path, scheme, found["id"], [node["html"][:200] for node in found["nodes"][:2]]))
+            page.goto(url + path)
+            faults += faults_of(page, f"{number:02}")
             if number == 0:
                 page.goto(project.link)
-        assert not faults, "\n".join(map(str, faults))
+        assert not faults, "\n".join(faults)
+
+
+def test_so_does_each_that_only_the_team_console_has(page, project):
+    with team(project, "hide_bodies = true") as site:
+        faults, event = [], f"/events/cleff/{site.hashes['failed']}"
+        visits = [("stranger", "/"), ("viewer", event), ("viewer", "/replay"), ("operator", "/audit")]
+        for number, (user, path) in enumerate(visits):
+            log_in(page, site.url + path, user)
+            faults += faults_of(page, f"team-{number}")
+        page.get_by_role("button", name="Log out").click()
+        expect(page.locator("h1")).to_contain_text("logged out")
+        faults += faults_of(page, "team-logged-out")
+        page.goto(site.url)
+        page.get_by_role("button", name="Deny").click()
+        expect(page.locator("body")).to_contain_text("The login failed")
+        faults += faults_of(page, "team-denied")
+        assert not faults, "\n".join(faults)
 
 
 def test_a_customer_is_found_and_erased_with_the_keyboard_alone(page, project):

@@ -23,7 +23,11 @@ impl Process {
 
     /// The ids of the events that match, oldest first.
     pub async fn ids(&self, filter: Filter) -> Result<Vec<String>> {
-        let (mut listing, mut ids) = (self.ops.list(filter, Direction::OldestFirst), Vec::new());
+        self.listed(filter, Direction::OldestFirst).await
+    }
+
+    pub async fn listed(&self, filter: Filter, direction: Direction) -> Result<Vec<String>> {
+        let (mut listing, mut ids) = (self.ops.list(filter, direction), Vec::new());
         while let Some(record) = listing.next().await? {
             ids.push(record.event.id);
         }

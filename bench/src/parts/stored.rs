@@ -8,7 +8,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::report::Target::{AtLeast, AtMost};
@@ -37,6 +36,11 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.figure("look-up, last ÷ first", lookups[2].median() / lookups[0].median(), "×", AtMost(2.0, None));
     report.figure("an export's peak memory, last ÷ second", memory[2] / memory[1], "×", AtMost(1.25, None));
 
+    // A replay leaves its events pending, so the smaller one has a store of its own.
+    let mut smaller = Store::new(Project::of(&programs.binaries, &keys)?);
+    smaller.fill(0..SIZES[1])?;
+    let smaller_replay = smaller.run(REPLAY)?.1;
+
     let mut stores = vec![now];
     match &programs.first {
         Some(folder) => stores.push(Store::new(Project::of(folder, "")?)),
@@ -53,6 +57,9 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
         }
         let text = |turn: usize| format!("{:.1} s, peak {:.1} MB", times[turn].median() / 1000.0, peaks[turn]);
         report.line(command, &text(0));
+        if command == REPLAY {
+            report.figure("  its memory ÷ that for a tenth", peaks[0] / smaller_replay, "×", AtMost(1.25, None));
+        }
         if stores.len() > 1 {
             report.line("  the first release", &text(1));
             report.figure(
@@ -71,11 +78,6 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
 struct Store {
     project: Project,
     ids: BTreeSet<String>,
-}
-
-#[derive(Deserialize)]
-struct Row {
-    id: String,
 }
 
 impl Store {
@@ -113,24 +115,21 @@ impl Store {
     fn run(&self, command: &str) -> Result<(Duration, f64)> {
         let (mut command, start) = (self.project.landfall(&format!("{command} --json")), Instant::now());
         let mut process = Process::start(command.stdout(Stdio::piped()).stderr(Stdio::null()))?;
-        let output = BufReader::with_capacity(64 * 1024, process.0.stdout.take().context("there is no output")?);
-        let (mut lines, mut memory) = (Vec::new(), f64::NAN);
-        for line in output.lines() {
-            if lines.len() % 500 == 0 {
+        let mut output = BufReader::with_capacity(64 * 1024, process.0.stdout.take().context("there is no output")?);
+        let (mut line, mut ids, mut memory) = (String::new(), Vec::new(), f64::NAN);
+        while output.read_line(&mut line)? > 0 {
+            if ids.len() % 500 == 0 {
                 memory = process.peak_memory().unwrap_or(memory);
             }
-            lines.push(line?);
+            // To parse or keep whole lines would take much of a core from the command.
+            let id = line.split_once(r#""id":""#).and_then(|(_, rest)| rest.split('"').next());
+            ids.push(id.filter(|_| line.ends_with("}\n")).with_context(|| format!("{line} is no row"))?.to_owned());
+            line.clear();
         }
         ensure!(process.0.wait()?.success(), "{command:?} has failed");
-        // Read afterwards, or that would take one of the cores.
-        let time = start.elapsed();
-        let ids =
-            lines.iter().map(|line| Ok(serde_json::from_str::<Row>(line)?.id)).collect::<Result<BTreeSet<_>>>()?;
-        ensure!(
-            ids == self.ids && lines.len() == ids.len(),
-            "{command:?} gave {} rows, or the wrong ones",
-            lines.len()
-        );
+        let (time, rows) = (start.elapsed(), ids.len());
+        let is_each_once = rows == self.ids.len() && BTreeSet::from_iter(ids) == self.ids;
+        ensure!(is_each_once, "{command:?} gave {rows} rows, or the wrong ones");
         Ok((time, memory))
     }
 }

@@ -1,6 +1,7 @@
 //! Many events as JSON Lines. Each round of a listing is read and written as JSON in a task, so all cores are used.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use landfall_admin::{Session, events};
 use landfall_core::record::{Body, Record};
 use landfall_gateway::ops::{Direction, Filter, Round};
 
-use crate::output::{JsonLines, to_json};
+use crate::output::{JsonLines, json_line};
 use crate::progress::Progress;
 
 /// How many rounds are read ahead of the printing.
@@ -24,20 +25,21 @@ pub enum Form {
     Export,
 }
 
-enum Line {
-    Written(String),
+/// A round's lines, in order.
+enum Part {
+    Written(JsonLines),
     /// It may come to megabytes, so it is written only when its turn has come.
     Large(Box<Record>),
 }
 
 /// Prints up to `limit` events of `filter`.
 pub async fn print(session: Arc<Session>, filter: Filter, form: Form, limit: usize) -> Result<()> {
-    let (mut output, mut left, mut rounds) = (JsonLines::default(), limit, VecDeque::new());
+    let (mut left, mut rounds) = (limit, VecDeque::new());
     let (mut direction, mut progress) = (Direction::NewestFirst, None);
     if form == Form::Export {
         // A conflict is exported only within the event whose id it has.
         for record in session.ops.earlier_with_conflicts(&filter).await?.iter().take(limit) {
-            output.add(&write(&session, record, form).await?)?;
+            json_line(&events::details(&session, record).await?)?;
             left -= 1;
         }
         (direction, progress) = (Direction::OldestFirst, Some(Progress::start("Exporting", None)));
@@ -52,36 +54,31 @@ pub async fn print(session: Arc<Session>, filter: Filter, form: Form, limit: usi
             rounds.push_back(tokio::spawn(read(session.clone(), round, form)));
         }
         let Some(round) = rounds.pop_front() else { break };
-        for line in round.await??.into_iter().take(left) {
-            match line {
-                Line::Written(json) => output.add(&json)?,
-                Line::Large(record) => output.add(&write(&session, &record, form).await?)?,
-            }
-            progress.iter().for_each(|bar| bar.advance(1));
-            left -= 1;
+        for part in round.await?? {
+            let printed = match part {
+                Part::Written(lines) => lines.print(left)?,
+                Part::Large(_) if left == 0 => 0,
+                Part::Large(record) => json_line(&events::details(&session, &record).await?).map(|()| 1)?,
+            };
+            progress.iter().for_each(|bar| bar.advance(printed));
+            left -= printed;
         }
-        output.flush()?;
         ahead = most_ahead.min(ahead + 1);
     }
-    Ok(output.flush()?)
+    Ok(())
 }
 
-async fn read(session: Arc<Session>, round: Round, form: Form) -> Result<Vec<Line>> {
-    let mut lines = Vec::new();
+async fn read(session: Arc<Session>, round: Round, form: Form) -> Result<Vec<Part>> {
+    let (mut parts, mut lines) = (Vec::new(), JsonLines::default());
     for record in session.ops.read(round).await?.0 {
-        let is_large = form == Form::Export && (matches!(record.body, Body::Object(_)) || record.conflicts.count > 0);
-        lines.push(if is_large {
-            Line::Large(record.into())
-        } else {
-            Line::Written(write(&session, &record, form).await?)
-        });
+        match form {
+            Form::Row => lines.add(&EventRow::of(&record))?,
+            Form::Export if matches!(record.body, Body::Object(_)) || record.conflicts.count > 0 => {
+                parts.extend([Part::Written(mem::take(&mut lines)), Part::Large(record.into())]);
+            }
+            Form::Export => lines.add(&events::details(&session, &record).await?)?,
+        }
     }
-    Ok(lines)
-}
-
-async fn write(session: &Session, record: &Record, form: Form) -> Result<String> {
-    Ok(match form {
-        Form::Row => to_json(&EventRow::of(record))?,
-        Form::Export => to_json(&events::details(session, record).await?)?,
-    })
+    parts.push(Part::Written(lines));
+    Ok(parts)
 }

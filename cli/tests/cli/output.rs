@@ -18,14 +18,18 @@ pub fn assert_fits(name: &str, row: &Value) {
     assert!(schemas.validate(&json!({"source": "cleff"}), own).is_err());
 }
 
+/// Fails unless the generated file at `path` holds `document`.
+pub fn assert_saved(path: &str, document: &Value) {
+    if std::env::var_os("LANDFALL_WRITE_SCHEMA").is_some() {
+        std::fs::write(path, format!("{document:#}\n")).unwrap();
+    }
+    let saved: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    assert!(saved == *document, "run this test with LANDFALL_WRITE_SCHEMA=1");
+}
+
 #[test]
 fn the_manual_has_the_schema_of_the_rows_and_they_fit_it() {
-    let schema = landfall_admin::json_schema();
-    if std::env::var_os("LANDFALL_WRITE_SCHEMA").is_some() {
-        std::fs::write(SCHEMA, format!("{schema:#}\n")).unwrap();
-    }
-    let saved: Value = serde_json::from_slice(&std::fs::read(SCHEMA).unwrap()).unwrap();
-    assert!(saved == schema, "run this test with LANDFALL_WRITE_SCHEMA=1");
+    assert_saved(SCHEMA, &landfall_admin::json_schema());
 
     let receiver = Receiver::answering(Some(500));
     let project = Project::delivering_to(&receiver.url, "retry = []");

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::views::Rfc3339;
-use crate::{Result, Session};
+use crate::{Error, Result, Session};
 
 /// A change by a person, as `audit` gives it.
 #[derive(Serialize, JsonSchema)]
@@ -65,7 +65,9 @@ pub async fn page(
     size: usize,
 ) -> Result<(Vec<AuditRow>, Option<String>)> {
     let is_cursor = |text: &str| text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    crate::error::require!(cursor.is_none_or(is_cursor), "the cursor is not one that this list has given");
+    if !cursor.is_none_or(is_cursor) {
+        return Err(Error::bad_cursor());
+    }
     let times = since.unwrap_or(Time::EPOCH)..=until.unwrap_or(Time::END);
     let mut found = session.store.audit_log(times, cursor, size + 1).await?;
     let next = (found.len() > size).then(|| found.pop()).and_then(|_| Some(found.last()?.0.clone()));

@@ -17,6 +17,13 @@ pub enum Error {
     Failed(anyhow::Error),
 }
 
+impl Error {
+    /// For a list that is asked to go on from a place that it has never named.
+    pub fn bad_cursor() -> Self {
+        Self::Refused("the cursor is not one that this list has given".into())
+    }
+}
+
 /// A value, or why there is none.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

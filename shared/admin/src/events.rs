@@ -51,9 +51,7 @@ impl FromStr for Cursor {
         let read = |(time, given): (&str, &str)| {
             Some(Self { time: Time(time.parse().ok()?).min(Time::END), given: given.parse::<u32>().ok()? as usize })
         };
-        text.split_once('-')
-            .and_then(read)
-            .ok_or(Error::Refused("the cursor is not one that this list has given".into()))
+        text.split_once('-').and_then(read).ok_or_else(Error::bad_cursor)
     }
 }
 

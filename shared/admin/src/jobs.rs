@@ -8,7 +8,7 @@ use landfall_gateway::jobs::{Job, Request, Tally, Task, Walk};
 use landfall_gateway::ops::{Filter, Replay};
 
 use crate::error::require;
-use crate::selection::{Resolved, Selection};
+use crate::selection::{Resolved, Selection, is_hex};
 use crate::views::{Affected, JobKind};
 use crate::{Error, Result, Session, audit};
 
@@ -133,8 +133,9 @@ pub async fn get(session: &Session, id: &str) -> Result<Job> {
 
 /// Up to `size` jobs, newest first, from the `cursor` of an earlier page. Also the cursor of the next, if any.
 pub async fn page(session: &Session, cursor: Option<&str>, size: usize) -> Result<(Vec<Job>, Option<String>)> {
-    let is_id = |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    require!(cursor.is_none_or(is_id), "the cursor is not one that this list has given");
+    if cursor.is_some_and(|id| !is_hex(id, 16)) {
+        return Err(Error::bad_cursor());
+    }
     let mut jobs = session.jobs.list(cursor, size + 1).await?;
     let next = (jobs.len() > size).then(|| jobs.pop()).and_then(|_| Some(jobs.last()?.id.clone()));
     Ok((jobs, next))

@@ -64,7 +64,7 @@ fn has_key(source: &Source, name: &str) -> bool {
     source.keys.as_ref().is_some_and(|keys| keys.by_name.contains_key(name))
 }
 
-fn is_hex(text: &str, length: usize) -> bool {
+pub(crate) fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 

@@ -1,10 +1,11 @@
 //! Where bodies go: in their records if they are small, and otherwise in objects.
 
 use std::cell::RefCell;
-use std::io;
+use std::io::{self, Read};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use flate2::bufread::DeflateDecoder;
 use landfall_core::event::Absence;
 use landfall_core::record::Body;
 use landfall_core::{EventKey, Time};
@@ -51,6 +52,13 @@ fn deflate_to_fit(body: &[u8]) -> Option<Vec<u8>> {
     (status == TDEFLStatus::Done).then_some(deflated)
 }
 
+/// By zlib-rs, which takes a quarter less time for it than miniz.
+fn inflate(deflated: &[u8]) -> io::Result<Bytes> {
+    let mut body = Vec::with_capacity(3 * deflated.len());
+    DeflateDecoder::new(deflated).read_to_end(&mut body)?;
+    Ok(body.into())
+}
+
 pub(crate) fn day(time: Time) -> String {
     time.timestamp().strftime("%F").to_string()
 }
@@ -87,9 +95,9 @@ pub(crate) async fn store_body(
 pub(crate) async fn load_body(blobs: &dyn BlobStore, stored: &Body) -> Result<Bytes> {
     match stored {
         Body::Absent(why) => Err(BodyLost::Absent(*why).into()),
-        Body::Inline(deflated) => miniz_oxide::inflate::decompress_to_vec(deflated)
-            .map(Bytes::from)
-            .map_err(|error| BodyLost::Damaged(format!("it is damaged: {error}")).into()),
+        Body::Inline(deflated) => {
+            inflate(deflated).map_err(|error| BodyLost::Damaged(format!("it is damaged: {error}")).into())
+        }
         Body::Object(key) => match blobs.get(key).await {
             Ok(body) if key.ends_with(&hex::encode(Sha256::digest(&body))) => Ok(body),
             Ok(_) => Err(BodyLost::Damaged(format!("the object {key} is damaged")).into()),
@@ -126,6 +134,13 @@ mod tests {
                 let fresh = miniz_oxide::deflate::compress_to_vec(&body, 6);
                 prop_assert_eq!(deflate_to_fit(&body), (fresh.len() <= MAX_INLINE).then_some(fresh));
             }
+        }
+
+        #[test]
+        fn a_body_inflates_whole_or_not_at_all(body in vec(0..8_u8, 0..4000), cut in any::<prop::sample::Index>()) {
+            let deflated = deflate_to_fit(&body).unwrap();
+            prop_assert_eq!(inflate(&deflated).unwrap(), body);
+            prop_assert!(inflate(&deflated[..cut.index(deflated.len())]).is_err());
         }
     }
 }

@@ -210,11 +210,7 @@ impl Rig {
     }
 
     pub async fn listed(&self, filter: Filter, direction: Direction) -> Vec<String> {
-        let (mut listing, mut ids) = (self.gateway.ops.list(filter, direction), Vec::new());
-        while let Some(record) = listing.next().await.unwrap() {
-            ids.push(record.event.id);
-        }
-        ids
+        self.gateway.listed(filter, direction).await.unwrap()
     }
 
     pub async fn stored_ids(&self) -> Vec<String> {

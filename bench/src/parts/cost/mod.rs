@@ -104,6 +104,12 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     }
     row(report, "in_order, parked behind a retry", &parked_usage(programs)?, AtMost(43.0, None));
 
+    report.heading("A million events of 2 KB, in batches of 1, from a source with one key");
+    for (source, name, must) in [(PLAIN, "unordered, with a key", 13.0), (ORDERED, "ordered, with a key", 16.0)] {
+        let key = format!("[sources.{source}.keys]\ncustomer = 'data.customer'\n");
+        row(report, name, &usage(programs, source, SMALL, 1, &key)?, AtMost(must, None));
+    }
+
     report.heading("The sweeper, with nothing to do");
     let tally = sweep_usage(programs)?;
     report.line("a month", &format!("{:.2} dollars", total(&tally) * MINUTES_A_MONTH / 1e6));

@@ -73,7 +73,7 @@ impl SinkSettings for HandlerConfig {
 }
 
 impl HandlerConfig {
-    /// What the processor may do to Landfall's table, and to each of a handler's.
+    /// What a function that changes events may do to Landfall's table, and the processor to each of a handler's.
     pub(crate) const TABLE_ACTIONS: [&str; 7] = [
         "dynamodb:GetItem",
         "dynamodb:BatchGetItem",

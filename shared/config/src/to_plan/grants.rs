@@ -9,16 +9,6 @@ use crate::{Config, SecretName, Source};
 
 const LANES: [Resource; 2] = [Resource::Queue(Queue::Fast), Resource::Queue(Queue::Slow)];
 
-const ITEM_ACTIONS: [&str; 7] = [
-    "dynamodb:GetItem",
-    "dynamodb:BatchGetItem",
-    "dynamodb:PutItem",
-    "dynamodb:UpdateItem",
-    "dynamodb:DeleteItem",
-    "dynamodb:ConditionCheckItem",
-    "dynamodb:Query",
-];
-
 fn query_indexes() -> Grant {
     Grant::new(&["dynamodb:Query"], ["by-due", "by-open", "by-received"].map(Resource::Index))
 }
@@ -119,7 +109,7 @@ pub(super) fn processor(config: &Config) -> Vec<Grant> {
 
 pub(super) fn console(config: &Config) -> Vec<Grant> {
     let mut grants = vec![
-        Grant::new(&ITEM_ACTIONS, [Resource::Table]),
+        Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
         query_indexes(),
         on_bodies(&["s3:GetObject", "s3:DeleteObject"]),
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
@@ -134,7 +124,7 @@ pub(super) fn console(config: &Config) -> Vec<Grant> {
 
 pub(super) fn sweeper(config: &Config) -> Vec<Grant> {
     let mut grants = vec![
-        Grant::new(&ITEM_ACTIONS, [Resource::Table]),
+        Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
         query_indexes(),
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
         on_bodies(&["s3:DeleteObject"]),

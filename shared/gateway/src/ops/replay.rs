@@ -22,6 +22,8 @@ use crate::watermark::Watermark;
 
 /// How many events a replay of many starts side by side.
 const AT_ONCE: usize = 64;
+/// The same on a local table, where those share a commit.
+const AT_ONCE_DIRECTLY: usize = 256;
 /// How many events it takes together, to start each entity's in their order.
 const SORTED_TOGETHER: usize = 1024;
 
@@ -264,7 +266,7 @@ impl Operations {
                 }
             }
             let started = stream::iter(entities.into_values()).map(|events| self.start_in_order(events, replay));
-            let at_once = if self.store.is_direct() { SORTED_TOGETHER } else { AT_ONCE };
+            let at_once = if self.store.is_direct() { AT_ONCE_DIRECTLY } else { AT_ONCE };
             results.extend(started.buffer_unordered(at_once).concat().await);
             results.sort_by_key(|result| result.as_ref().map_or(Time::END, |choice| choice.record.event.received_at));
             stream::iter(results)

@@ -119,7 +119,7 @@ pub async fn events(
     TakenListing { cursor }: TakenListing,
 ) -> Result<Json<TakenPage>> {
     let page = cursor.map_or(Ok(0), |cursor| cursor.parse());
-    let page: u32 = page.map_err(|_| Error::Refused("the cursor is not one that this list has given".into()))?;
+    let page: u32 = page.map_err(|_| Error::bad_cursor())?;
     let job = jobs::get(&console.session, &id).await?;
     let next = page.saturating_add(1).min(job.pages);
     let next = (next < job.pages || !job.state.has_ended()).then(|| next.to_string());
