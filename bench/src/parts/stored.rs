@@ -19,7 +19,7 @@ use crate::rig::programs::Programs;
 
 const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
 const LOOKUPS: usize = 51;
-const READS: usize = 3;
+const READS: usize = 11;
 const REPLAY: &str = "replay --force --yes";
 
 pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
