@@ -131,7 +131,7 @@ def test_a_login_uses_pkce_comes_back_to_its_page_and_is_named_in_the_audit_log(
 
         page.goto(site.url)
         page.get_by_role("button", name="Deny").click()
-        expect(page.locator("body")).to_contain_text("The login failed")
+        expect(page.locator("body")).to_contain_text("The login failed: it was declined at the issuer")
 
 
 def test_hidden_bodies_reach_no_viewer_by_any_route(page, project):

@@ -86,3 +86,13 @@ fn two_gateways_cannot_share_a_data_folder() {
     let _dev = project.dev("");
     assert!(project.error("dev --listen 127.0.0.1:0").contains("another landfall dev"));
 }
+
+#[test]
+fn a_sample_sent_to_a_url_without_its_path_is_told_the_path() {
+    let project = Project::delivering_to("http://127.0.0.1:1/", "");
+    let dev = project.dev("");
+    let error = project.error(&format!("send cleff --to http://{}", dev.address));
+    assert!(error.contains("The URL has no path; add /webhooks/cleff"), "{error}");
+    let error = project.error(&format!("send cleff --to http://{}/webhooks/other", dev.address));
+    assert!(error.contains("If the source is new"), "{error}");
+}

@@ -95,3 +95,20 @@ fn a_paused_destination_still_shows_its_429_and_doctor_does_not_take_that_for_a_
     assert_eq!(row["reason"].as_str().is_some_and(|reason| reason.contains("429")), row["slowed_until"].is_string());
     assert!(String::from_utf8_lossy(&project.run("doctor", "").stdout).contains("it is paused, and"));
 }
+
+#[test]
+fn a_limit_holds_before_at_and_after_an_event_whose_body_is_an_object() {
+    let receiver = Receiver::answering(Some(200));
+    let project = Project::delivering_to(&receiver.url, "");
+    let _dev = project.dev("");
+    let all = ["a", "b", "large", "c", "d"];
+    for id in all {
+        let memo = "\u{9b}".repeat(if id == "large" { 40_000 } else { 1 });
+        assert_eq!(project.receive(&json!({"id": id, "type": "payout.noted", "memo": memo})), "accepted");
+    }
+    for limit in 1..=all.len() {
+        assert_eq!(ids(&project.json(&format!("events export --limit {limit}"))), all[..limit]);
+        assert_eq!(project.json(&format!("events list --limit {limit}")).len(), limit);
+    }
+    assert!(!project.ok("events export").contains('\u{9b}'));
+}

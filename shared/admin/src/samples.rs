@@ -127,7 +127,7 @@ impl<'a> Sending<'a> {
         let refusal = (!status.is_success()).then(|| {
             let detail = answer["detail"].as_str().map(|detail| format!(": {detail}"));
             let detail = detail.or(response.as_ref().map(|text| format!("  {text}"))).unwrap_or_default();
-            format!("the answer was {status}{detail}{}", advice(status, public_key))
+            format!("the answer was {status}{detail}{}", self.advice(status, public_key))
         });
         Ok(Posted { answer, status, outcome, response, events, new_id, refusal })
     }
@@ -152,16 +152,19 @@ impl<'a> Sending<'a> {
         let outcome = response.headers().get(STATUS_HEADER).and_then(|value| Some(value.to_str().ok()?.to_owned()));
         Ok((response.status(), outcome, response.text().await?))
     }
-}
 
-fn advice(status: StatusCode, public_key: Option<String>) -> String {
-    match (status.as_u16(), public_key) {
-        (401, Some(key)) => format!(". The gateway must have this public key among the source's secrets: {key}"),
-        (401 | 403, _) => {
-            ". Give this command the secret that the gateway has: the same --env, --data, --stack or variable".into()
+    fn advice(&self, status: StatusCode, public_key: Option<String>) -> String {
+        match (status.as_u16(), public_key) {
+            (401, Some(key)) => format!(". The gateway must have this public key among the source's secrets: {key}"),
+            (401 | 403, _) => {
+                ". Give this command the secret that the gateway has: the same --env, --data, --stack or variable"
+                    .into()
+            }
+            // Only a Function URL serves a source without one.
+            (404, _) if self.url.path() == "/" => format!(". The URL has no path; add /webhooks/{}", self.source.name),
+            (404, _) => ". If the source is new, see that the gateway has taken it up, or deploy it".into(),
+            _ => String::new(),
         }
-        (404, _) => ". If the source is new, see that the gateway has taken it up, or deploy it".into(),
-        _ => String::new(),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use axum::extract::{Query, Request, State};
 use axum::middleware::Next;
@@ -75,6 +75,8 @@ impl Team {
     }
 
     async fn take_back(&self, headers: &HeaderMap, answer: Callback) -> Result<Response> {
+        // Some issuers send this without the state.
+        ensure!(answer.error != "access_denied", "it was declined at the issuer");
         let (name, seal, now) = (self.login_cookie(&answer.state), self.seal(LOGIN).await?, self.session.now());
         let own = cookies::values(headers, &name).iter().find_map(|it| seal.open::<(Attempt, String)>(it, now));
         let (attempt, page) = own
