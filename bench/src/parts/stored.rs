@@ -39,6 +39,10 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     // A replay leaves its events pending, so the smaller one has a store of its own.
     let mut smaller = Store::new(Project::of(&programs.binaries, &keys)?);
     smaller.fill(0..SIZES[1])?;
+    // The timed runs read only each line's id.
+    for command in ["events list", "events export"] {
+        ensure!(smaller.project.rows(command)?.len() == SIZES[1], "{command} has not given a JSON row for each event");
+    }
     let smaller_replay = smaller.run(REPLAY)?.1;
 
     let mut stores = vec![now];
