@@ -251,40 +251,6 @@ Resources:
       Statistic: Sum
       Threshold: 0.0
       TreatMissingData: notBreaching
-  AlarmLambdaErrorsSweeper:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Sweeper has failed or timed out. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-errors"}
-      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-errors-Sweeper"}
-      ComparisonOperator: GreaterThanThreshold
-      Dimensions:
-        - Name: FunctionName
-          Value: {Ref: "SweeperFunction"}
-      EvaluationPeriods: 1
-      MetricName: Errors
-      Namespace: AWS/Lambda
-      Period: 300
-      Statistic: Sum
-      Threshold: 0.0
-      TreatMissingData: notBreaching
-  AlarmLambdaThrottlesProcessor:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Processor was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
-      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Processor"}
-      ComparisonOperator: GreaterThanThreshold
-      Dimensions:
-        - Name: FunctionName
-          Value: {Ref: "ProcessorFunction"}
-      EvaluationPeriods: 1
-      MetricName: Throttles
-      Namespace: AWS/Lambda
-      Period: 300
-      Statistic: Sum
-      Threshold: 0.0
-      TreatMissingData: notBreaching
   AlarmLambdaThrottlesSourcecleanedweb:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -346,23 +312,6 @@ Resources:
       Dimensions:
         - Name: FunctionName
           Value: {Ref: "SourceProperlyFunction"}
-      EvaluationPeriods: 1
-      MetricName: Throttles
-      Namespace: AWS/Lambda
-      Period: 300
-      Statistic: Sum
-      Threshold: 0.0
-      TreatMissingData: notBreaching
-  AlarmLambdaThrottlesSweeper:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmActions: [{Ref: "AlarmTopic"}]
-      AlarmDescription: {Fn::Sub: "Sweeper was throttled. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#lambda-throttles"}
-      AlarmName: {Fn::Sub: "${AWS::StackName}-lambda-throttles-Sweeper"}
-      ComparisonOperator: GreaterThanThreshold
-      Dimensions:
-        - Name: FunctionName
-          Value: {Ref: "SweeperFunction"}
       EvaluationPeriods: 1
       MetricName: Throttles
       Namespace: AWS/Lambda
@@ -499,6 +448,23 @@ Resources:
       Statistic: Sum
       Threshold: 0.0
       TreatMissingData: notBreaching
+  AlarmSpilled:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmActions: [{Ref: "AlarmTopic"}]
+      AlarmDescription: {Fn::Sub: "The table did not take an event, which went to the bucket. Start with: landfall doctor --stack ${AWS::StackName}. Runbook: docs/guides/runbooks.md#spilled"}
+      AlarmName: {Fn::Sub: "${AWS::StackName}-spilled"}
+      ComparisonOperator: GreaterThanThreshold
+      Dimensions:
+        - Name: Stack
+          Value: {Ref: "AWS::StackName"}
+      EvaluationPeriods: 1
+      MetricName: Spilled
+      Namespace: Landfall
+      Period: 300
+      Statistic: Sum
+      Threshold: 0.0
+      TreatMissingData: notBreaching
   AlarmSweeperNotRunning:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -574,7 +540,7 @@ Resources:
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
-      DashboardBody: {Fn::Sub: "{\"widgets\":[{\"height\":4,\"properties\":{\"alarms\":[\"${AlarmAnswerSuccessRate.Arn}\",\"${AlarmConflicts.Arn}\",\"${AlarmDeadLetters.Arn}\",\"${AlarmDeliveryLatency.Arn}\",\"${AlarmDeliverySuccessRate.Arn}\",\"${AlarmDestinationNeedsAttention.Arn}\",\"${AlarmFailedDeliveries.Arn}\",\"${AlarmLambdaErrorsProcessor.Arn}\",\"${AlarmLambdaErrorsSourcecleanedweb.Arn}\",\"${AlarmLambdaErrorsSourcecleff.Arn}\",\"${AlarmLambdaErrorsSourcecleversearch.Arn}\",\"${AlarmLambdaErrorsSourceproperly.Arn}\",\"${AlarmLambdaErrorsSweeper.Arn}\",\"${AlarmLambdaThrottlesProcessor.Arn}\",\"${AlarmLambdaThrottlesSourcecleanedweb.Arn}\",\"${AlarmLambdaThrottlesSourcecleff.Arn}\",\"${AlarmLambdaThrottlesSourcecleversearch.Arn}\",\"${AlarmLambdaThrottlesSourceproperly.Arn}\",\"${AlarmLambdaThrottlesSweeper.Arn}\",\"${AlarmOldestPending.Arn}\",\"${AlarmSignatureFailures.Arn}\",\"${AlarmSignaturesFailingCleanedweb.Arn}\",\"${AlarmSignaturesFailingCleff.Arn}\",\"${AlarmSignaturesFailingCleversearch.Arn}\",\"${AlarmSignaturesFailingProperly.Arn}\",\"${AlarmSignedRequestRefused.Arn}\",\"${AlarmSweeperNotRunning.Arn}\"],\"sortBy\":\"stateUpdatedTimestamp\",\"title\":\"Alarms\"},\"type\":\"alarm\",\"width\":24},{\"height\":6,\"properties\":{\"metrics\":[[{\"expression\":\"SEARCH('{Landfall,Stack,Source} MetricName=\\\"Verified\\\" Stack=\\\"${AWS::StackName}\\\"', 'Sum', 300)\",\"id\":\"sources\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Verified requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"SignatureFailed\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"bad signature\",\"stat\":\"Sum\"}],[\"Landfall\",\"SignedRefused\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"signed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Refused requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Conflicts\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"a known id, other content\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Conflicts\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Answered\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"answers\",\"stat\":\"Average\"}],[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"attempts\",\"stat\":\"Average\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Success rate\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"delivered\",\"stat\":\"Sum\"}],[\"Landfall\",\"FailedDeliveries\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"failed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Deliveries\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"median\",\"stat\":\"p50\"}],[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"p99\",\"stat\":\"p99\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Seconds from receipt to delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"OldestPendingAge\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"seconds\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Age of the oldest pending delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${Queue.QueueName}\",{\"label\":\"Queue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${SlowQueue.QueueName}\",{\"label\":\"SlowQueue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${DeadLetterQueue.QueueName}\",{\"label\":\"DeadLetterQueue\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Messages waiting\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DestinationsNeedingAttention\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"count\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Destinations needing attention\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Swept\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"in 5 minutes\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Clean sweeps\"},\"type\":\"metric\",\"width\":8}]}"}
+      DashboardBody: {Fn::Sub: "{\"widgets\":[{\"height\":4,\"properties\":{\"alarms\":[\"${AlarmAnswerSuccessRate.Arn}\",\"${AlarmConflicts.Arn}\",\"${AlarmDeadLetters.Arn}\",\"${AlarmDeliveryLatency.Arn}\",\"${AlarmDeliverySuccessRate.Arn}\",\"${AlarmDestinationNeedsAttention.Arn}\",\"${AlarmFailedDeliveries.Arn}\",\"${AlarmLambdaErrorsProcessor.Arn}\",\"${AlarmLambdaErrorsSourcecleanedweb.Arn}\",\"${AlarmLambdaErrorsSourcecleff.Arn}\",\"${AlarmLambdaErrorsSourcecleversearch.Arn}\",\"${AlarmLambdaErrorsSourceproperly.Arn}\",\"${AlarmLambdaThrottlesSourcecleanedweb.Arn}\",\"${AlarmLambdaThrottlesSourcecleff.Arn}\",\"${AlarmLambdaThrottlesSourcecleversearch.Arn}\",\"${AlarmLambdaThrottlesSourceproperly.Arn}\",\"${AlarmOldestPending.Arn}\",\"${AlarmSignatureFailures.Arn}\",\"${AlarmSignaturesFailingCleanedweb.Arn}\",\"${AlarmSignaturesFailingCleff.Arn}\",\"${AlarmSignaturesFailingCleversearch.Arn}\",\"${AlarmSignaturesFailingProperly.Arn}\",\"${AlarmSignedRequestRefused.Arn}\",\"${AlarmSpilled.Arn}\",\"${AlarmSweeperNotRunning.Arn}\"],\"sortBy\":\"stateUpdatedTimestamp\",\"title\":\"Alarms\"},\"type\":\"alarm\",\"width\":24},{\"height\":6,\"properties\":{\"metrics\":[[{\"expression\":\"SEARCH('{Landfall,Stack,Source} MetricName=\\\"Verified\\\" Stack=\\\"${AWS::StackName}\\\"', 'Sum', 300)\",\"id\":\"sources\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Verified requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"SignatureFailed\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"bad signature\",\"stat\":\"Sum\"}],[\"Landfall\",\"SignedRefused\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"signed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Refused requests\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Conflicts\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"a known id, other content\",\"stat\":\"Sum\"}],[\"Landfall\",\"Spilled\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"went to the bucket\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Conflicts and spills\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Answered\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"answers\",\"stat\":\"Average\"}],[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"attempts\",\"stat\":\"Average\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Success rate\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"AttemptSucceeded\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"delivered\",\"stat\":\"Sum\"}],[\"Landfall\",\"FailedDeliveries\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"failed\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Deliveries\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"median\",\"stat\":\"p50\"}],[\"Landfall\",\"DeliveryLatency\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"p99\",\"stat\":\"p99\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Seconds from receipt to delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"OldestPendingAge\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"seconds\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Age of the oldest pending delivery\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${Queue.QueueName}\",{\"label\":\"Queue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${SlowQueue.QueueName}\",{\"label\":\"SlowQueue\",\"stat\":\"Maximum\"}],[\"AWS/SQS\",\"ApproximateNumberOfMessagesVisible\",\"QueueName\",\"${DeadLetterQueue.QueueName}\",{\"label\":\"DeadLetterQueue\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Messages waiting\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"DestinationsNeedingAttention\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"count\",\"stat\":\"Maximum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Destinations needing attention\"},\"type\":\"metric\",\"width\":8},{\"height\":6,\"properties\":{\"metrics\":[[\"Landfall\",\"Swept\",\"Stack\",\"${AWS::StackName}\",{\"label\":\"in 5 minutes\",\"stat\":\"Sum\"}]],\"period\":300,\"region\":\"${AWS::Region}\",\"title\":\"Clean sweeps\"},\"type\":\"metric\",\"width\":8}]}"}
       DashboardName: {Fn::Sub: "${AWS::StackName}-${AWS::Region}"}
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -600,8 +566,9 @@ Resources:
       Name: {Fn::Sub: "/landfall/${AWS::StackName}/1"}
       Value:
         Fn::Sub:
-          - "{\"ApiEndpoint\":\"${ApiEndpoint}\",\"BucketName\":\"${BucketName}\",\"ConfigurationArn\":\"${ConfigurationArn}\",\"DeadLetterQueueUrl\":\"${DeadLetterQueueUrl}\",\"EnvironmentName\":\"${EnvironmentName}\",\"QueueUrl\":\"${QueueUrl}\",\"SlowQueueUrl\":\"${SlowQueueUrl}\",\"StackId\":\"${StackId}\",\"StackName\":\"${StackName}\",\"TableName\":\"${TableName}\",\"Tool\":\"${Tool}\"}"
-          - ApiEndpoint: {Fn::GetAtt: ["Api", "ApiEndpoint"]}
+          - "{\"AlarmTopicArn\":\"${AlarmTopicArn}\",\"ApiEndpoint\":\"${ApiEndpoint}\",\"BucketName\":\"${BucketName}\",\"ConfigurationArn\":\"${ConfigurationArn}\",\"DeadLetterQueueUrl\":\"${DeadLetterQueueUrl}\",\"EnvironmentName\":\"${EnvironmentName}\",\"QueueUrl\":\"${QueueUrl}\",\"SlowQueueUrl\":\"${SlowQueueUrl}\",\"StackId\":\"${StackId}\",\"StackName\":\"${StackName}\",\"TableName\":\"${TableName}\",\"Tool\":\"${Tool}\"}"
+          - AlarmTopicArn: {Ref: "AlarmTopic"}
+            ApiEndpoint: {Fn::GetAtt: ["Api", "ApiEndpoint"]}
             BucketName: {Ref: "Bucket"}
             ConfigurationArn: {Ref: "Configuration"}
             DeadLetterQueueUrl: {Ref: "DeadLetterQueue"}
@@ -622,25 +589,30 @@ Resources:
         Fn::If:
           - InDefault
           - Fn::Sub:
-              - "{\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
-              - SourceCleanedwebSecretArn: {Ref: "SourceCleanedwebSecret"}
+              - "{\"ProcessorFunctionName\":\"${ProcessorFunctionName}\",\"SourceCleanedwebFunctionName\":\"${SourceCleanedwebFunctionName}\",\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffFunctionName\":\"${SourceCleffFunctionName}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchFunctionName\":\"${SourceCleversearchFunctionName}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlyFunctionName\":\"${SourceProperlyFunctionName}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
+              - ProcessorFunctionName: {Ref: "ProcessorFunction"}
+                SourceCleanedwebFunctionName: {Ref: "SourceCleanedwebFunction"}
+                SourceCleanedwebSecretArn: {Ref: "SourceCleanedwebSecret"}
                 SourceCleanedwebUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleanedwebFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleanedweb"}
+                SourceCleffFunctionName: {Ref: "SourceCleffFunction"}
                 SourceCleffSecretArn: {Ref: "SourceCleffSecret"}
                 SourceCleffUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleffFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleff"}
+                SourceCleversearchFunctionName: {Ref: "SourceCleversearchFunction"}
                 SourceCleversearchSecretArn: {Ref: "SourceCleversearchSecret"}
                 SourceCleversearchUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleversearchFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleversearch"}
+                SourceProperlyFunctionName: {Ref: "SourceProperlyFunction"}
                 SourceProperlySecretArn: {Ref: "SourceProperlySecret"}
                 SourceProperlyUrl:
                   Fn::If:
@@ -648,32 +620,52 @@ Resources:
                     - {Fn::GetAtt: ["SourceProperlyFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/properly"}
           - Fn::Sub:
-              - "{\"DestinationReceiverSecretArn\":\"${DestinationReceiverSecretArn}\",\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
+              - "{\"DestinationReceiverSecretArn\":\"${DestinationReceiverSecretArn}\",\"SourceCleanedwebFunctionName\":\"${SourceCleanedwebFunctionName}\",\"SourceCleanedwebSecretArn\":\"${SourceCleanedwebSecretArn}\",\"SourceCleanedwebUrl\":\"${SourceCleanedwebUrl}\",\"SourceCleffFunctionName\":\"${SourceCleffFunctionName}\",\"SourceCleffSecretArn\":\"${SourceCleffSecretArn}\",\"SourceCleffUrl\":\"${SourceCleffUrl}\",\"SourceCleversearchFunctionName\":\"${SourceCleversearchFunctionName}\",\"SourceCleversearchSecretArn\":\"${SourceCleversearchSecretArn}\",\"SourceCleversearchUrl\":\"${SourceCleversearchUrl}\",\"SourceProperlyFunctionName\":\"${SourceProperlyFunctionName}\",\"SourceProperlySecretArn\":\"${SourceProperlySecretArn}\",\"SourceProperlyUrl\":\"${SourceProperlyUrl}\"}"
               - DestinationReceiverSecretArn: {Ref: "DestinationReceiverSecret"}
+                SourceCleanedwebFunctionName: {Ref: "SourceCleanedwebFunction"}
                 SourceCleanedwebSecretArn: {Ref: "SourceCleanedwebSecret"}
                 SourceCleanedwebUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleanedwebFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleanedweb"}
+                SourceCleffFunctionName: {Ref: "SourceCleffFunction"}
                 SourceCleffSecretArn: {Ref: "SourceCleffSecret"}
                 SourceCleffUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleffFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleff"}
+                SourceCleversearchFunctionName: {Ref: "SourceCleversearchFunction"}
                 SourceCleversearchSecretArn: {Ref: "SourceCleversearchSecret"}
                 SourceCleversearchUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceCleversearchFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/cleversearch"}
+                SourceProperlyFunctionName: {Ref: "SourceProperlyFunction"}
                 SourceProperlySecretArn: {Ref: "SourceProperlySecret"}
                 SourceProperlyUrl:
                   Fn::If:
                     - HasFunctionUrls
                     - {Fn::GetAtt: ["SourceProperlyFunctionUrl", "FunctionUrl"]}
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/properly"}
+  Manifest3:
+    Type: AWS::SSM::Parameter
+    DependsOn: [ProcessorFunction, SweeperFunction]
+    Properties:
+      Type: String
+      Name: {Fn::Sub: "/landfall/${AWS::StackName}/3"}
+      Value:
+        Fn::If:
+          - InDefault
+          - Fn::Sub:
+              - "{\"SweeperFunctionName\":\"${SweeperFunctionName}\"}"
+              - SweeperFunctionName: {Ref: "SweeperFunction"}
+          - Fn::Sub:
+              - "{\"ProcessorFunctionName\":\"${ProcessorFunctionName}\",\"SweeperFunctionName\":\"${SweeperFunctionName}\"}"
+              - ProcessorFunctionName: {Ref: "ProcessorFunction"}
+                SweeperFunctionName: {Ref: "SweeperFunction"}
   ProcessorFunction:
     Type: AWS::Serverless::Function
     Metadata:
@@ -696,7 +688,10 @@ Resources:
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "ProcessorLogs"}
+        SystemLogLevel: WARN
       MemorySize: 512
       RecursiveLoop: Allow
       Role: {Fn::GetAtt: ["ProcessorRole", "Arn"]}
@@ -740,9 +735,6 @@ Resources:
                   - {Fn::Sub: "${Table.Arn}/index/by-open"}
                   - {Fn::Sub: "${Table.Arn}/index/by-received"}
               - Effect: Allow
-                Action: ["s3:GetObject", "s3:DeleteObject"]
-                Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*"}
-              - Effect: Allow
                 Action: ["s3:ListBucket"]
                 Resource: {Fn::GetAtt: ["Bucket", "Arn"]}
               - Effect: Allow
@@ -752,6 +744,12 @@ Resources:
                   - sqs:GetQueueAttributes
                   - sqs:SendMessage
                 Resource: [{Fn::GetAtt: ["Queue", "Arn"]}, {Fn::GetAtt: ["SlowQueue", "Arn"]}]
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/bodies/*"}
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:DeleteObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/spill/*"}
               - Fn::If:
                   - InEmulator
                   - Effect: Allow
@@ -837,7 +835,10 @@ Resources:
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "SourceCleanedwebLogs"}
+        SystemLogLevel: WARN
       MemorySize: 256
       Role: {Fn::GetAtt: ["SourceCleanedwebRole", "Arn"]}
       Runtime: provided.al2023
@@ -908,6 +909,9 @@ Resources:
                 Action: ["sqs:SendMessage"]
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
+                Action: ["s3:PutObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/spill/cleanedweb/*"}
+              - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
                 Resource: {Fn::GetAtt: ["SourceCleanedwebSecret", "Id"]}
           PolicyName: landfall-ingest
@@ -953,7 +957,10 @@ Resources:
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "SourceCleffLogs"}
+        SystemLogLevel: WARN
       MemorySize: 256
       Role: {Fn::GetAtt: ["SourceCleffRole", "Arn"]}
       Runtime: provided.al2023
@@ -1024,6 +1031,9 @@ Resources:
                 Action: ["sqs:SendMessage"]
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
+                Action: ["s3:PutObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/spill/cleff/*"}
+              - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
                 Resource: {Fn::GetAtt: ["SourceCleffSecret", "Id"]}
           PolicyName: landfall-ingest
@@ -1069,7 +1079,10 @@ Resources:
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "SourceCleversearchLogs"}
+        SystemLogLevel: WARN
       MemorySize: 256
       Role: {Fn::GetAtt: ["SourceCleversearchRole", "Arn"]}
       Runtime: provided.al2023
@@ -1140,6 +1153,9 @@ Resources:
                 Action: ["sqs:SendMessage"]
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
+                Action: ["s3:PutObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/spill/cleversearch/*"}
+              - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
                 Resource: {Fn::GetAtt: ["SourceCleversearchSecret", "Id"]}
           PolicyName: landfall-ingest
@@ -1185,7 +1201,10 @@ Resources:
           LANDFALL_TABLE: {Ref: "Table"}
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "SourceProperlyLogs"}
+        SystemLogLevel: WARN
       MemorySize: 256
       Role: {Fn::GetAtt: ["SourceProperlyRole", "Arn"]}
       Runtime: provided.al2023
@@ -1256,6 +1275,9 @@ Resources:
                 Action: ["sqs:SendMessage"]
                 Resource: {Fn::GetAtt: ["Queue", "Arn"]}
               - Effect: Allow
+                Action: ["s3:PutObject"]
+                Resource: {Fn::Sub: "${Bucket.Arn}/spill/properly/*"}
+              - Effect: Allow
                 Action: ["secretsmanager:GetSecretValue"]
                 Resource: {Fn::GetAtt: ["SourceProperlySecret", "Id"]}
           PolicyName: landfall-ingest
@@ -1298,7 +1320,10 @@ Resources:
             Schedule: "rate(1 minute)"
       Handler: bootstrap
       LoggingConfig:
+        ApplicationLogLevel: INFO
+        LogFormat: JSON
         LogGroup: {Ref: "SweeperLogs"}
+        SystemLogLevel: WARN
       MemorySize: 256
       Role: {Fn::GetAtt: ["SweeperRole", "Arn"]}
       Runtime: provided.al2023

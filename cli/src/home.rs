@@ -177,17 +177,10 @@ impl Home for Opened {
     }
 
     fn source_urls(&self, source: &Source) -> Result<Vec<String>> {
-        let mut urls = match &self.location {
-            Location::Stack(home) => {
-                vec![home.stack.manifest.url(&source.name)?, home.stack.manifest.api_url(&source.name)?]
-            }
-            Location::Local { folder, .. } => vec![RunFile::read(folder)?.url(&source.name)?],
-        };
-        if source.needs_api_route() {
-            urls.reverse();
+        match &self.location {
+            Location::Stack(home) => home.stack.manifest.urls(source),
+            Location::Local { folder, .. } => Ok(vec![RunFile::read(folder)?.url(&source.name)?]),
         }
-        urls.dedup();
-        Ok(urls)
     }
 
     async fn dispatch(&self, wakeup: &Wakeup) -> Result<()> {

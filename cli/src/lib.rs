@@ -22,9 +22,9 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    audit, backfill, build, check, console, destinations, dev, dlq, doctor, entities, events, import, init, items,
-    jobs, listen, payouts, providers, recipe, register, replay, rows, secret, send, setup, sources, store, trial,
-    verify,
+    audit, backfill, build, check, console, destinations, dev, dlq, doctor, drill, entities, events, import, init,
+    items, jobs, listen, payouts, providers, recipe, register, replay, rows, secret, send, setup, sources, store,
+    trial, verify,
 };
 use options::Options;
 
@@ -84,6 +84,8 @@ enum Command {
     Backfill(backfill::Args),
     /// Check the secrets, URLs, subscriptions, destinations and backlog, and name each fix
     Doctor,
+    /// Prove that a stack accepts, deduplicates, orders, retries and recovers events, and that its alarms are heard
+    Drill(drill::Args),
     /// See and redrive a stack's dead letters
     #[command(subcommand)]
     Dlq(dlq::Command),
@@ -143,6 +145,7 @@ impl Command {
                     | Self::Verify(_)
                     | Self::Try(_)
                     | Self::Doctor
+                    | Self::Drill(_)
                     | Self::Dlq(_)
                     | Self::Items(_)
                     | Self::Payouts(_)
@@ -191,6 +194,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Unregister(args) => register::unregister(&options, args).await,
         Command::Backfill(args) => backfill::run(&options, args).await,
         Command::Doctor => doctor::run(&options).await,
+        Command::Drill(args) => drill::run(&options, args).await,
         Command::Dlq(command) => dlq::run(&options, command).await,
         Command::Listen(args) => listen::run(&options, args).await,
         Command::Items(args) => items::run(&options, args).await,

@@ -7,6 +7,7 @@ use landfall_aws::stack::Stack;
 use landfall_config::{Config, ConfigError, Fingerprints, Project, differences};
 use landfall_deploy::plan::Setting;
 use landfall_gateway::Services;
+use landfall_gateway::drill::Account;
 use landfall_gateway::ports::DeadLetterQueue;
 use url::Url;
 
@@ -87,5 +88,13 @@ impl DeployedStack for StackHome {
 
     fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>> {
         self.stack.dead_letters()
+    }
+
+    fn name(&self) -> &str {
+        &self.stack.name
+    }
+
+    fn account(&self) -> Result<Box<dyn Account>> {
+        self.stack.account()
     }
 }

@@ -98,7 +98,7 @@ impl Home for OwnStack {
     }
 
     fn source_urls(&self, source: &Source) -> Result<Vec<String>> {
-        Ok(vec![self.manifest.url(&source.name)?, self.manifest.api_url(&source.name)?])
+        self.manifest.urls(source)
     }
 
     async fn dispatch(&self, wakeup: &Wakeup) -> Result<()> {

@@ -10,13 +10,13 @@ use landfall_aws::TimeoutProfile;
 use landfall_gateway::dispatch::{DEFAULT_ATTEMPTS, Dispatcher};
 use landfall_gateway::http_client::{HttpClient, SystemResolver};
 use landfall_gateway::log::request_span;
-use landfall_gateway::ports::Message;
+use landfall_gateway::ports::{Inbox, Message};
 use landfall_gateway::processor::Processor;
 use landfall_gateway::{Services, sinks};
 use landfall_handlers::App;
 use tracing::Instrument;
 
-use crate::start::{pause_for_new_secrets, start};
+use crate::start::{pause_for_new_secrets, required, start};
 
 /// Runs the processor with the handlers of `app`, until Lambda stops it.
 #[tokio::main(flavor = "current_thread")]
@@ -27,11 +27,12 @@ pub async fn run(app: App) -> Result<(), Error> {
     let sinks =
         sinks::build(services, http, app.handlers(), |config| landfall_aws::sinks::build(&sdk, services, config));
     let processor = &Processor::new(services, Dispatcher::new(services, sinks, DEFAULT_ATTEMPTS));
+    let fast = &landfall_aws::inbox(&sdk, required("LANDFALL_QUEUE_URL")?);
     let handler = |event: LambdaEvent<SqsEvent>| {
         let span = request_span(&event.context.request_id);
         let work = async move {
             pause_for_new_secrets(services).await?;
-            Ok::<_, Error>(process(processor, event.payload).await)
+            Ok::<_, Error>(process(processor, event.payload, fast).await)
         };
         work.instrument(span)
     };
@@ -53,7 +54,7 @@ fn restart() -> io::Result<io::Error> {
 }
 
 /// A message that is reported comes back, and after five times SQS moves it to the dead-letter queue.
-async fn process(processor: &Processor, batch: SqsEvent) -> SqsBatchResponse {
+async fn process(processor: &Processor, batch: SqsEvent, fast: &dyn Inbox) -> SqsBatchResponse {
     let (mut response, mut ids, mut messages) = (SqsBatchResponse::default(), Vec::new(), Vec::new());
     for record in batch.records {
         let message_id = record.message_id.unwrap_or_default();
@@ -65,7 +66,9 @@ async fn process(processor: &Processor, batch: SqsEvent) -> SqsBatchResponse {
             response.add_failure(message_id);
         }
     }
-    for (id, _) in ids.into_iter().zip(processor.process(&messages).await).filter(|(_, result)| result.is_err()) {
+    for (id, _) in
+        ids.into_iter().zip(processor.process_and_poll(&messages, fast).await).filter(|(_, result)| result.is_err())
+    {
         response.add_failure(id);
     }
     response

@@ -29,6 +29,8 @@ pub enum Fault {
     LandsAfter(Duration),
     /// A write meets a transaction on its item.
     Conflict,
+    /// The table has no capacity for it.
+    Throttled,
     /// The role may not make this call to the table.
     Denied,
     /// A query of an index sees what an earlier one saw.

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use aws_sdk_dynamodb::types::AttributeValue;
+use bytes::Bytes;
 use landfall_core::lookup::Field;
 use landfall_core::record::Body;
 use landfall_gateway::jobs::{Job, Request, Taken, Task};
 use landfall_gateway::ops::{Direction, Filter};
 
 use crate::process::Process;
+use crate::services::spilled_bodies;
 use crate::world::World;
 
 impl Process {
@@ -67,15 +69,17 @@ impl Process {
         }
         Ok(found)
     }
+}
 
-    /// The keys of the objects that have `text`.
-    pub async fn objects_with(&self, world: &World, text: &str) -> Result<Vec<String>> {
-        let (keys, mut found) = (Vec::from_iter(world.state().objects.keys().cloned()), Vec::new());
-        for key in keys {
-            if String::from_utf8_lossy(&self.ops.body(&Body::Object(key.clone())).await?).contains(text) {
-                found.push(key);
-            }
-        }
-        Ok(found)
+impl World {
+    /// The keys of the objects that have `text`, be it in a spilled body.
+    pub fn objects_with(&self, text: &str) -> Vec<String> {
+        let has = |(key, object): &(&String, &Bytes)| {
+            spilled_bodies(key, object)
+                .into_iter()
+                .chain([object.to_vec()])
+                .any(|it| String::from_utf8_lossy(&it).contains(text))
+        };
+        self.state().objects.iter().filter(has).map(|(key, _)| key.clone()).collect()
     }
 }

@@ -27,6 +27,13 @@ pub fn payout_event(id: &str, payout: &str, (second, sequence): (u8, u8)) -> Val
     })
 }
 
+/// A Cleff event of about 2 KB that is the only one for its payout, and is stored in its record.
+pub fn usual_event(id: &str) -> Value {
+    let mut event = payout_event(id, id, (0, 0));
+    event["memo"] = noise(1500).into();
+    event
+}
+
 /// Text that does not deflate much. From 8,000 characters it sends a body to the bucket.
 pub fn noise(length: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(1);

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use landfall_config::SecretName;
 use landfall_core::step::MAX_DELAY;
-use landfall_gateway::ports::{BlobStore, KeySource, Queue, SecretStore, Wakeup};
+use landfall_gateway::ports::{BlobStore, Inbox, KeySource, Message, Queue, SecretStore, Wakeup};
 use landfall_local::{Reply, Wire};
 use landfall_providers::Secret;
 use serde_json::{Value, json};
@@ -63,6 +65,17 @@ impl Network {
     }
 }
 
+/// The bodies in an object of the spill. Any other object has none.
+pub(crate) fn spilled_bodies(key: &str, object: &[u8]) -> Vec<Vec<u8>> {
+    let json: Value = if key.starts_with("spill/") { serde_json::from_slice(object).unwrap() } else { Value::Null };
+    let events = json["events"].as_array().into_iter().flatten();
+    events.map(|event| BASE64_STANDARD.decode(event["body_base64"].as_str().unwrap()).unwrap()).collect()
+}
+
+fn refusal(kind: &str) -> Reply {
+    Reply { status: 400, body: json!({"__type": kind}).to_string() }
+}
+
 fn conflict(operation: &str) -> Option<Reply> {
     let error = match operation {
         "TransactWriteItems" => {
@@ -91,8 +104,10 @@ impl Wire for Network {
             return Ok(reply);
         }
         let answer = move |world: &World| {
-            if fate.fault == Some(Fault::Denied) {
-                return Reply { status: 400, body: json!({"__type": "AccessDeniedException"}).to_string() };
+            match fate.fault {
+                Some(Fault::Denied) => return refusal("AccessDeniedException"),
+                Some(Fault::Throttled) => return refusal("ProvisionedThroughputExceededException"),
+                _ => {}
             }
             let is_in_conflict = |_: &Reply| fate.fault == Some(Fault::Conflict) || world.meets_a_transaction(&request);
             if let Some(conflict) = conflict(&operation).filter(is_in_conflict) {
@@ -129,6 +144,19 @@ impl Queue for Network {
 }
 
 #[async_trait]
+impl Inbox for World {
+    async fn take(&self) -> Result<Vec<(Message, String)>> {
+        let batch = tokio::time::timeout(crate::SECOND, self.next_batch()).await.unwrap_or_default();
+        Ok(batch.into_iter().map(|message| (message, String::new())).collect())
+    }
+
+    /// None comes back anyway.
+    async fn delete(&self, _: Vec<String>) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[async_trait]
 impl BlobStore for Network {
     fn location(&self) -> String {
         "bucket".into()
@@ -136,7 +164,11 @@ impl BlobStore for Network {
 
     async fn put(&self, key: &str, body: Bytes) -> Result<()> {
         let (fate, key) = (self.fate(Service::Bucket, "PutObject", key), key.to_owned());
-        Ok(self.undergo(fate, |world| _ = world.state().objects.insert(key, body)).await?)
+        let put = |world: &World| {
+            world.state().spilled.extend(spilled_bodies(&key, &body));
+            world.state().objects.insert(key, body);
+        };
+        Ok(self.undergo(fate, put).await?)
     }
 
     async fn get(&self, key: &str) -> Result<Bytes> {

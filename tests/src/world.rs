@@ -32,6 +32,8 @@ pub struct World {
 pub struct State {
     pub rng: fastrand::Rng,
     pub objects: BTreeMap<String, Bytes>,
+    /// The bodies that have ever been in the spill.
+    pub spilled: BTreeSet<Vec<u8>>,
     /// How a missing object is reported. A role that may not list the bucket is told that it is denied.
     pub missing_object: std::io::ErrorKind,
     /// A secret that is not here is [`SECRET`](crate::sender::SECRET).
@@ -43,7 +45,7 @@ pub struct State {
     /// What the destinations were sent, in order.
     pub sent: Vec<Sent>,
     /// What was measured, in order.
-    pub readings: Vec<(Metric, f64)>,
+    pub measurements: Vec<Measurement>,
     /// The calls to providers' hosts, in order.
     pub key_calls: Vec<http::Request<Bytes>>,
     /// The status and the body that each URL there answers with. Any other gives 404, and a status of 0 no answer.
@@ -56,6 +58,20 @@ pub struct State {
     pub(crate) locked: BTreeSet<String>,
 }
 
+/// Readings that were taken together.
+pub struct Measurement {
+    pub at: Time,
+    pub source: Option<String>,
+    pub readings: Vec<(Metric, f64)>,
+}
+
+impl State {
+    /// Every value that was measured, in order.
+    pub fn readings(&self) -> Vec<(Metric, f64)> {
+        self.measurements.iter().flat_map(|measurement| measurement.readings.clone()).collect()
+    }
+}
+
 impl Clock for World {
     fn now(&self) -> Time {
         START + self.started.elapsed()
@@ -63,8 +79,9 @@ impl Clock for World {
 }
 
 impl Meter for World {
-    fn record(&self, _: Option<&str>, readings: &[(Metric, f64)]) {
-        self.state().readings.extend(readings);
+    fn record(&self, source: Option<&str>, readings: &[(Metric, f64)]) {
+        let measurement = Measurement { at: self.now(), source: source.map(Into::into), readings: readings.into() };
+        self.state().measurements.push(measurement);
     }
 }
 
@@ -75,12 +92,13 @@ impl World {
         let state = State {
             rng: fastrand::Rng::with_seed(seed),
             objects: BTreeMap::new(),
+            spilled: BTreeSet::new(),
             missing_object: std::io::ErrorKind::NotFound,
             secrets: BTreeMap::new(),
             files: [(skipper::PATH.into(), String::new())].into(),
             calls: Vec::new(),
             sent: Vec::new(),
-            readings: Vec::new(),
+            measurements: Vec::new(),
             key_calls: Vec::new(),
             published: BTreeMap::new(),
             fate: Box::new(|_| Fate::default()),
@@ -90,6 +108,11 @@ impl World {
         };
         let table = Table::in_memory().unwrap();
         Arc::new(Self { started: Instant::now(), table, queue, visible: visible.into(), state: state.into() })
+    }
+
+    /// The time since it began.
+    pub fn age(&self) -> std::time::Duration {
+        self.started.elapsed()
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -109,6 +132,13 @@ impl World {
     /// Decides what the destinations do from now on.
     pub fn on_send(&self, reaction: impl FnMut(&Sent) -> Reaction + Send + 'static) {
         self.state().reaction = Box::new(reaction);
+    }
+
+    /// The values of each of `metrics` since this was last asked.
+    pub fn take_readings<const N: usize>(&self, metrics: [Metric; N]) -> [Vec<f64>; N] {
+        let all = std::mem::take(&mut self.state().measurements);
+        let readings = || all.iter().flat_map(|measurement| &measurement.readings);
+        metrics.map(|wanted| readings().filter(|(metric, _)| *metric == wanted).map(|(_, value)| *value).collect())
     }
 
     /// Waits for a batch of queue messages.

@@ -53,6 +53,8 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         text.extend((is_enabled && !redacted.is_empty()).then(|| format!(", without {}", redacted.join(", "))));
         let keys: Vec<_> = source.keys.iter().flat_map(|keys| keys.by_name.keys().cloned()).collect();
         text.extend((is_enabled && !keys.is_empty()).then(|| format!(", found by {}", keys.join(", "))));
+        let allowed = source.allow_from.as_ref().map(|it| Vec::from_iter(it.0.iter().map(ToString::to_string)));
+        text.extend(allowed.as_ref().filter(|_| is_enabled).map(|all| format!(", only from {}", all.join(", "))));
         for to in &routes {
             text += &format!("\n  → {}: {}", to.name, to.describe_filters());
             text.extend(to.describe_order(source).map(|order| format!("\n      {order}")));
@@ -60,7 +62,7 @@ fn print_sources(config: &Config, json: bool) -> Result<()> {
         text.extend(routes.is_empty().then_some(if is_enabled { "\n  routes nowhere" } else { " is disabled" }));
         let names: Vec<_> = routes.iter().map(|to| &to.name).collect();
         let order = source.provider.order.as_ref().map(ToString::to_string);
-        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted, "order": order, "keys": keys});
+        let row = json!({"kind": "source", "name": name, "provider": provider, "enabled": is_enabled, "destinations": names, "redact": redacted, "order": order, "keys": keys, "allow_from": allowed});
         report(json, &row, &text)?;
     }
     Ok(if json { Ok(()) } else { say("") }?)

@@ -76,6 +76,7 @@ fn describe(record: &Record, body: &Content) -> String {
         ("type", Some(event.event_type.clone())),
         ("state", Some(record.state().to_string())),
         ("received", Some(event.received_at.to_string())),
+        ("spilled", event.spilled_at.map(|at| format!("at {at}, since the table did not take it"))),
         ("occurred", occurred(event).map(|at| at.to_string()).or(event.occurred_at.clone())),
         ("sequence", event.sequence.clone()),
         ("entity", order_key.ok().map(|key| key.entity_label().into())),

@@ -13,6 +13,7 @@ pub mod dev;
 mod dismiss;
 pub mod dlq;
 pub mod doctor;
+pub mod drill;
 pub mod entities;
 mod erase;
 mod event;

@@ -28,7 +28,7 @@ async fn main() -> Result<(), Error> {
         let span = request_span(&event.context.request_id);
         let Answer { mut response, wakeups } =
             receive(ingest, source, event.payload, store.now()).instrument(span.clone()).await;
-        if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+        if matches!(response.status(), StatusCode::METHOD_NOT_ALLOWED | StatusCode::FORBIDDEN) {
             response.headers_mut().insert(GATEWAY_HEADER, source_fingerprint(store, source).parse()?);
         }
         *unsent.lock().map_err(|error| error.to_string())? = Some((wakeups, span));
@@ -49,7 +49,8 @@ async fn main() -> Result<(), Error> {
 async fn receive(ingest: &Ingest, source: &str, event: ProxyEvent, now: Time) -> Answer {
     let request = match event.named_source() {
         Some(named) if named != source => Err(Problem::UnknownSource),
-        _ => event.into_request(now.timestamp()),
+        _ => (event.method().and_then(|method| ingest.admit(source, &method, event.address())))
+            .and_then(|()| event.into_request(now.timestamp())),
     };
     match request {
         Ok(request) => ingest.receive(source, &request).await,

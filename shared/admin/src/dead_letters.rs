@@ -26,7 +26,7 @@ pub struct DeadLetterRow {
     pub source: Option<String>,
     /// Its event's id.
     pub id: Option<String>,
-    /// Its event's state, or `expired`, `unreadable`, or `foreign` for a message that is not Landfall's.
+    /// Its event's state, or `expired` or `unreadable`. With no event, it is `job`, `drain`, or `foreign` if it is not Landfall's.
     pub state: &'static str,
     /// What it says.
     pub message: String,
@@ -38,6 +38,8 @@ pub async fn list(session: &Session, queue: &dyn DeadLetterQueue) -> Result<Vec<
     letters.sort_by_key(|letter| letter.sent_at);
     for letter in letters {
         let (record, missing) = match letter.message() {
+            Some(message) if message.job().is_some() => (None, "job"),
+            Some(message) if message.drain().is_some() => (None, "drain"),
             Some(message) => match session.store.load(&message.event).await {
                 Err(error) if error.is::<Unreadable>() => (None, "unreadable"),
                 record => (record?, "expired"),

@@ -6,6 +6,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use landfall_config::{Project, Source};
 use landfall_core::Time;
+use landfall_gateway::drill::Account;
 use landfall_gateway::ports::{DeadLetterQueue, Wakeup};
 use url::Url;
 
@@ -67,6 +68,10 @@ pub trait DeployedStack: Send + Sync {
     fn console_url(&self) -> Option<String>;
     /// Its dead-letter queue.
     fn dead_letters(&self) -> Result<Box<dyn DeadLetterQueue>>;
+    /// Its name.
+    fn name(&self) -> &str;
+    /// Its account, for a drill.
+    fn account(&self) -> Result<Box<dyn Account>>;
 }
 
 /// The configuration on this machine, beside a stack's.

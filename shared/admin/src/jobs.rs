@@ -37,7 +37,7 @@ impl Bulk {
         as_of: Time,
     ) -> Result<Self> {
         session.require_operator()?;
-        let (Resolved { filter, gaps }, mut about) = (selection.resolve(session).await?, selection.describe());
+        let (Resolved { filter, mut gaps }, mut about) = (selection.resolve(session).await?, selection.describe());
         match &mut task {
             Task::Replay(replay) => {
                 if let Some(name) = &selection.destination {
@@ -53,6 +53,9 @@ impl Bulk {
             }
             Task::Erase => {
                 require!(!about.is_empty(), "an erasure needs a filter, such as a key or a source");
+                let spills = crate::spill::waiting(session).await?.into_iter();
+                let spills = spills.filter(|spill| filter.source.as_ref().is_none_or(|source| *source == spill.source));
+                gaps.extend(spills.map(|spill| format!("{}. To fix it, {}", spill.detail, spill.fix)));
                 // It would look complete, and not be.
                 require!(gaps.is_empty(), "an erasure could miss events: {}", gaps.join("; "));
             }

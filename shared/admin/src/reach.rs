@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use http::Method;
 use http::header::HOST;
-use http::{Method, StatusCode};
 use landfall_config::Source;
 use landfall_core::address;
+use landfall_core::metric::ADDRESS_NOT_ALLOWED;
 use landfall_gateway::ingest::{GATEWAY_HEADER, source_fingerprint};
 use serde_json::Value;
 use url::{Position, Url};
@@ -51,7 +52,7 @@ impl Session {
         };
         let (status, fingerprint) = (response.status(), response.headers().get(GATEWAY_HEADER).cloned());
         let problem: Value = serde_json::from_slice(&response.bytes().await.unwrap_or_default()).unwrap_or_default();
-        if status != StatusCode::METHOD_NOT_ALLOWED || problem["code"] != "method_not_allowed" {
+        if problem["code"] != "method_not_allowed" && problem["code"] != ADDRESS_NOT_ALLOWED {
             return Ok(Reached::Nothing(format!("answers {status}, and not as the source would")));
         }
         let own = self.is_stack().then(|| source_fingerprint(&self.store, &source.name));

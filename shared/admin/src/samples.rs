@@ -7,7 +7,9 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue, StatusCode};
 use landfall_config::Source;
 use landfall_core::label::{label, shorten};
+use landfall_core::metric::ADDRESS_NOT_ALLOWED;
 use landfall_core::{EventKey, address};
+use landfall_gateway::drill::DrillEvent;
 use landfall_gateway::ingest::{Ingest, OwnTest, ProxyEvent, STATUS_HEADER};
 use landfall_providers::{Draft, Provider, Request};
 use serde_json::{Value, json};
@@ -84,7 +86,7 @@ impl<'a> Sending<'a> {
         let queries = [url.query().unwrap_or_default(), &unsigned.query];
         unsigned.query = queries.into_iter().filter(|query| !query.is_empty()).collect::<Vec<_>>().join("&");
         let is_local = !session.is_stack() && (!matches!(to, Recipient::Url(_)) || address::is_loopback(&url));
-        let test = OwnTest { deliver: sample.deliver || is_local, is_sample: sample.body.is_none() };
+        let test = OwnTest { deliver: sample.deliver || is_local, is_sample: sample.body.is_none(), drill: None };
         Ok(Self { session, source, url, unsigned, id, test })
     }
 
@@ -127,17 +129,26 @@ impl<'a> Sending<'a> {
         let refusal = (!status.is_success()).then(|| {
             let detail = answer["detail"].as_str().map(|detail| format!(": {detail}"));
             let detail = detail.or(response.as_ref().map(|text| format!("  {text}"))).unwrap_or_default();
-            format!("the answer was {status}{detail}{}", self.advice(status, public_key))
+            format!("the answer was {status}{detail}{}", self.advice(status, &answer["code"], public_key))
         });
         Ok(Posted { answer, status, outcome, response, events, new_id, refusal })
     }
 
-    async fn sign(&self) -> anyhow::Result<(Request, Option<String>)> {
+    /// Makes it `event` of a drill, with spaces after its body up to `size`.
+    pub(crate) fn for_drill(mut self, event: DrillEvent, size: usize) -> Self {
+        let mut body = self.unsigned.body.to_vec();
+        body.resize(size.max(body.len()), b' ');
+        (self.unsigned.body, self.test) =
+            (body.into(), OwnTest { deliver: false, is_sample: true, drill: Some(event) });
+        self
+    }
+
+    pub(crate) async fn sign(&self) -> anyhow::Result<(Request, Option<String>)> {
         sign(self.session, self.source, &self.id, self.unsigned.clone(), Some(self.test)).await
     }
 
     /// The answer's status, its `landfall-status` and its text.
-    async fn exchange(&self, request: &Request) -> anyhow::Result<(StatusCode, Option<String>, String)> {
+    pub(crate) async fn exchange(&self, request: &Request) -> anyhow::Result<(StatusCode, Option<String>, String)> {
         let (session, mut url) = (self.session, self.url.clone());
         url.set_query(Some(&*request.query).filter(|query| !query.is_empty()));
         let sent = session.request(request.method.clone(), &url, ANSWER_TIME)?;
@@ -153,15 +164,21 @@ impl<'a> Sending<'a> {
         Ok((response.status(), outcome, response.text().await?))
     }
 
-    fn advice(&self, status: StatusCode, public_key: Option<String>) -> String {
+    fn advice(&self, status: StatusCode, code: &Value, public_key: Option<String>) -> String {
+        let is_own = self.session.home.source_urls(self.source).is_ok_and(|own| own.contains(&self.url.to_string()));
         match (status.as_u16(), public_key) {
+            _ if code == ADDRESS_NOT_ALLOWED => {
+                ". Add that address to the source's allow_from, or use an environment with allow_from = false".into()
+            }
             (401, Some(key)) => format!(". The gateway must have this public key among the source's secrets: {key}"),
             (401 | 403, _) => {
                 ". Give this command the secret that the gateway has: the same --env, --data, --stack or variable"
                     .into()
             }
             // Only a Function URL serves a source without one.
-            (404, _) if self.url.path() == "/" => format!(". The URL has no path; add /webhooks/{}", self.source.name),
+            (404, _) if self.url.path() == "/" && !is_own => {
+                format!(". The URL has no path; add /webhooks/{}", self.source.name)
+            }
             (404, _) => ". If the source is new, see that the gateway has taken it up, or deploy it".into(),
             _ => String::new(),
         }

@@ -9,6 +9,7 @@ use crate::conflicts::ConflictRow;
 use crate::dead_letters::DeadLetterRow;
 use crate::destinations::{DestinationDetails, DestinationSummary};
 use crate::doctor::CheckRow;
+use crate::drill::DrillRow;
 use crate::listen::Copied;
 use crate::register::{Subscribed, TestLog};
 use crate::restore::ImportRow;
@@ -33,6 +34,7 @@ pub fn json_schema() -> Value {
         generator.subschema_for::<EntityRow>(),
         generator.subschema_for::<ResetRow>(),
         generator.subschema_for::<CheckRow>(),
+        generator.subschema_for::<DrillRow>(),
         generator.subschema_for::<DeadLetterRow>(),
         generator.subschema_for::<Subscribed>(),
         generator.subschema_for::<TestLog>(),

@@ -109,11 +109,15 @@ pub async fn recapture(signer: &Session, record: &Record, body: Bytes) -> Result
         request.query = event.query.clone().unwrap_or(request.query);
         anyhow::Ok(request)
     };
-    let test = event.is_test().then_some(OwnTest { deliver: true, is_sample: false });
+    let test = event.is_test().then_some(OwnTest { deliver: true, is_sample: false, drill: None });
     Ok(capture(source, &sign(signer, source, &event.id, rebuild()?, test).await?.0))
 }
 
 /// The text of a file for `sam local invoke`.
 pub(crate) fn capture(source: &Source, request: &Request) -> String {
-    escape_json(&format!("{:#}\n", ProxyEvent::capture(&source.name, request))).into()
+    let mut event = ProxyEvent::capture(&source.name, request);
+    if let Some(allowed) = source.allow_from.as_ref().and_then(|senders| senders.0.first()) {
+        event["requestContext"]["http"]["sourceIp"] = allowed.addr().to_string().into();
+    }
+    escape_json(&format!("{event:#}\n")).into()
 }

@@ -22,5 +22,6 @@ pub mod stack;
 
 pub use connections::connections;
 pub use metrics::EmbeddedMetrics;
+pub use queues::inbox;
 pub use resources::{Resources, services};
 pub use settings::{TimeoutProfile, function_config, operator_config, variable};

@@ -14,7 +14,8 @@ pub struct EmbeddedMetrics {
 }
 
 impl EmbeddedMetrics {
-    fn line(&self, source: Option<&str>, readings: &[(Metric, f64)], now: Time) -> Value {
+    /// The line for readings that were taken at `now`.
+    pub fn line(&self, source: Option<&str>, readings: &[(Metric, f64)], now: Time) -> Value {
         let directive = |dimension: Option<&str>| {
             let metrics = readings.iter().filter(|(metric, _)| metric.dimension() == dimension);
             let metrics: Vec<_> =

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
-use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
+use aws_sdk_sqs::types::{DeleteMessageBatchRequestEntry, SendMessageBatchRequestEntry};
 use landfall_core::delivery::Lane;
-use landfall_gateway::ports::{Queue, Wakeup};
+use landfall_gateway::ports::{Inbox, MESSAGES_PER_CALL, Message, Queue, Wakeup};
 
 use crate::lazy_client::{Lazy, lazy};
 
@@ -49,6 +49,34 @@ impl Queue for Queues {
         match batch.send().await?.failed() {
             [] => Ok(()),
             [failure, ..] => bail!("SQS refused a message: {}", failure.code()),
+        }
+    }
+}
+
+/// The receiving end of the queue at `url`. It costs nothing until it is used.
+pub fn inbox(sdk: &SdkConfig, url: String) -> impl Inbox + use<> {
+    Queues::new(sdk, url, None)
+}
+
+#[async_trait]
+impl Inbox for Queues {
+    async fn take(&self) -> Result<Vec<(Message, String)>> {
+        let receive = self.client.receive_message().queue_url(&self.fast).wait_time_seconds(1);
+        let taken = receive.max_number_of_messages(MESSAGES_PER_CALL as i32).send().await?.messages;
+        // One that is not Landfall's comes back, and is then reported.
+        let read = |it: aws_sdk_sqs::types::Message| Some((serde_json::from_str(&it.body?).ok()?, it.receipt_handle?));
+        Ok(taken.into_iter().flatten().filter_map(read).collect())
+    }
+
+    async fn delete(&self, receipts: Vec<String>) -> Result<()> {
+        let mut batch = self.client.delete_message_batch().queue_url(&self.fast);
+        for (index, receipt) in receipts.into_iter().enumerate() {
+            let entry = DeleteMessageBatchRequestEntry::builder().id(index.to_string()).receipt_handle(receipt);
+            batch = batch.entries(entry.build()?);
+        }
+        match batch.send().await?.failed() {
+            [] => Ok(()),
+            [failure, ..] => bail!("SQS did not delete a message: {}", failure.code()),
         }
     }
 }

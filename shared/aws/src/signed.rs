@@ -14,6 +14,11 @@ use landfall_gateway::sigv4::Signer;
 
 use crate::{connections, variable};
 
+/// The text of the first element called `name` in an answer's XML, which must have no attributes.
+pub(crate) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
+    Some(xml.split_once(&format!("<{name}>"))?.1.split_once('<')?.0)
+}
+
 /// Calls in one region. None is repeated.
 pub(crate) struct SignedClient {
     sdk: SdkConfig,
@@ -40,6 +45,11 @@ impl SignedClient {
             return Ok(url.trim_end_matches('/').into());
         }
         let (region, fips) = (self.region()?, if self.sdk.use_fips() == Some(true) { "-fips" } else { "" });
+        match (service, region) {
+            ("iam", "us-east-1") => return Ok(format!("https://iam{fips}.amazonaws.com")),
+            ("iam", "us-gov-west-1") => return Ok("https://iam.us-gov.amazonaws.com".into()),
+            _ => {}
+        }
         let domain = match region.split('-').next() {
             Some("cn") => "amazonaws.com.cn",
             Some("eusc") => "amazonaws.eu",

@@ -1,12 +1,13 @@
 //! The settings of one environment.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use landfall_providers::Order;
 
 use crate::error::Mistake;
 use crate::stack::Stack;
-use crate::{Destination, Fingerprints, SecretName, Source};
+use crate::{DRILL, Destination, Fingerprints, SecretName, Source};
 
 /// The settings of one environment.
 #[derive(Clone, Debug)]
@@ -35,6 +36,12 @@ pub struct Disabled {
 }
 
 impl Config {
+    /// The enabled destination called `name`, or the drill's, which every configuration has and none lists.
+    pub fn destination(&self, name: &str) -> Option<&Destination> {
+        static OF_DRILL: LazyLock<Destination> = LazyLock::new(Destination::of_drill);
+        self.destinations.get(name).or_else(|| (name == DRILL).then(|| &*OF_DRILL))
+    }
+
     /// Every secret, the sources' first.
     pub fn secrets(&self) -> Vec<SecretName> {
         let of_sources = self.sources.values().flat_map(Source::stored_secrets);

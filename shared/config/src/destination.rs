@@ -12,12 +12,14 @@ use crate::error::{Mistake, unknown};
 use crate::filter::{self, EventType, Pattern};
 use crate::order::{self, OrderChoice};
 use crate::script::{Expression, Script};
-use crate::sink::SinkConfig;
+use crate::sink::{HandlerConfig, SinkConfig};
 use crate::values::{DAY, MINUTE, ReadFile, SECOND, Span, count_in, duration_in};
 use crate::{Rate, SecretName, Source};
 
 /// The destination that `--forward-to` stands for.
 pub const FORWARD: &str = "forward";
+/// The destination of a drill's events, and of no others. No configured one has this name.
+pub const DRILL: &str = "_drill";
 
 const DEFAULT_RETRY_SECONDS: [u64; 9] = [5, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400];
 /// Standard Webhooks tells a consumer that it has this long.
@@ -96,6 +98,10 @@ impl Destination {
             rate: None,
             max_in_flight: None,
         }
+    }
+
+    pub(crate) fn of_drill() -> Self {
+        Self { retry: vec![SECOND], ..Self::new(DRILL, SinkConfig::Handler(HandlerConfig::built_in(DRILL))) }
     }
 
     /// The secrets that its deliveries need.

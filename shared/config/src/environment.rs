@@ -16,9 +16,10 @@ pub(crate) fn merged<'a>(
 ) -> Result<Spanned<DeTable<'a>>, Mistake> {
     check_names(base.get_ref(), overrides)?;
     let mut merged = base.clone();
-    // Staging must not work on production's table.
+    // Staging must not work on production's table, nor take its requests.
     if let Some(DeValue::Table(stack)) = merged.get_mut().get_mut("stack").map(Spanned::get_mut) {
         stack.remove("adopt");
+        stack.remove("domain");
     }
     overlay(merged.get_mut(), overrides, &[]);
     Ok(merged)
@@ -116,21 +117,22 @@ pub(crate) fn check_targets(
     Ok(())
 }
 
-/// Two stacks on one table take each other's events, and on one bucket delete each other's bodies.
-pub(crate) fn check_adopted(
+/// Two stacks on one table take each other's events, and on one bucket delete each other's bodies. A name leads to one.
+pub(crate) fn check_stack(
     name: &Spanned<DeString<'_>>,
     config: &Config,
     others: &BTreeMap<String, Config>,
 ) -> Result<(), Mistake> {
-    let shares = |other: &Config| {
-        let both = config.stack.adopt.as_ref().zip(other.stack.adopt.as_ref());
-        both.is_some_and(|(own, theirs)| own.table == theirs.table || own.bucket == theirs.bucket)
+    let shared = |other: &Config| {
+        let adopted = config.stack.adopt.as_ref().zip(other.stack.adopt.as_ref());
+        if adopted.is_some_and(|(own, theirs)| own.table == theirs.table || own.bucket == theirs.bucket) {
+            return Some("adopt the same table or bucket");
+        }
+        let domains = config.stack.domain.as_ref().zip(other.stack.domain.as_ref());
+        domains.filter(|(own, theirs)| own.name == theirs.name).map(|_| "have the same domain")
     };
-    let Some((other, _)) = others.iter().find(|(_, other)| shares(other)) else { return Ok(()) };
-    Err(Mistake::at(
-        name,
-        format!("the environments {name} and {other} adopt the same table or bucket; give each its own"),
-    ))
+    let Some((other, what)) = others.iter().find_map(|(other, its)| Some((other, shared(its)?))) else { return Ok(()) };
+    Err(Mistake::at(name, format!("the environments {name} and {other} {what}; give each its own")))
 }
 
 /// The key by which both name one target, if they do.

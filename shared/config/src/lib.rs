@@ -7,10 +7,12 @@
 //! ```
 
 mod account;
+mod allow_from;
 mod artifact;
 mod config;
 mod console;
 mod destination;
+mod domain;
 mod environment;
 mod error;
 pub mod filter;
@@ -33,10 +35,11 @@ mod values;
 mod warnings;
 
 pub use account::Account;
+pub use allow_from::Senders;
 pub use artifact::RELEASE_FILE;
 pub use config::{Config, Disabled};
 pub use console::{Member, TeamConsole};
-pub use destination::{Destination, FORWARD, Stale};
+pub use destination::{DRILL, Destination, FORWARD, Stale};
 pub use error::{ConfigError, unknown};
 pub use fingerprints::{Fingerprints, differences};
 pub use keys::Keys;
@@ -45,6 +48,6 @@ pub use project::{CONFIG_FILE, DEFAULT_ENVIRONMENT, Files, MAX_DESTINATIONS, MAX
 pub use provider::unknown_provider;
 pub use script::{Expression, MAX_FILTER, MAX_TRANSFORM, Script, ScriptError};
 pub use source::{Schema, Source};
-pub use to_plan::{FUNCTION_MEMORY, PROCESSOR_BINARY, PROCESSOR_MEMORY, PlanError};
+pub use to_plan::{FUNCTION_MEMORY, PROCESSOR_BINARY, PlanError, SWEEPER};
 pub use values::{MAX_NAME, Rate, SecretName, bare_name, check_name, parse_duration};
 pub use warnings::Warning;

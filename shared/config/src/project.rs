@@ -168,7 +168,7 @@ fn environments(text: &str, read: ReadFile<'_>) -> Result<BTreeMap<String, Confi
             ..mistake
         })?;
         config.refusal = environment::check_targets(name, table, &config, &environments[DEFAULT_ENVIRONMENT]).err();
-        environment::check_adopted(name, &config, &environments)?;
+        environment::check_stack(name, &config, &environments)?;
         environments.insert(name.get_ref().to_string(), config);
     }
     Ok(environments)

@@ -17,7 +17,7 @@ use url::Url;
 use crate::error::Mistake;
 use crate::keys::{self, Keys, RawKeys};
 use crate::values::{DAY, MINUTE, ReadFile, SECOND, SecretName, Span, count_in, duration_in, hash, parse_duration};
-use crate::{Account, redact, retention};
+use crate::{Account, Senders, allow_from, redact, retention};
 
 /// Lambda takes no larger event.
 const LARGEST_MAX_BODY: u64 = 6 * 1024 * 1024;
@@ -31,6 +31,8 @@ pub struct Source {
     pub name: String,
     /// Who sends to it, and how.
     pub provider: Provider,
+    /// The addresses that may call it, if not all.
+    pub allow_from: Option<Senders>,
     /// The largest body, in bytes.
     pub max_body: usize,
     /// How long a finished event is kept and deduplicated.
@@ -89,6 +91,7 @@ pub(crate) struct RawSource {
     pub retry_after: Option<RetryAfter>,
     pub case: Option<Spanned<OneOrMore<Case>>>,
     pub handshake: Option<Spanned<OneOrMore<Handshake>>>,
+    allow_from: Option<Spanned<toml::Value>>,
     max_body: Option<Spanned<toml::Value>>,
     retention: Option<Spanned<toml::Value>>,
     #[serde(default)]
@@ -156,6 +159,7 @@ impl RawSource {
         let (retention, body_retention) = retention::read(self.retention.as_ref(), &provider)?;
         Ok(Source {
             name,
+            allow_from: self.allow_from.as_ref().map(allow_from::read).transpose()?.flatten(),
             max_body,
             retention,
             body_retention,

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use landfall_deploy::plan::Architecture;
+use landfall_deploy::plan::{Architecture, Domain};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::console::{RawConsole, TeamConsole};
+use crate::domain::RawDomain;
 use crate::error::Mistake;
-use crate::values::{DAY, MINUTE, Span, count_in, duration_in};
+use crate::values::{DAY, MINUTE, Span, arn, count_in, duration_in};
 
 /// With the slow lane's share, this leaves room for ingest even under a new account's limit of 10.
 const DEFAULT_CONCURRENCY: u32 = 4;
@@ -47,6 +48,12 @@ pub struct Stack {
     pub kms_key: Option<String>,
     /// The console that the stack serves, if it has one.
     pub console: Option<TeamConsole>,
+    /// Whether an event that the table does not take goes to the bucket.
+    pub spill: bool,
+    /// The owner's own name for the sources' URLs.
+    pub domain: Option<Domain>,
+    /// Whether it has a CloudWatch dashboard.
+    pub dashboard: bool,
 }
 
 /// Where in a VPC the processor runs.
@@ -85,6 +92,9 @@ pub(crate) struct RawStack {
     permissions_boundary: Option<Spanned<String>>,
     kms_key: Option<Spanned<String>>,
     console: Option<RawConsole>,
+    spill: Option<bool>,
+    domain: Option<RawDomain>,
+    dashboard: Option<bool>,
 }
 
 impl RawStack {
@@ -114,6 +124,9 @@ impl RawStack {
             permissions_boundary: self.permissions_boundary.map(boundary).transpose()?,
             kms_key: self.kms_key.map(|value| arn("kms_key", &value, "kms", "key")).transpose()?,
             console: self.console.map(RawConsole::check).transpose()?,
+            spill: self.spill.unwrap_or(true),
+            domain: self.domain.map(RawDomain::check).transpose()?,
+            dashboard: self.dashboard.unwrap_or(true),
         })
     }
 }
@@ -136,18 +149,6 @@ fn email(value: &Spanned<String>) -> Result<String, Mistake> {
             Ok(address.into())
         }
         _ => Err(Mistake::at(value, "alarm_email must be one address, such as \"oncall@example.com\"")),
-    }
-}
-
-/// A policy can name neither a key's alias nor its bare id.
-fn arn(key: &str, value: &Spanned<String>, service: &str, kind: &str) -> Result<String, Mistake> {
-    let arn = value.get_ref().trim();
-    let is_plain = arn.chars().all(|c| c.is_ascii_alphanumeric() || "+=,.@_-/:".contains(c));
-    match arn.splitn(6, ':').collect::<Vec<_>>()[..] {
-        ["arn", _, of, _, _, name] if is_plain && of == service && name.starts_with(&format!("{kind}/")) => {
-            Ok(arn.into())
-        }
-        _ => Err(Mistake::at(value, format!("{key} must be a whole ARN, as in \"arn:aws:{service}:…:{kind}/…\""))),
     }
 }
 

@@ -212,3 +212,15 @@ pub(crate) fn count_in(
 pub(crate) fn hash(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..8])
 }
+
+/// A policy can name neither a key's alias nor its bare id.
+pub(crate) fn arn(key: &str, value: &Spanned<String>, service: &str, kind: &str) -> Result<String, Mistake> {
+    let arn = value.get_ref().trim();
+    let is_plain = arn.chars().all(|c| c.is_ascii_alphanumeric() || "+=,.@_-/:".contains(c));
+    match arn.splitn(6, ':').collect::<Vec<_>>()[..] {
+        ["arn", _, of, _, _, name] if is_plain && of == service && name.starts_with(&format!("{kind}/")) => {
+            Ok(arn.into())
+        }
+        _ => Err(Mistake::at(value, format!("{key} must be a whole ARN, as in \"arn:aws:{service}:…:{kind}/…\""))),
+    }
+}

@@ -1,6 +1,7 @@
 //! An event's way to one destination, as it is stored. [`step`](crate::step) has the rules that change it.
 
 use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -65,6 +66,9 @@ impl fmt::Display for State {
         f.pad(self.name())
     }
 }
+
+/// What a lease allows beyond the attempt's timeout, for reading the body and recording the result.
+pub const LEASE_MARGIN: Duration = Duration::from_secs(30);
 
 /// A worker's claim. Its token fences out the worker's writes once another has taken over.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -244,7 +248,7 @@ impl Delivery {
     /// When its latest attempt ended, or began if it has not.
     pub fn last_tried(&self) -> Option<Time> {
         let last = self.attempts.last()?;
-        Some(last.at + std::time::Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)))
+        Some(last.at + Duration::from_millis(last.outcome.duration_ms.unwrap_or(0)))
     }
 
     /// Whether a worker may pick it up, now or at `next_at`.

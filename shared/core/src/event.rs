@@ -28,6 +28,9 @@ pub struct Event {
     pub event_type: String,
     /// When it was stored.
     pub received_at: Time,
+    /// When it was answered, if the table did not take it then and it waited in the bucket.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spilled_at: Option<Time>,
     /// When the provider says that it happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub occurred_at: Option<String>,
@@ -163,6 +166,7 @@ impl Event {
             id,
             event_type,
             received_at,
+            spilled_at: None,
             occurred_at: None,
             sequence: None,
             headers: BTreeMap::new(),

@@ -23,6 +23,11 @@ impl EventKey {
         format!("event#{source}#{hash}").try_into().ok()
     }
 
+    /// A key that no event has, with `number` for its hash.
+    pub fn numbered(source: &str, number: u32) -> Self {
+        Self(format!("event#{source}#{number:032x}"))
+    }
+
     /// The key of a real event that finds this one taken by a test.
     pub fn beside_test(&self) -> Self {
         Self(format!("event#{}#{}", self.source(), digest(&[b"live", self.hash().as_bytes()])))

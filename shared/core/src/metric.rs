@@ -2,17 +2,19 @@
 
 /// Every metric is in this CloudWatch namespace, under the dimension `Stack`.
 pub const NAMESPACE: &str = "Landfall";
+/// The cause of a refusal by a source's `allow_from`.
+pub const ADDRESS_NOT_ALLOWED: &str = "address_not_allowed";
 
-/// A measurement. Each is billed by the month, so most are 1 or 0 and serve as both a count and a rate.
+/// A measurement. Each is billed for the hours in which it is written, so most are 1 or 0 and serve as both a count and a rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Metric {
     /// For a request that gets no 4xx: whether it was answered with success.
     Answered,
     /// For a request with a well-formed signature: whether that held. Kept for each source.
     Verified,
-    /// For a request whose signature was checked: whether it got a 401.
+    /// A request got a 401.
     SignatureFailed,
-    /// The same, less 0.01. Its sum is how many more have failed than the 1% that may.
+    /// For a request whose signature was checked: whether it got a 401, less 0.01. Its sum is how many more have failed than the 1% that may.
     SignatureFailuresOverBudget,
     /// A request was turned away that was signed, or may have been.
     SignedRefused,
@@ -20,6 +22,8 @@ pub enum Metric {
     Refused(&'static str),
     /// A request came with a known id and other content.
     Conflicts,
+    /// How many events of a request went to the bucket, since the table did not take them.
+    Spilled,
     /// For a run of a source's `reconcile`: how many missed events it brought in.
     Recovered,
     /// For an attempt at a delivery: whether it succeeded.

@@ -9,7 +9,8 @@ use crate::label::shorten;
 const MAX_TEXT: usize = 256;
 /// How much of a failure's response is kept, from its start and from its end.
 const EXCERPT: (usize, usize) = (1536, 2560);
-const SLOW_ATTEMPT: Duration = Duration::from_secs(2);
+/// After an attempt that takes this long, a delivery goes on the slow lane.
+pub const SLOW_ATTEMPT: Duration = Duration::from_secs(2);
 const SECOND: Duration = Duration::from_secs(1);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 

@@ -29,6 +29,7 @@ const MOST_PUTS: usize = 6;
 const REQUEST_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// An event on its way into the table.
+#[derive(Clone)]
 pub(crate) struct Arrival {
     pub event: Event,
     pub body: Bytes,
@@ -82,6 +83,11 @@ impl Arrival {
         Self { event, body, signed: None, withheld: None, is_sample: false, hash_key: None, history: None }
     }
 
+    /// Whether the processor has anything to do for it. It also indexes a test that it does not deliver.
+    pub fn has_work(&self) -> bool {
+        matches!(self.withheld, None | Some(Withheld::Drill)) || self.event.keyed_by.is_some()
+    }
+
     /// Its event has a record already, so there is nothing to keep.
     fn is_alias(&self) -> bool {
         matches!(self.withheld, Some(Withheld::Alias { .. }))
@@ -98,7 +104,8 @@ impl Arrival {
     /// Compares it with an event of which only `removal` is left.
     fn relate_removed(&self, provider: &Provider, known: &Event, removal: &Removal) -> Relation {
         let keys = self.hash_key.iter().cloned().chain([open_key()]);
-        let mut own = keys.filter_map(|key| fingerprints(provider, &self.event, &self.body, Some(&key)));
+        let own = keys.filter_map(|key| fingerprints(provider, &self.event, &self.body, Some(&key)));
+        let mut own = self.event.redacted.clone().into_iter().chain(own);
         match removal.fingerprints.as_ref().and_then(|old| Some((old, own.find(|new| new.key == old.key)?))) {
             Some((old, new)) if new.distinction.differs_from(&old.distinction) => self.distinct(provider, &new),
             Some((old, new)) if !new.content.differs_from(&old.content) => Relation::Duplicate,
@@ -116,8 +123,11 @@ impl Arrival {
 
     /// Compares it with an event that is stored with `body`, where one of the two is redacted.
     fn relate_redacted(&self, provider: &Provider, known: &Event, body: &[u8]) -> Relation {
-        let keyed = |event, body| fingerprints(provider, event, body, self.hash_key.as_ref());
-        match keyed(known, body).zip(keyed(&self.event, &self.body)) {
+        // A drain has no key, and needs none where both are redacted.
+        let keyed = |event: &Event, body| {
+            event.redacted.clone().or_else(|| fingerprints(provider, event, body, self.hash_key.as_ref()))
+        };
+        match keyed(known, body).zip(keyed(&self.event, &self.body)).filter(|(old, new)| old.key == new.key) {
             Some((old, new)) if new.distinction.differs_from(&old.distinction) => self.distinct(provider, &new),
             Some((old, new)) if !new.content.differs_from(&old.content) => Relation::Duplicate,
             // With the key gone, nothing shows it to be a retry.
@@ -206,6 +216,7 @@ impl Deduplicator {
         }
         match record.withheld {
             Some(Withheld::Conflict { .. }) => record.unplanned = None,
+            Some(Withheld::Drill) => return Ok(record),
             Some(Withheld::Test) if record.event.keyed_by.is_some() => return Ok(record),
             Some(_) => _ = record.plan(&Plan::default()),
             None if record.event.test => _ = record.plan(&Plan::default()),

@@ -1,6 +1,8 @@
 //! What the sweeper stores of its latest run, for `landfall doctor` and for the other functions.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Result;
 use landfall_config::{Fingerprints, Source};
@@ -11,6 +13,10 @@ use crate::store::{DocumentKey, Store};
 
 /// The version that a heartbeat from this build has.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The time between two scheduled runs.
+const ON_SCHEDULE: Range<Duration> = Duration::from_secs(30)..Duration::from_secs(90);
+/// So every fifth run looks at everything.
+const LONGEST_LIGHT_SPAN: Duration = Duration::from_secs(270);
 
 /// The sweeper's latest run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,9 +36,22 @@ pub struct Heartbeat {
     pub(crate) keys: BTreeMap<String, String>,
     /// Nothing received before this was pending when it was last looked at.
     pub(crate) settled_until: Option<Time>,
+    /// When the latest run was that looked at everything.
+    pub(crate) measured_at: Option<Time>,
+    /// Since when no run has found anything pending, stopped or wrong.
+    pub(crate) calm_since: Option<Time>,
 }
 
 impl Heartbeat {
+    /// Whether the next run may leave out the spill, the held and parked deliveries and the backlog's age.
+    ///
+    /// One that is off the schedule may not: somebody has started it, or the runs before it have failed.
+    pub(crate) fn allows_a_light_run(&self, now: Time) -> bool {
+        self.calm_since.is_some()
+            && self.at.is_some_and(|at| ON_SCHEDULE.contains(&now.since(at)))
+            && self.measured_at.is_some_and(|at| now.since(at) < LONGEST_LIGHT_SPAN)
+    }
+
     pub(crate) async fn read(store: &Store) -> Result<Self> {
         Ok(store.document(DocumentKey::Heartbeat).await?.value)
     }

@@ -3,7 +3,7 @@
 //! The table is the truth, and a queue message only names a record. Four parts work on the table, each built from
 //! the [`Services`] that it needs:
 //!
-//! - [`Ingest`](ingest::Ingest) verifies a request and stores its events;
+//! - [`Ingest`](ingest::Ingest) verifies a request and stores its events, or else [spills](spill) them;
 //! - [`Dispatcher`](dispatch::Dispatcher) delivers the events that messages name, through [`sinks`];
 //! - [`Sweeper`](sweep::Sweeper) finds what a lost message has left behind;
 //! - [`Operations`](ops::Operations) does what an owner asks, and [`jobs`] do that to many events.
@@ -14,6 +14,7 @@
 mod bodies;
 mod dedup;
 pub mod dispatch;
+pub mod drill;
 mod driver;
 mod health;
 pub mod heartbeat;
@@ -38,6 +39,7 @@ mod services;
 pub mod sigv4;
 mod single_flight;
 pub mod sinks;
+pub mod spill;
 pub mod store;
 pub mod sweep;
 mod watermark;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use futures_util::{TryStreamExt, stream};
 use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 use landfall_config::SecretName;
@@ -16,14 +17,20 @@ use landfall_core::metric::Metric;
 use landfall_core::{EventKey, Time};
 use landfall_providers::Secret;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 use url::Url;
 
 /// The most messages that SQS takes in one call.
 pub const MESSAGES_PER_CALL: usize = 10;
+const ENQUEUE_CALLS_AT_ONCE: usize = 20;
+/// What ingest's timeout leaves after its own deadline.
+const ENQUEUE_TIME: Duration = Duration::from_secs(5);
 /// How many hex digits a job's id has.
 pub(crate) const JOB_ID: usize = 16;
 /// A job's message names an event of this source, so that an earlier release finds nothing to do and drops it.
 const JOB_SOURCE: &str = "_job";
+/// The same for a drain's.
+const DRAIN_SOURCE: &str = "_drain";
 
 /// A queue message. It names work and carries none, so it may be lost, repeated or early.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +49,12 @@ impl Message {
     /// The id of the job that it is for, if it is for no event.
     pub fn job(&self) -> Option<&str> {
         (self.event.source() == JOB_SOURCE).then(|| &self.event.hash()[..JOB_ID])
+    }
+
+    /// The source whose spill it asks to be drained, and how many messages before it have asked in vain.
+    pub fn drain(&self) -> Option<(&str, u32)> {
+        let source = self.destination.as_deref().filter(|_| self.event.source() == DRAIN_SOURCE)?;
+        Some((source, u32::from_str_radix(self.event.hash(), 16).ok()?))
     }
 }
 
@@ -66,6 +79,11 @@ impl Wakeup {
         Ok(Self { message: Message { event, destination: None, lane: Lane::Slow }, delay: Duration::ZERO })
     }
 
+    /// Asks for a turn at draining `source`'s spill, after so many `tries` in vain.
+    pub(crate) fn of_drain(source: &str, tries: u32, lane: Lane) -> Self {
+        Self::of_delivery(&EventKey::numbered(DRAIN_SOURCE, tries), source, lane)
+    }
+
     /// Asks for one delivery now.
     pub(crate) fn of_delivery(event: &EventKey, destination: &str, lane: Lane) -> Self {
         let message = Message { event: event.clone(), destination: Some(destination.into()), lane };
@@ -86,6 +104,18 @@ pub trait Queue: Send + Sync {
 }
 
 impl dyn Queue {
+    /// Like `enqueue`, for messages of one lane, in as few calls as may be.
+    pub(crate) async fn enqueue_all(&self, wakeups: &[Wakeup]) {
+        if let [only] = wakeups {
+            return self.enqueue(only).await;
+        }
+        let calls = stream::iter(wakeups.chunks(MESSAGES_PER_CALL).map(Ok));
+        let all = calls.try_for_each_concurrent(ENQUEUE_CALLS_AT_ONCE, |batch| self.send_batch(batch));
+        if let Err(error) = timeout(ENQUEUE_TIME, all).await.unwrap_or_else(|late| Err(late.into())) {
+            tracing::warn!(error = format!("{error:#}"), "a batch is not all queued; the sweeper will queue the rest");
+        }
+    }
+
     /// Sends a message for work that is stored. A failure only costs time, since the sweeper finds whatever is due.
     pub(crate) async fn enqueue(&self, wakeup: &Wakeup) {
         if let Err(error) = self.send(wakeup).await {
@@ -93,6 +123,15 @@ impl dyn Queue {
             tracing::warn!(key, error, "not queued; the sweeper will queue it");
         }
     }
+}
+
+/// The receiving end of a queue, for a processor that cannot wait for Lambda to bring its next batch.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// Waits up to a second for a batch. Each message comes with its receipt, and is hidden from others for a time.
+    async fn take(&self) -> Result<Vec<(Message, String)>>;
+    /// Deletes the messages of one batch that have these receipts.
+    async fn delete(&self, receipts: Vec<String>) -> Result<()>;
 }
 
 /// A message that the processor could not handle. Once taken, it is hidden until it is put back or removed.
@@ -129,7 +168,7 @@ pub trait DeadLetterQueue: Send + Sync {
     async fn redrive(&self, letter: &DeadLetter) -> Result<()>;
 }
 
-/// Keeps large bodies.
+/// Keeps large bodies, and spilled events.
 #[async_trait]
 pub trait BlobStore: Send + Sync {
     /// The bucket or folder, for pointers.

@@ -77,6 +77,11 @@ impl Endpoint {
                 json!({"SecretString": secret.expose()})
             }
             "DescribeEventBus" => json!({}),
+            // No queue is kept, and a long poll of an empty one takes its time.
+            "ReceiveMessage" => {
+                tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+                json!({})
+            }
             "SendMessage" | "SendMessageBatch" | "PutEvents" => {
                 (self.on_message)(operation, &request)?;
                 json!({"MessageId": "local", "Successful": [], "Failed": [], "FailedEntryCount": 0, "Entries": [{"EventId": "local"}]})

@@ -32,7 +32,10 @@ impl BodyFolder {
 
     fn path(&self, key: &str) -> Result<PathBuf> {
         let is_inside = Path::new(key).components().all(|part| matches!(part, Component::Normal(_)));
-        ensure!(is_inside && key.starts_with("bodies/"), "{key:?} is not the key of a body");
+        ensure!(
+            is_inside && ["bodies/", "spill/"].iter().any(|start| key.starts_with(start)),
+            "{key:?} is not the key of a body"
+        );
         Ok(self.root.join(key))
     }
 }
@@ -70,9 +73,7 @@ impl BlobStore for BodyFolder {
 
     async fn delete(&self, key: &str) -> Result<()> {
         let path = self.path(key)?;
-        if path.exists() {
-            fs::remove_file(&path)?;
-        }
+        fs::remove_file(&path).or_else(|error| if path.exists() { Err(error) } else { Ok(()) })?;
         // The folders of its event, its source and its day go if they are empty.
         for folder in path.ancestors().skip(1).take(3).filter(|folder| folder.starts_with(self.root.join("bodies"))) {
             _ = fs::remove_dir(folder);

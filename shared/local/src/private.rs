@@ -22,7 +22,8 @@ const OWN_FILES: [&str; 11] = [
     "secrets/.tmp??????",
 ];
 /// Its folders, each with the pattern of what Landfall puts there.
-const OWN_FOLDERS: [(&str, &str); 3] = [("bodies", "?"), ("outbox", "*.jsonl"), ("secrets", "LANDFALL_*")];
+const OWN_FOLDERS: [(&str, &str); 4] =
+    [("bodies", "?"), ("outbox", "*.jsonl"), ("secrets", "LANDFALL_*"), ("spill", "*")];
 
 /// Creates `path` and the folders above it, for their owner alone.
 pub(crate) fn create_folder(path: &Path) -> io::Result<()> {

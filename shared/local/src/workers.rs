@@ -1,6 +1,7 @@
 //! Channels in place of the queues, and a timer in place of the schedule.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use landfall_gateway::ports::{Message, Queue, Wakeup};
 use landfall_gateway::processor::Processor;
 use landfall_gateway::sweep::Sweeper;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::sleep;
 use tracing::Instrument;
 
@@ -63,15 +64,23 @@ pub async fn process(latest: watch::Receiver<Arc<Processor>>, mut lane: Unbounde
         }
         let processor = latest.borrow().clone();
         tokio::spawn(async move {
-            for _ in 0..RECEIVES {
-                let mut results = processor.process(&batch).instrument(log::local_request_span()).await.into_iter();
-                batch.retain(|_| results.next().is_some_and(|result| result.is_err()));
-                if batch.is_empty() {
-                    break;
+            let stalled = Notify::new();
+            let mut work = pin!(async {
+                for _ in 0..RECEIVES {
+                    let results = processor.process_watched(&batch, &stalled).instrument(log::local_request_span());
+                    let mut results = results.await.into_iter();
+                    batch.retain(|_| results.next().is_some_and(|result| result.is_err()));
+                    if batch.is_empty() {
+                        break;
+                    }
+                    sleep(SECOND).await;
                 }
-                sleep(SECOND).await;
+            });
+            tokio::select! {
+                () = &mut work => return,
+                () = stalled.notified() => drop(permit),
             }
-            drop(permit);
+            work.await;
         });
     }
 }

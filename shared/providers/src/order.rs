@@ -21,6 +21,11 @@ const YEAR_2000: u128 = 946_684_800;
 pub struct Position(Vec<String>);
 
 impl Position {
+    /// One of a few, which no provider's order has given.
+    pub fn numbered(number: u8) -> Self {
+        Self(vec![format!("{number:03}")])
+    }
+
     /// Text that sorts as the positions of one order do, whatever is appended to it.
     pub fn sort_text(&self) -> String {
         self.0.iter().flat_map(|part| [part, "#"]).collect()

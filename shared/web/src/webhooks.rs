@@ -1,11 +1,13 @@
 //! The server of `landfall dev`: the webhook routes, and the console beside them.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use axum::extract::ConnectInfo;
 use axum::middleware::{Next, from_fn};
 use axum::response::IntoResponse;
 use axum::routing::get;
@@ -77,7 +79,11 @@ async fn receive(
     let path = head.uri.path();
     let source = path.strip_prefix("/webhooks/").map_or(path, |name| name.trim_end_matches('/'));
     let source = shorten(source, MAX_LOGGED_PATH).to_owned();
-    let read = async { uploads.read(&mut body, ingest.route(&source, &head.method)?.max_body).await };
+    let peer = head.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+    let read = async {
+        ingest.admit(&source, &head.method, peer)?;
+        uploads.read(&mut body, ingest.route(&source, &head.method)?.max_body).await
+    };
     let (request, share) = match read.await {
         Ok((body, share)) => {
             let (url, query) = (url(&head), head.uri.query().unwrap_or_default().into());

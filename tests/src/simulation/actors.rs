@@ -71,6 +71,15 @@ impl Run {
 
     async fn check_answer(&self, event: &Event, sent: &[u8], is_accepted: bool) -> Result<()> {
         let id = &event.id;
+        self.notes().histories.entry(id.clone()).or_default().is_answered = true;
+        let is_spilled = self.was_spilled(sent);
+        if is_spilled {
+            self.count("events spilled");
+            if self.is_in_spill(sent) {
+                return Ok(());
+            }
+        }
+        let is_accepted = is_accepted && !is_spilled;
         let record =
             self.record(event).await?.with_context(|| format!("promise 1: {id} is answered and not stored"))?;
         let body = self.inspector.ops.body(&record.body).await.context("promise 1")?;

@@ -58,7 +58,7 @@ impl Run {
     pub(super) async fn check_count(&self) -> Result<()> {
         let mut distinct: BTreeSet<_> = self.records().await?.into_iter().map(|record| record.event.id).collect();
         // Some have expired since, and of those some were stored without their provider ever hearing it.
-        distinct.extend(self.notes().histories.iter().filter(|(_, it)| it.stored.is_some()).map(|(id, _)| id.clone()));
+        distinct.extend(self.notes().histories.iter().filter(|(_, it)| it.is_answered).map(|(id, _)| id.clone()));
         distinct.extend(self.world.state().sent.iter().map(|sent| sent.event_id.clone()));
         let (counter, _) = books::read(&self.inspector).await;
         ensure!(counter == distinct.len(), "promise 4: the books count {counter} of the events {distinct:?}");
@@ -84,7 +84,7 @@ impl Run {
         let Some(record) = record else {
             let is_finished =
                 LASTING.iter().all(|name| was_taken(name) || may_be_skipped(name) || history.dismissed.contains(name));
-            let may_be_gone = history.stored.is_none() || self.scenario.outlasts_retention && is_finished;
+            let may_be_gone = !history.is_answered || self.scenario.outlasts_retention && is_finished;
             ensure!(may_be_gone, "promise 2: {id} is gone before it was finished and past its retention");
             return Ok(());
         };
@@ -96,6 +96,7 @@ impl Run {
             .with_context(|| format!("promise 2: {id} has lost its body"))?;
         let stored = (record.event.received_at, body);
         ensure!(history.stored.as_ref().is_none_or(|first| *first == stored), "promise 3: {id} is stored anew");
+        ensure!(history.bodies.contains(&stored.1), "promise 6: {id} has a body that was never sent");
         let mut copies = evidence.sent.iter().filter(|sent| sent.event_id == *id && sent.deduplication_id.is_none());
         ensure!(copies.all(|sent| sent.body == stored.1), "promise 3: {id} went out with other bytes");
         ensure!(LASTING.iter().all(|name| record.deliveries.contains_key(*name)), "promise 2: {id} lacks a delivery");

@@ -39,7 +39,7 @@ struct Version {
 impl Version {
     fn body(self, try_number: usize) -> Bytes {
         let Self { id, account, number } = self;
-        let memo = noise(if (id + number) % 3 == 0 { 8000 } else { 0 });
+        let memo = noise([8000, 400, 0][(id + number) as usize % 3]);
         json!({"id": id, "account": account, "number": number, "try": try_number, "memo": memo}).to_string().into()
     }
 
@@ -77,6 +77,7 @@ impl Run {
         self.end_storm();
         self.cure_poison();
         sleep(LULL).await;
+        self.drain_spill().await?;
 
         let mut answered = Vec::new();
         for (version, answer) in versions.iter().zip(answers) {
@@ -104,7 +105,10 @@ impl Run {
             if let Some(answer) = self.mortal(gateway.ingest.receive(SOURCE, &request)).await {
                 if answer.response.status() == 200 {
                     is_answered = true;
-                    self.check_trace(version, &serde_json::from_str(answer.response.body())?).await?;
+                    // What becomes of a spilled one is judged at the end.
+                    if !self.was_spilled(&request.body) {
+                        self.check_trace(version, &serde_json::from_str(answer.response.body())?).await?;
+                    }
                 }
                 self.mortal(gateway.ingest.enqueue(&answer.wakeups)).await;
             }

@@ -48,7 +48,7 @@ fn marker(number: u8) -> String {
 fn body(number: u8) -> Bytes {
     let mut body = payout_event(&id(number), &format!("po_{}", number / 4), (number, 0));
     body["customer"] = customer(number).into();
-    body["memo"] = (marker(number) + &noise(if number.is_multiple_of(3) { 8000 } else { 0 })).into();
+    body["memo"] = (marker(number) + &noise([8000, 400, 0][usize::from(number % 3)])).into();
     body.to_string().into()
 }
 
@@ -71,6 +71,7 @@ impl Run {
         let mut answered: BTreeSet<_> = send(0..EVENTS / 2).await.into_iter().flatten().collect();
         self.end_storm();
         sleep(LULL).await;
+        self.drain_spill().await?;
 
         self.notes().is_stormy = true;
         let (later, indexed) = tokio::join!(send(EVENTS / 2..EVENTS), self.run_job(Task::Index, Filter::default()));
@@ -78,6 +79,7 @@ impl Run {
         indexed?;
         // A write that landed late may have stored one that was never answered.
         sleep(LULL).await;
+        self.drain_spill().await?;
         // A stale index may have hidden an event from the job.
         self.run_job(Task::Index, Filter::default()).await?;
 
@@ -176,10 +178,7 @@ impl Run {
                 let request = signed(SOURCE, SECRET, body(number), self.world.now());
                 let answer = inspector.ingest.receive(SOURCE, &request).await.response;
                 ensure!(answer.body().contains("duplicate"), "promise 3: the erased {id} gets {}", answer.body());
-                let left = [
-                    inspector.items_with(&marker(number)).await?,
-                    inspector.objects_with(&self.world, &marker(number)).await?,
-                ];
+                let left = [inspector.items_with(&marker(number)).await?, self.world.objects_with(&marker(number))];
                 ensure!(left.concat().is_empty(), "the erased {id} is still in {left:?}");
             }
         }

@@ -6,6 +6,7 @@ mod collisions;
 mod jobs;
 mod order_queues;
 mod scenario;
+mod spill;
 mod strict;
 mod weather;
 
@@ -53,6 +54,8 @@ struct History {
     bodies: Vec<Bytes>,
     /// The time of receipt and the body, as they were stored when it was first answered.
     stored: Option<(Time, Bytes)>,
+    /// Whether its provider has heard a 2xx, perhaps from the spill.
+    is_answered: bool,
     times_accepted: u32,
     forced_commits: usize,
     new_ids: usize,
@@ -168,12 +171,20 @@ impl Run {
         actors.join_all().await;
 
         if self.scenario.outlasts_retention {
+            // A spill that outlasts the retention is a retry that comes too late, and an alarm has long fired for it.
+            if self.scenario.spills {
+                sleep(LULL).await;
+                self.notes().is_stormy = false;
+                self.drain_spill().await?;
+                self.notes().is_stormy = true;
+            }
             sleep(4 * DAY).await;
             self.expire_items().await?;
             self.mortal(self.deployed().sweeper.sweep()).await;
         }
         self.end_storm();
         sleep(LULL).await;
+        self.drain_spill().await?;
         self.drain().await?;
         self.check_promises().await?;
 

@@ -1,5 +1,6 @@
 //! What a seed chooses before its run begins.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -24,7 +25,8 @@ pub(super) struct Event {
     pub is_poison: bool,
     /// Whether the operator may force a replay of it.
     pub may_be_forced: bool,
-    is_large: bool,
+    /// How many characters of its body do not deflate. Each of the sizes is stored in its own way.
+    bulk: usize,
 }
 
 pub(super) struct Scenario {
@@ -35,6 +37,10 @@ pub(super) struct Scenario {
     pub fault_rate: u32,
     /// Whether the storm goes on for longer than the retention.
     pub outlasts_retention: bool,
+    /// Whether the stack has a spill.
+    pub spills: bool,
+    /// When, from the start, every call to the table fails.
+    pub outage: Range<Duration>,
 }
 
 impl Event {
@@ -42,7 +48,7 @@ impl Event {
     pub fn body(&self, try_number: usize) -> Bytes {
         let mut body = payout_event(&self.id, &format!("po_{}", self.payout), self.position);
         body["try"] = try_number.into();
-        body["memo"] = noise(if self.is_large { 8000 } else { 0 }).into();
+        body["memo"] = noise(self.bulk).into();
         body.to_string().into()
     }
 
@@ -67,14 +73,17 @@ impl Scenario {
             first_sent: Duration::from_millis(rng.u64(..3) * 70_000 + rng.u64(..300)),
             is_poison: rng.u8(..8) == 0,
             may_be_forced: rng.u8(..3) == 0,
-            is_large: rng.u8(..4) == 0,
+            bulk: rng.choice([0, 400, 400, 8000]).unwrap(),
         };
         let events = (0..6).map(event).collect();
         let lasting = ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, rng));
+        let (spills, outage_start) = (rng.u8(..4) > 0, Duration::from_millis(rng.u64(..3) * 70_000 + rng.u64(..200)));
+        let outage = outage_start..outage_start + Duration::from_secs(rng.choice([0, 0, 2, 75]).unwrap());
         let mut config = |has_extra: bool| {
             let mut text = "[sources]\ncleff = { provider = 'cleff', retention = '1d', retries_change = ['try'] }\n\
                             cleversearch = { provider = 'cleversearch', retention = '1d', retries_change = ['try'] }\n"
                 .to_owned();
+            text += &format!("[stack]\nspill = {spills}\n");
             for settings in &lasting[..LASTING.len() + usize::from(has_extra)] {
                 let retry = rng.choice(["[]", "['0s', '3s']", "['5s', '1m', '20m']", "['1s', '3h']"]).unwrap();
                 text += &format!("{settings}retry = {retry}\ntimeout = '{}s'\n", rng.choice([1, 10, 40]).unwrap());
@@ -86,6 +95,8 @@ impl Scenario {
             events,
             configs,
             fault_rate: rng.choice([10, 50, 120, 250]).unwrap(),
+            spills,
+            outage,
             outlasts_retention: rng.u8(..3) == 0,
         }
     }

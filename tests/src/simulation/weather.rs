@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::{Deployment, Run};
 use crate::attempts::{Reaction, Sent};
 use crate::books;
-use crate::faults::{Call, Fate, Fault};
+use crate::faults::{Call, Fate, Fault, Service};
 
 /// Longer than any lease.
 const LONGEST_STALL_MS: u64 = 240_000;
@@ -78,6 +78,12 @@ impl Run {
     fn fate(&self, call: &Call, rng: &mut Rng) -> Fate {
         let mut fate = Fate { before: up_to(rng, 20), after: up_to(rng, 20), fault: None };
         self.count("calls to AWS");
+        if call.service == Service::Table && self.scenario.outage.contains(&self.world.age()) && self.notes().is_stormy
+        {
+            self.count("calls in an outage");
+            let (hang, fault) = (up_to(rng, 9000), rng.choice([Fault::Refused, Fault::Throttled]));
+            return Fate { before: hang * u32::from(rng.bool()), fault, ..fate };
+        }
         // The write that ends an attempt is where a stall does the most harm.
         let is_commit = call.operation == "TransactWriteItems";
         if is_commit && self.strikes(rng, 2) {

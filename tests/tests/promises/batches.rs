@@ -9,7 +9,7 @@ use landfall_tests::{MINUTE, SECOND};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::rig::{Rig, http};
+use crate::rig::{NO_SPILL, Rig, http};
 
 fn batch(ids: impl IntoIterator<Item = usize>) -> String {
     let events: Vec<_> = ids.into_iter().map(|id| format!(r#"{{"event": "open","sg_event_id":"{id}"}}"#)).collect();
@@ -38,7 +38,7 @@ async fn elements_keep_their_own_bytes_and_are_deduplicated_singly() {
 
 #[tokio::test(start_paused = true)]
 async fn a_batch_that_is_stored_in_part_gets_503_and_its_retry_adds_the_rest() {
-    let rig = Rig::serving("sendgrid", &http("app", ""));
+    let rig = Rig::serving("sendgrid", &http("app", NO_SPILL));
     rig.fail(usize::MAX, Fault::Refused, |call| {
         call.operation == "PutItem" && call.request.contains(r#"\"id\":\"70\""#)
     });
@@ -99,7 +99,7 @@ async fn one_forged_adyen_item_keeps_its_whole_batch_out() {
 
 #[tokio::test(start_paused = true)]
 async fn a_batch_that_outlasts_every_deadline_is_whole_after_some_retries() {
-    let rig = Rig::serving("sendgrid", "");
+    let rig = Rig::serving("sendgrid", NO_SPILL);
     rig.world
         .on_call(|call| Fate { before: 3 * SECOND * u32::from(call.service == Service::Table), ..Fate::default() });
     for _ in 0..8 {

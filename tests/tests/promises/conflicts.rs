@@ -10,14 +10,14 @@ use landfall_tests::{DAY, HOUR, MINUTE, SECOND};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::rig::{Rig, http};
+use crate::rig::{NO_SPILL, Rig, http};
 
 fn transfer(state: &str) -> String {
     json!({"id": "evt_1", "type": "transfer", "state": state}).to_string()
 }
 
 fn alarms(rig: &Rig) -> usize {
-    rig.world.state().readings.iter().filter(|(metric, _)| *metric == Metric::Conflicts).count()
+    rig.world.state().readings().iter().filter(|(metric, _)| *metric == Metric::Conflicts).count()
 }
 
 fn bodies(rig: &Rig) -> Vec<String> {
@@ -93,7 +93,7 @@ async fn a_conflict_is_answered_only_once_it_is_durable_whichever_write_fails() 
     for (picks, fault) in
         [counts, parks].into_iter().flat_map(|picks| [(picks, Fault::Refused), (picks, Fault::ReplyLost)])
     {
-        let rig = Rig::new(&http("app", ""));
+        let rig = Rig::new(&http("app", NO_SPILL));
         rig.post("cleff", transfer("settled")).await;
         rig.fail(usize::MAX, fault, picks);
         assert_eq!(rig.post("cleff", transfer("reversed")).await, "503 store_unavailable");

@@ -8,7 +8,7 @@ use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{SECRET, signed};
 use landfall_tests::{MINUTE, SECOND};
 
-use crate::rig::{Rig, http};
+use crate::rig::{NO_SPILL, Rig, http};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -153,7 +153,7 @@ async fn an_event_and_its_duplicate_get_the_answer_that_the_provider_demands() {
 
 #[tokio::test(start_paused = true)]
 async fn a_mailgun_token_vouches_for_one_event_and_for_its_retries() {
-    let rig = Rig::serving("mailgun", "");
+    let rig = Rig::serving("mailgun", NO_SPILL);
     let genuine = rig.sample("mailgun", "delivered");
     rig.fail(usize::MAX, Fault::Refused, |call| call.request.contains("event#"));
     assert_eq!(rig.receive("mailgun", &genuine).await, "503 store_unavailable");

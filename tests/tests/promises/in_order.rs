@@ -301,9 +301,9 @@ async fn dropping_in_order_lets_the_parked_ones_go_and_removing_the_destination_
 #[tokio::test(start_paused = true)]
 async fn the_sweeper_measures_the_wait_only_where_in_order_is_used() {
     let measure = async |rig: &Rig| {
-        rig.world.state().readings.clear();
+        rig.world.state().measurements.clear();
         rig.gateway.sweeper.run().await;
-        rig.world.state().readings.iter().find(|(metric, _)| *metric == Metric::OldestBlockedAge).map(|it| it.1)
+        rig.world.state().readings().iter().find(|(metric, _)| *metric == Metric::OldestBlockedAge).map(|it| it.1)
     };
     assert_eq!(measure(&Rig::new(&http("app", ""))).await, None);
     let rig = blocked(NO_RETRY).await;

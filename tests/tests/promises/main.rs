@@ -5,6 +5,7 @@
 #![recursion_limit = "256"]
 
 mod addresses;
+mod alarms;
 mod batches;
 mod blame;
 mod bodies;
@@ -13,6 +14,8 @@ mod conflicts;
 mod custom;
 mod damage;
 mod erasure;
+mod fan_out;
+mod first_round;
 mod forwarding;
 mod handlers;
 mod handshakes;
@@ -46,3 +49,4 @@ mod secrets;
 mod settle;
 mod shipped_handlers;
 mod simulation;
+mod spill;

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use landfall_config::SecretName;
-use landfall_core::metric::Metric;
 use landfall_core::metric::Metric::*;
 use landfall_gateway::ops::Replay;
 use landfall_providers::{Request, Secret};
@@ -13,16 +12,10 @@ use landfall_tests::{HOUR, MINUTE};
 
 use crate::rig::{Rig, http};
 
-/// The values of each of `metrics` since this was last asked.
-fn taken<const N: usize>(rig: &Rig, metrics: [Metric; N]) -> [Vec<f64>; N] {
-    let readings = std::mem::take(&mut rig.world.state().readings);
-    metrics.map(|wanted| readings.iter().filter(|(metric, _)| *metric == wanted).map(|(_, value)| *value).collect())
-}
-
 /// The answer, and then Answered, Verified, SignatureFailed and SignedRefused, with `-` for no reading.
 async fn measured(rig: &Rig, source: &str, request: &Request) -> String {
     let answer = rig.receive(source, request).await;
-    let values = taken(rig, [Answered, Verified, SignatureFailed, SignedRefused]);
+    let values = rig.world.take_readings([Answered, Verified, SignatureFailed, SignedRefused]);
     format!("{answer} {}", values.map(|values| values.first().map_or("-".into(), f64::to_string)).concat())
 }
 
@@ -37,21 +30,21 @@ async fn a_providers_refused_request_raises_an_alarm_and_a_scanners_does_not() {
     let probe = Request { method: http::Method::PUT, ..unsigned("") };
     rig.world.state().secrets.insert(SecretName::Source("cleversearch".into()), Secret::new(""));
     for (source, request, expected) in [
-        ("cleff", signed("cleff", "{}"), "200 accepted 110-"),
+        ("cleff", signed("cleff", "{}"), "200 accepted 11--"),
         ("cleff", probe, "405 method_not_allowed ----"),
         ("cleff", unsigned("{}"), "401 signature_missing --1-"),
         ("cleff", forged, "401 signature_mismatch -01-"),
         ("cleff", stale, "401 signature_stale -011"),
-        ("cleanedweb", signed("cleanedweb", "{}"), "422 contract_violation -101"),
-        ("properly", signed("properly", &large), "413 body_too_large -101"),
-        ("properly", unsigned(&large), "413 body_too_large --0-"),
-        ("cleversearch", signed("cleversearch", "{}"), "503 secret_unset 0001"),
-        ("cleversearch", unsigned("{}"), "503 secret_unset --0-"),
+        ("cleanedweb", signed("cleanedweb", "{}"), "422 contract_violation -1-1"),
+        ("properly", signed("properly", &large), "413 body_too_large -1-1"),
+        ("properly", unsigned(&large), "413 body_too_large ----"),
+        ("cleversearch", signed("cleversearch", "{}"), "503 secret_unset 00-1"),
+        ("cleversearch", unsigned("{}"), "503 secret_unset ----"),
     ] {
         assert_eq!(measured(&rig, source, &request).await, expected);
     }
     rig.fail(usize::MAX, Fault::Refused, |_| true);
-    assert_eq!(measured(&rig, "cleff", &signed("cleff", "[1]")).await, "503 store_unavailable 0101");
+    assert_eq!(measured(&rig, "cleff", &signed("cleff", "[1]")).await, "503 store_unavailable 01-1");
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,14 +54,14 @@ async fn one_bad_signature_in_a_hundred_is_exactly_on_budget() {
         rig.post("cleff", "{}").await;
     }
     rig.receive("cleff", &Request::post("{}", rig.gateway.now().timestamp())).await;
-    let [values] = taken(&rig, [SignatureFailuresOverBudget]);
+    let [values] = rig.world.take_readings([SignatureFailuresOverBudget]);
     assert!(values.len() == 100 && values.iter().sum::<f64>().abs() < 1e-9, "{values:?}");
 }
 
 #[tokio::test(start_paused = true)]
 async fn attempts_and_failures_are_counted_and_a_replay_has_no_latency() {
     let rig = Rig::new(&http("app", "retry = ['100s']"));
-    let of_deliveries = || taken(&rig, [AttemptSucceeded, FailedDeliveries, DeliveryLatency]);
+    let of_deliveries = || rig.world.take_readings([AttemptSucceeded, FailedDeliveries, DeliveryLatency]);
     rig.world.on_send(|sent| {
         Reaction::status(if sent.event_id == "late" && sent.header("webhook-retry-count") == Some("1") {
             200
@@ -93,7 +86,7 @@ async fn attempts_and_failures_are_counted_and_a_replay_has_no_latency() {
 
 async fn heartbeat(rig: &Rig) -> (Duration, f64) {
     assert!(rig.gateway.sweeper.run().await.errors.is_empty());
-    let [age, stopped, swept] = taken(rig, [OldestPendingAge, DestinationsNeedingAttention, Swept]);
+    let [age, stopped, swept] = rig.world.take_readings([OldestPendingAge, DestinationsNeedingAttention, Swept]);
     assert_eq!(swept, [1.0]);
     (MINUTE * (age[0] / 60.0).round() as u32, stopped[0])
 }
@@ -111,8 +104,8 @@ async fn the_oldest_pending_delivery_is_found_past_failed_events_which_are_read_
     assert_eq!(heartbeat(&rig).await, (Duration::ZERO, 0.0));
     let reads = || rig.count_calls(|call| call.operation == "GetItem");
     let (before, _, idle) = (reads(), heartbeat(&rig).await, reads());
-    // The heartbeat, the migration, the walk through the bodies, and two destinations.
-    assert_eq!(idle - before, 5);
+    // The heartbeat three times, the migration, the walk through the bodies, and two destinations.
+    assert_eq!(idle - before, 7);
 
     // It has failed at one destination and waits for the other.
     rig.accept("stuck").await;
@@ -148,5 +141,28 @@ async fn a_stopped_or_removed_destination_needs_attention_and_a_failed_sweep_say
     assert_eq!(heartbeat(&rig.redeploy("")).await, (5 * MINUTE, 1.0));
     rig.fail(usize::MAX, Fault::Refused, |_| true);
     rig.gateway.sweeper.run().await;
-    assert_eq!(taken(&rig, [Swept, OldestPendingAge]), [vec![0.0], vec![]]);
+    assert_eq!(rig.world.take_readings([Swept, OldestPendingAge]), [vec![0.0], vec![]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_calm_stack_is_looked_at_every_fifth_minute_and_soon_writes_only_its_heartbeat() {
+    let rig = Rig::new(&http("app", "retry = ['1d']"));
+    let minutes = async |count| {
+        let before = rig.count_calls(|call| call.operation == "ListObjectsV2" && call.request == "spill/");
+        for _ in 0..count {
+            rig.process_for(MINUTE).await;
+            rig.gateway.sweeper.run().await;
+        }
+        let looks = rig.count_calls(|call| call.operation == "ListObjectsV2" && call.request == "spill/") - before;
+        let [ages, swept] = rig.world.take_readings([OldestPendingAge, Swept]);
+        assert_eq!(swept, vec![1.0; count]);
+        (looks, ages)
+    };
+    assert_eq!(minutes(20).await, (4, vec![0.0; 4]));
+    assert_eq!(minutes(20).await, (4, vec![]));
+
+    rig.world.on_send(|_| Reaction::status(500));
+    rig.accept("stuck").await;
+    assert!(minutes(5).await.1.last().is_some_and(|age| *age >= 240.0));
+    assert_eq!(minutes(5).await.0, 5);
 }

@@ -206,9 +206,9 @@ async fn twenty_destinations_lose_no_write_to_each_other_in_one_process_or_in_tw
         let record = rig.record("evt_1").await;
         assert!(record.deliveries.values().all(|one| (one.state, one.attempts.len()) == (State::Failed, 3)));
         assert!(rig.sent().len() == 60 && rig.sent()[59].at < Some(start + 30 * SECOND));
-        // Ingest's put, and a claim and a result for each attempt.
+        // Ingest's put, and a claim and a result for each attempt, unless they share a write.
         let puts = rig.count_calls(|call| call.operation == "PutItem" && call.request.contains("\"receipt\""));
-        assert!(if processes == 1 { puts == 121 } else { puts > 121 }, "{puts} puts in {processes} processes");
+        assert!(if processes == 1 { puts < 121 } else { puts > 85 }, "{puts} puts in {processes} processes");
     }
 }
 

@@ -14,7 +14,9 @@ use crate::rig::{Rig, http};
 const LEDGER: &str = "[destinations.ledger]\ntype = 'handler'\nhandler = 'ledger'\n";
 
 fn marked(source: &str, secret: &Secret, deliver: bool, mut request: Request) -> Request {
-    OwnTest { deliver, is_sample: false }.mark(catalog::find(source).unwrap(), secret, &mut request).unwrap();
+    OwnTest { deliver, is_sample: false, drill: None }
+        .mark(catalog::find(source).unwrap(), secret, &mut request)
+        .unwrap();
     request
 }
 

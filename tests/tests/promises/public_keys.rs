@@ -131,7 +131,7 @@ async fn a_flood_of_unknown_keys_is_refused_with_few_fetches_and_no_alarm_and_tr
         sleep(SECOND / 10).await;
     }
     assert_eq!(acme.calls().len(), 4 + 3);
-    let readings = acme.rig.world.state().readings.clone();
+    let readings = acme.rig.world.state().readings();
     assert!(!readings.contains(&(Metric::SignedRefused, 1.0)) && !readings.contains(&(Metric::Answered, 0.0)));
 
     acme.publish_set(&["two"]);
@@ -147,7 +147,7 @@ async fn a_failed_fetch_is_a_503_and_a_known_key_outlasts_it_for_a_day() {
         assert_eq!(acme.send_with("one", "acme").await, "503 key_unavailable", "{status} {body}");
         sleep(MINUTE).await;
     }
-    assert!(acme.rig.world.state().readings.contains(&(Metric::SignedRefused, 1.0)));
+    assert!(acme.rig.world.state().readings().contains(&(Metric::SignedRefused, 1.0)));
     acme.publish_set(&["one"]);
     assert_eq!(acme.send_with("one", "acme").await, "200");
 

@@ -10,7 +10,7 @@ use landfall_tests::{MINUTE, SECOND};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::rig::{Rig, http};
+use crate::rig::{NO_SPILL, Rig, http};
 
 fn edited(request: &Request, from: &str, to: &str) -> Request {
     Request { body: str::from_utf8(&request.body).unwrap().replace(from, to).into(), ..request.clone() }
@@ -29,7 +29,7 @@ async fn a_503_asks_for_a_wait_only_where_that_cannot_shorten_the_retries() {
         ("cleanedweb", "retry_after = '1h'", Some("3600")),
         ("zendesk", "retry_after = false", None),
     ] {
-        let rig = Rig::serving(provider, settings);
+        let rig = Rig::serving(provider, &format!("{settings}{NO_SPILL}"));
         rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Table);
         let response = rig.answer(provider, &sample(&rig, provider)).await;
         assert_eq!(response.status(), 503);

@@ -11,7 +11,7 @@ use landfall_tests::sender::{SECRET, noise, payout_event, signed};
 use landfall_tests::{MINUTE, SECOND};
 use serde_json::json;
 
-use crate::rig::{Rig, http};
+use crate::rig::{NO_SPILL, Rig, http};
 
 fn event(id: &str) -> String {
     payout_event(id, "po_1", (0, 0)).to_string()
@@ -58,7 +58,7 @@ async fn a_put_whose_reply_was_lost_is_not_taken_for_a_duplicate() {
 
 #[tokio::test(start_paused = true)]
 async fn with_the_store_down_the_answer_is_503_and_the_retry_is_new() {
-    let rig = Rig::new("");
+    let rig = Rig::new(NO_SPILL);
     rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Table);
     let response = rig.gateway.ingest.receive("cleff", &rig.request("cleff", event("evt_1"))).await.response;
     assert_eq!(response.status(), 503);

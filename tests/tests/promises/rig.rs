@@ -27,6 +27,9 @@ use tokio::time::{sleep, timeout};
 pub const SOURCES: &str = "[sources.cleanedweb]\nprovider = 'cleanedweb'\n[sources.cleff]\nprovider = 'cleff'\n\
                            [sources.cleversearch]\nprovider = 'cleversearch'\n[sources.properly]\nprovider = 'properly'\n";
 
+/// For a test of what a sender is told when nothing takes its event.
+pub const NO_SPILL: &str = "\n[stack]\nspill = false\n";
+
 /// An HTTP destination with further `settings`.
 pub fn http(name: &str, settings: &str) -> String {
     format!("[destinations.{name}]\ntype = 'http'\nurl = 'https://{name}.example.com/'\n{settings}\n")
@@ -233,8 +236,7 @@ impl Rig {
 
     /// The items and the objects that have `text`.
     pub async fn places_of(&self, text: &str) -> Vec<String> {
-        let objects = self.inspector.objects_with(&self.world, text).await;
-        [self.inspector.items_with(text).await.unwrap(), objects.unwrap()].concat()
+        [self.inspector.items_with(text).await.unwrap(), self.world.objects_with(text)].concat()
     }
 
     pub fn sent(&self) -> Vec<Sent> {

@@ -29,7 +29,7 @@ async fn each_ordered_event_waits_from_its_own_receipt_and_then_for_the_older_on
         let times = rig.sent().into_iter().filter(|sent| sent.destination == "app");
         let times: Vec<_> = times.map(|sent| sent.at.unwrap().since(start).as_secs()).collect();
         assert_eq!(times, [0, settle + 3, settle + 3]);
-        let readings = rig.world.state().readings.clone();
+        let readings = rig.world.state().readings();
         assert!(readings.iter().all(|(metric, value)| *metric != Metric::DeliveryLatency || *value < 4.0));
     }
 }

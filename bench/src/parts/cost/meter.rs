@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use landfall_config::{FUNCTION_MEMORY, PROCESSOR_MEMORY};
+use landfall_config::FUNCTION_MEMORY;
 use serde_json::json;
 
 use crate::rig::capacity::Tally;
@@ -82,7 +82,7 @@ impl<'a> Meter<'a> {
         let now = Instant::now();
         let due: Vec<_> = self.stack.aws.state().queue.extract_if(.., |message| message.due <= now).collect();
         for batch in due.chunks(self.batch) {
-            self.count(&stack::process(&self.processor, batch)?, PROCESSOR_MEMORY);
+            self.count(&stack::process(&self.processor, batch)?, FUNCTION_MEMORY);
             self.ran.add(POLLER_CALLS, 2.0);
         }
         Ok(())

@@ -1,8 +1,11 @@
 //! Whether a provider's requests can get in.
 
+use std::time::Duration;
+
 use anyhow::Result;
-use landfall_config::{SecretName, Source};
+use landfall_config::{SecretName, Senders, Source};
 use landfall_core::Time;
+use landfall_core::metric::ADDRESS_NOT_ALLOWED;
 use landfall_core::printable::count;
 use landfall_gateway::secrets;
 use landfall_providers::KeyName;
@@ -26,6 +29,9 @@ pub async fn check(session: &Session, source: &Source) -> Vec<Check> {
             SecretName::VerifyToken(_) => about("verify token", secret(session, source, &name).await),
             _ => about("secret", secret(session, source, &name).await),
         });
+    }
+    if let Some(senders) = &source.allow_from {
+        checks.push(about("allow_from", addresses(session, senders).await));
     }
     if let Some(name) = source.provider.key_set() {
         checks.push(about("keys", keys(session, source, &name).await));
@@ -78,6 +84,17 @@ async fn secret(session: &Session, source: &Source, name: &SecretName) -> Result
     }
 }
 
+async fn addresses(session: &Session, senders: &Senders) -> Result<Finding> {
+    let refusals = session.home.refusals(session.now() - Duration::from_hours(24)).await?;
+    match refusals.iter().find(|(code, number)| *code == ADDRESS_NOT_ALLOWED && *number > 0) {
+        Some((_, number)) => warning(
+            format!("in the last day, the stack refused {} by address", count(*number as usize, "request", "requests")),
+            "see docs/guides/runbooks.md#address-refused",
+        ),
+        None => ok(format!("it takes requests from {}", count(senders.0.len(), "range", "ranges"))),
+    }
+}
+
 async fn keys(session: &Session, source: &Source, name: &KeyName) -> Result<Finding> {
     let secrets = session.secrets.get(&SecretName::Source(source.name.clone()), session.now()).await?;
     if source.provider.lacks_account(&secrets) {
@@ -114,6 +131,9 @@ async fn answers(session: &Session, source: &Source, url: &str) -> Result<Findin
     let own = session.home.source_urls(source)?;
     let fix = match session.home.redeploy() {
         _ if !own.iter().any(|own| own == url) => format!("point it at {}, or register another URL", own[0]),
+        _ if session.config.stack.domain.as_ref().is_some_and(|domain| url.starts_with(&(domain.origin() + "/"))) => {
+            "check the domain's DNS record and its certificate; see docs/guides/domain.md".into()
+        }
         redeploy if session.is_stack() => format!("{redeploy}; see docs/guides/runbooks.md#lambda-errors"),
         redeploy => redeploy,
     };

@@ -1,4 +1,4 @@
-//! Whether each event is stored once, and none was taken for another.
+//! Whether each event is in the table, once, and none was taken for another.
 
 use anyhow::Result;
 use landfall_core::Time;
@@ -6,17 +6,32 @@ use landfall_core::printable::count;
 use landfall_core::printable::inline;
 use landfall_gateway::heartbeat::Stage;
 
-use super::finding::{Check, Finding, ok, warning};
+use super::finding::{Check, Finding, ok, problem, warning};
 use crate::conflicts::{command, shared_id};
 use crate::session::Session;
+use crate::spill::{self, Spill};
 
 /// Past this, the number changes nothing about what to do.
 const MOST_COUNTED: usize = 100;
 
 pub async fn check(session: &Session) -> Vec<Check> {
-    let mut checks = vec![("conflicts", None, conflicts(session).await)];
+    let mut checks = spilled(session).await;
+    checks.push(("conflicts", None, conflicts(session).await));
     checks.extend(migration(session).await.transpose().map(|finding| ("migration", None, finding)));
     checks
+}
+
+async fn spilled(session: &Session) -> Vec<Check> {
+    let of_source = |Spill { source, detail, is_stuck, fix }| {
+        ("spill", Some(source), if is_stuck { problem(detail, fix) } else { warning(detail, fix) })
+    };
+    let finding = match spill::waiting(session).await {
+        Ok(all) if !all.is_empty() => return all.into_iter().map(of_source).collect(),
+        Ok(_) if session.config.stack.spill => ok("no event waits for the table"),
+        Ok(_) => ok("it is off, so a sender gets 503 while the table fails"),
+        Err(error) => Err(error),
+    };
+    vec![("spill", None, finding)]
 }
 
 async fn conflicts(session: &Session) -> Result<Finding> {

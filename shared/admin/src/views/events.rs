@@ -35,6 +35,8 @@ pub struct EventRow {
     pub event_type: String,
     /// When it was stored.
     pub received_at: Rfc3339,
+    /// When it was answered, if the table did not take it then and it waited in the bucket.
+    pub spilled_at: Option<Rfc3339>,
     /// When the provider says that it happened, in its own words.
     pub occurred_at: Option<String>,
     /// The same in UTC, if it can be read as a time.
@@ -209,6 +211,7 @@ impl EventRow {
             hash: record.key.hash().into(),
             event_type: event.event_type.clone(),
             received_at: Rfc3339(event.received_at),
+            spilled_at: event.spilled_at.map(Rfc3339),
             occurred_at: event.occurred_at.clone(),
             occurred_time: occurred(event).map(Rfc3339),
             keys: event.keys.clone(),

@@ -1,4 +1,4 @@
-//! The few calls to SSM, Lambda and CloudWatch that finding a stack and reading its metrics take.
+//! The few calls that finding a stack, reading its metrics and a drill take.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::{Request, StatusCode};
 use serde_json::Value;
 
-use crate::signed::SignedClient;
+use crate::signed::{SignedClient, element};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(400), Duration::from_millis(1600)];
@@ -31,17 +31,37 @@ impl Calls {
     }
 
     pub async fn ssm(&self, operation: &str, input: &Value) -> Result<Value> {
-        let request = Request::post(format!("{}/", self.0.endpoint("ssm")?))
-            .header("content-type", "application/x-amz-json-1.1")
-            .header("x-amz-target", format!("AmazonSSM.{operation}"));
-        self.signed("ssm", request.body(input.to_string().into())?).await
+        self.json("ssm", "1.1", &format!("AmazonSSM.{operation}"), input).await
     }
 
     pub async fn cloudwatch(&self, operation: &str, input: &Value) -> Result<Value> {
-        let request = Request::post(format!("{}/", self.0.endpoint("monitoring")?))
-            .header("content-type", "application/x-amz-json-1.0")
-            .header("x-amz-target", format!("GraniteServiceVersion20100801.{operation}"));
-        self.signed("monitoring", request.body(input.to_string().into())?).await
+        self.json("monitoring", "1.0", &format!("GraniteServiceVersion20100801.{operation}"), input).await
+    }
+
+    /// A call in that `version` of AWS's JSON protocol.
+    pub async fn json(&self, service: &str, version: &str, target: &str, input: &Value) -> Result<Value> {
+        let request = Request::post(format!("{}/", self.0.endpoint(service)?))
+            .header("content-type", format!("application/x-amz-json-{version}"))
+            .header("x-amz-target", target);
+        self.signed(service, request.body(input.to_string().into())?).await
+    }
+
+    /// A call in AWS's query protocol, whose answer is XML.
+    #[cfg(feature = "operator")]
+    pub async fn query(&self, service: &str, fields: &[(&str, &str)]) -> Result<String> {
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let request = Request::post(format!("{}/", self.0.endpoint(service)?))
+            .header("content-type", "application/x-www-form-urlencoded");
+        Ok(String::from_utf8(self.send(&self.0.sign(service, request.body(form.into())?).await?).await?.into())?)
+    }
+
+    /// IAM has one region in each partition.
+    #[cfg(feature = "operator")]
+    pub fn to_iam(sdk: &SdkConfig) -> Self {
+        let own = sdk.region().map_or("", AsRef::as_ref);
+        let region = [("cn-", "cn-north-1"), ("us-gov-", "us-gov-west-1"), ("eusc-", own), ("", "us-east-1")];
+        let region = region.into_iter().find(|(start, _)| own.starts_with(start)).map(|(_, region)| region);
+        Self(SignedClient::new(sdk, region, TIME_LIMIT))
     }
 
     pub async fn lambda(&self, path_and_query: &str) -> Result<Value> {
@@ -55,10 +75,12 @@ impl Calls {
     }
 
     async fn signed(&self, service: &str, request: Request<Bytes>) -> Result<Value> {
-        Ok(serde_json::from_slice(&self.send(&self.0.sign(service, request).await?).await?)?)
+        let answer = self.send(&self.0.sign(service, request).await?).await?;
+        // A call with no result answers with no body.
+        Ok(if answer.is_empty() { Value::Null } else { serde_json::from_slice(&answer)? })
     }
 
-    /// Each of these calls only reads, so it is safe to repeat.
+    /// Each of these calls is safe to repeat.
     async fn send(&self, request: &Request<Bytes>) -> Result<Bytes> {
         let is_lasting = |refusal: &Refusal| {
             let is_throttled = refusal.status == StatusCode::TOO_MANY_REQUESTS || refusal.code.contains("Throttling");
@@ -78,8 +100,14 @@ impl Calls {
         let (status, body) = (response.status(), response.into_body());
         if !status.is_success() {
             let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
-            let text = |keys: &[&str]| keys.iter().find_map(|key| answer[key].as_str()).unwrap_or_default().to_owned();
-            bail!(Refusal { status, code: text(&["__type"]), message: text(&["message", "Message"]) });
+            let xml = String::from_utf8_lossy(&body);
+            let text = |keys: &[&str]| {
+                keys.iter()
+                    .find_map(|key| answer[key].as_str().or_else(|| element(&xml, key)))
+                    .unwrap_or_default()
+                    .to_owned()
+            };
+            bail!(Refusal { status, code: text(&["__type", "Code"]), message: text(&["message", "Message"]) });
         }
         Ok(body)
     }

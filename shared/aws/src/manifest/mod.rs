@@ -8,7 +8,7 @@ use std::io::{self, Cursor};
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
-use landfall_config::{Project, RELEASE_FILE};
+use landfall_config::{Project, RELEASE_FILE, Source};
 use landfall_core::Time;
 use landfall_deploy::plan::manifest::PREFIX;
 use landfall_deploy::plan::{Route, Setting};
@@ -53,14 +53,16 @@ impl Manifest {
         self.get(&Setting::StackId)
     }
 
-    /// The Function URL of `source`, or its route on the HTTP API where the stack has none.
-    pub fn url(&self, source: &str) -> Result<String> {
-        self.get(&Setting::SourceUrl(source.into())).map(Into::into)
-    }
-
-    /// The route of `source` on the HTTP API.
-    pub fn api_url(&self, source: &str) -> Result<String> {
-        Ok(format!("{}{}{source}", self.get(&Setting::ApiEndpoint)?, Route::PREFIX))
+    /// Each URL of `source`, the one to register first: at the owner's domain, its Function URL, and on the HTTP API.
+    pub fn urls(&self, source: &Source) -> Result<Vec<String>> {
+        let route = |origin: &str| format!("{origin}{}{}", Route::PREFIX, source.name);
+        let own = self.get(&Setting::SourceUrl(source.name.clone()))?;
+        let mut urls = vec![own.into(), route(self.get(&Setting::ApiEndpoint)?)];
+        if source.needs_api_route() {
+            urls.reverse();
+        }
+        urls.dedup();
+        Ok(self.get(&Setting::DomainUrl).map(route).into_iter().chain(urls).collect())
     }
 
     /// The value of `setting`.

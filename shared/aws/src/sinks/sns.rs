@@ -12,7 +12,7 @@ use landfall_core::label::header_text;
 use landfall_gateway::sinks::{Envelope, Outgoing, Receipt, Sink};
 use url::form_urlencoded::Serializer;
 
-use crate::signed::SignedClient;
+use crate::signed::{SignedClient, element};
 
 pub(super) struct SnsSink {
     client: SignedClient,
@@ -42,9 +42,8 @@ impl SnsSink {
             .body(self.form(envelope).into())?;
         let response = self.client.send(self.client.sign("sns", request).await?).await?;
         let answer = String::from_utf8_lossy(response.body());
-        let element = |name| answer.split(&format!("<{name}>")).nth(1).and_then(|rest| rest.split('<').next());
-        if !response.status().is_success() || element("MessageId").is_none() {
-            let [code, message] = ["Code", "Message"].map(|name| element(name).unwrap_or_default());
+        if !response.status().is_success() || element(&answer, "MessageId").is_none() {
+            let [code, message] = ["Code", "Message"].map(|name| element(&answer, name).unwrap_or_default());
             bail!("SNS did not take the message: HTTP {} {code} {message}", response.status().as_u16());
         }
         Ok(())

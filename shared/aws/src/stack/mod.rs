@@ -1,5 +1,7 @@
 //! A deployed stack, found through its manifest.
 
+mod account;
+mod alarm_test;
 mod credentials;
 mod dead_letters;
 mod sam;
@@ -16,6 +18,7 @@ use landfall_deploy::plan::Setting;
 use landfall_deploy::plan::manifest::Tool;
 use landfall_deploy::plan::storage::Queue;
 use landfall_gateway::Services;
+use landfall_gateway::drill::Account;
 use landfall_gateway::ports::DeadLetterQueue;
 use tokio::sync::OnceCell;
 use url::Url;
@@ -23,7 +26,10 @@ use url::Url;
 pub use sam::sam_environment;
 
 use crate::manifest::Manifest;
+use crate::manifest::calls::Calls;
 use crate::{Resources, TimeoutProfile, refusals, services};
+use account::StackAccount;
+use alarm_test::AlarmTest;
 use dead_letters::DeadLetters;
 use search::Found;
 
@@ -117,8 +123,8 @@ impl Stack {
 
     /// Whether `url` is on a host that the stack serves sources at.
     pub fn serves(&self, url: &Url) -> bool {
-        let sources = self.project.environments().get(&self.environment).into_iter().flat_map(|it| it.sources.keys());
-        let own = sources.flat_map(|source| self.manifest.url(source)).chain(self.get(Setting::ApiEndpoint));
+        let sources = self.project.environments().get(&self.environment).into_iter().flat_map(|it| it.sources.values());
+        let own = sources.flat_map(|source| self.manifest.urls(source)).flatten();
         own.flat_map(|own| Url::parse(&own)).any(|own| own.origin() == url.origin())
     }
 
@@ -134,6 +140,21 @@ impl Stack {
             url: self.get(Setting::QueueUrl(Queue::DeadLetters))?,
             fast_lane: self.get(Setting::QueueUrl(Queue::Fast))?,
             slow_lane: self.get(Setting::QueueUrl(Queue::Slow))?,
+        }))
+    }
+
+    /// Its account, for a drill. It fails for a stack whose release has none.
+    pub fn account(&self) -> Result<Box<dyn Account>> {
+        let plan = self.project.environment(Some(&self.environment))?.to_stack();
+        let deployed = |name: String| Ok((name.clone(), self.get(Setting::FunctionName(name))?));
+        Ok(Box::new(StackAccount {
+            calls: Calls::new(&self.sdk),
+            iam: Calls::to_iam(&self.sdk),
+            stack: self.name.clone(),
+            topic: self.get(Setting::AlarmTopic)?,
+            functions: plan.functions.into_iter().map(|function| deployed(function.name)).collect::<Result<_>>()?,
+            lanes: [self.get(Setting::QueueUrl(Queue::Fast))?, self.get(Setting::QueueUrl(Queue::Slow))?],
+            alarm_test: AlarmTest::new(aws_sdk_sqs::Client::new(&self.sdk)),
         }))
     }
 

@@ -73,6 +73,10 @@ impl SinkSettings for HandlerConfig {
 }
 
 impl HandlerConfig {
+    pub(crate) fn built_in(name: &str) -> Self {
+        Self { name: name.into(), span: 0..0, tables: Vec::new(), kms_key: None }
+    }
+
     /// What a function that changes events may do to Landfall's table, and the processor to each of a handler's.
     pub(crate) const TABLE_ACTIONS: [&str; 7] = [
         "dynamodb:GetItem",

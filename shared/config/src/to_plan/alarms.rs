@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use landfall_core::metric::Metric;
+use landfall_core::metric::{ADDRESS_NOT_ALLOWED, Metric};
 use landfall_deploy::plan::storage::Queue;
-use landfall_deploy::plan::{Alarm, Function, Limit, Missing, Series};
+use landfall_deploy::plan::{Alarm, Function, Limit, Missing, Series, Trigger};
 
+use super::functions::SWEEPER;
 use crate::values::{DAY, MINUTE};
 use crate::{Config, Source};
 
@@ -22,6 +23,8 @@ pub(super) fn all(config: &Config, functions: &[Function]) -> Vec<Alarm> {
     let of_sources = config.sources.values().flat_map(|source| [Some(signatures_failing(source)), silence(source)]);
     let of_stack = receiving().into_iter().chain(delivering(config.stack.max_pending_age));
     let of_stack = of_stack.chain(config.has_strict_order().then(|| entity_blocked(config.stack.max_blocked_age)));
+    let of_stack = of_stack.chain(config.stack.spill.then(spilled));
+    let of_stack = of_stack.chain(config.sources.values().any(|it| it.allow_from.is_some()).then(address_refused));
     of_stack.chain(of_sources.flatten()).chain(of_functions(functions)).collect()
 }
 
@@ -136,6 +139,16 @@ fn delivering(max_pending_age: Duration) -> [Alarm; 7] {
     ]
 }
 
+fn spilled() -> Alarm {
+    any("spilled", "The table did not take an event, which went to the bucket.", ours(Metric::Spilled, "Sum"))
+}
+
+/// Nothing of such a request is read, so it may be from a new address of the provider's.
+fn address_refused() -> Alarm {
+    let meaning = "A request came from outside a source's allow_from. If the provider sent it, its event may be lost.";
+    any("address-refused", meaning, ours(Metric::Refused(ADDRESS_NOT_ALLOWED), "Sum"))
+}
+
 fn entity_blocked(most: Duration) -> Alarm {
     let meaning =
         format!("An event has waited behind an older one of its entity for over {}.", humantime::format_duration(most));
@@ -162,16 +175,25 @@ fn silence(source: &Source) -> Option<Alarm> {
 
 /// A request that Lambda throttles, or that kills its function, leaves none of our own metrics.
 fn of_functions(functions: &[Function]) -> Vec<Alarm> {
-    let names = functions.iter().map(|function| Some(function.name.clone()));
-    let mut alarms = Vec::new();
-    for subject in if functions.len() <= MOST_FUNCTIONS_WATCHED { names.collect() } else { vec![None] } {
-        let name = subject.as_deref().unwrap_or("A function in this account and region");
-        for (runbook, what, metric) in
-            [("lambda-throttles", "was throttled", "Throttles"), ("lambda-errors", "has failed or timed out", "Errors")]
-        {
-            let alarm = any(runbook, format!("{name} {what}."), (Series::Lambda(metric, subject.clone()), "Sum"));
-            alarms.push(Alarm { subject: subject.clone(), ..alarm });
-        }
+    let alarm = |(runbook, what, metric), subject: Option<&String>| {
+        let name = subject.map_or("A function in this account and region", |name| name);
+        let alarm = any(runbook, format!("{name} {what}."), (Series::Lambda(metric, subject.cloned()), "Sum"));
+        Alarm { subject: subject.cloned(), ..alarm }
+    };
+    let both @ [_, errors] =
+        [("lambda-throttles", "was throttled", "Throttles"), ("lambda-errors", "has failed or timed out", "Errors")];
+    if functions.len() > MOST_FUNCTIONS_WATCHED {
+        return both.map(|kind| alarm(kind, None)).into();
     }
-    alarms
+    let of_one = |function: &Function| {
+        let kinds = match function.trigger {
+            // Whatever stops it fires `sweeper-not-running`.
+            _ if function.name == SWEEPER => Vec::new(),
+            // A throttled batch comes again, and a lasting delay has its own alarms.
+            Trigger::Messages(_) => vec![errors],
+            _ => both.into(),
+        };
+        kinds.into_iter().map(|kind| alarm(kind, Some(&function.name))).collect::<Vec<_>>()
+    };
+    functions.iter().flat_map(of_one).collect()
 }

@@ -6,14 +6,16 @@ use landfall_deploy::plan::storage::Queue;
 use landfall_deploy::plan::{Function, Route, Setting, Trigger, Vpc, logical_id};
 
 use super::grants;
-use crate::{Config, SecretName, Source};
+use crate::{Config, Destination, SecretName, Source};
 
 /// The only function that runs handlers.
 pub const PROCESSOR_BINARY: &str = "landfall-processor";
+/// The sweeper's name in a plan.
+pub const SWEEPER: &str = "Sweeper";
 /// In MB, for a function that needs no more.
 pub const FUNCTION_MEMORY: u32 = 256;
-/// In MB: ten bodies of the largest size, each with its envelope.
-pub const PROCESSOR_MEMORY: u32 = 512;
+/// In MB: ten bodies of the largest size, each with its envelope or with what a script makes of it.
+const PROCESSOR_MEMORY: u32 = 512;
 /// In MB. Lambda gives CPU in proportion, and a batch of thousands needs it to be answered in time.
 const BATCH_MEMORY: u32 = 1024;
 /// Room for the longest attempt, its lease, and a wait for its rate slot.
@@ -52,10 +54,15 @@ pub(super) fn ingest(config: &Config, source: &Source) -> Function {
 
 pub(super) fn processor(config: &Config) -> Function {
     let concurrency = config.stack.processor_concurrency;
+    // It mostly waits, and is billed by its memory meanwhile.
+    let copies_no_body = |to: &Destination| {
+        to.sink.http().is_some() && !to.sink.commits_writes() && to.filter.is_none() && to.transform.is_none()
+    };
+    let is_small = config.destinations.values().all(copies_no_body);
     Function {
         name: "Processor".into(),
         binary: PROCESSOR_BINARY,
-        memory: PROCESSOR_MEMORY,
+        memory: if is_small { FUNCTION_MEMORY } else { PROCESSOR_MEMORY },
         timeout: PROCESSOR_TIMEOUT,
         variables: variables(&config.processor_secrets()),
         grants: grants::processor(config),
@@ -70,7 +77,7 @@ pub(super) fn sweeper(config: &Config) -> Function {
     let mut secrets = config.destination_secrets();
     secrets.retain(|secret| matches!(secret, SecretName::Signing(_)));
     Function {
-        name: "Sweeper".into(),
+        name: SWEEPER.into(),
         binary: "landfall-sweeper",
         memory: FUNCTION_MEMORY,
         timeout: 55,

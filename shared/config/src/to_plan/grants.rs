@@ -21,6 +21,12 @@ fn on_bodies(actions: &[&'static str]) -> Grant {
     Grant::new(actions, [Resource::Objects("bodies/*".into())])
 }
 
+/// What a drain needs: it moves a large body from the spill to its place. An erasure runs one too.
+fn drain_and_erase() -> [Grant; 2] {
+    let on_spill = Grant::new(&["s3:GetObject", "s3:DeleteObject"], [Resource::Objects("spill/*".into())]);
+    [on_bodies(&["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]), on_spill]
+}
+
 /// What storing one of `source`'s events may write.
 fn event_keys(config: &Config, source: &Source, nonces: Vec<String>) -> Vec<String> {
     let (name, mut keys) = (&source.name, vec![format!("event#{}#*", source.name)]);
@@ -72,6 +78,8 @@ pub(super) fn ingest(config: &Config, source: &Source) -> Vec<Grant> {
         own_bodies(source),
         Grant::new(&["sqs:SendMessage"], [Resource::Queue(Queue::Fast)]),
     ];
+    let own_spill = Resource::Objects(format!("spill/{}/*", source.name));
+    grants.extend(config.stack.spill.then(|| Grant::new(&["s3:PutObject"], [own_spill])));
     grants.extend(source.secrets().iter().map(read_secret));
     grants
 }
@@ -81,11 +89,11 @@ pub(super) fn processor(config: &Config) -> Vec<Grant> {
         Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
         // It also runs the jobs, which list events and may erase them.
         query_indexes(),
-        on_bodies(&["s3:GetObject", "s3:DeleteObject"]),
         // Without this, S3 reports a missing object as a denied one.
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
         Grant::new(&["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:SendMessage"], LANES),
     ];
+    grants.extend(drain_and_erase());
     grants.extend(config.processor_secrets().iter().map(read_secret));
     for grant in config.destinations.values().flat_map(|destination| destination.sink.grants()) {
         if !grants.contains(&grant) {
@@ -111,13 +119,13 @@ pub(super) fn console(config: &Config) -> Vec<Grant> {
     let mut grants = vec![
         Grant::new(&HandlerConfig::TABLE_ACTIONS, [Resource::Table]),
         query_indexes(),
-        on_bodies(&["s3:GetObject", "s3:DeleteObject"]),
         Grant::new(&["s3:ListBucket"], [Resource::Bucket]),
         Grant::new(&["sqs:SendMessage"], LANES),
         Grant::new(&["ssm:GetParametersByPath"], [Resource::Manifest]),
         // For the counts of refused requests. A metric has no ARN.
         Grant::new(&["cloudwatch:GetMetricData"], [Resource::Any]),
     ];
+    grants.extend(drain_and_erase());
     grants.extend(config.console_secrets().iter().map(read_secret));
     grants
 }

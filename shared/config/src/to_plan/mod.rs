@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use landfall_deploy::plan::{Adopted, Plan, Secret, Stack};
 
-pub use functions::{FUNCTION_MEMORY, PROCESSOR_BINARY, PROCESSOR_MEMORY};
+pub use functions::{FUNCTION_MEMORY, PROCESSOR_BINARY, SWEEPER};
 
 use crate::{Config, ConfigError, DEFAULT_ENVIRONMENT, Project, SecretName};
 
@@ -40,12 +40,19 @@ impl Project {
             if !functions::secrets_fit(&config) {
                 return Err(PlanError::TooManySecrets(name.clone()));
             }
-            stacks.insert(name.clone(), stack(&config));
+            stacks.insert(name.clone(), config.to_stack());
         }
         if self.environments().values().all(|config| config.sources.is_empty()) {
             return Err(PlanError::NoSource);
         }
         Ok(Plan { default_environment: DEFAULT_ENVIRONMENT.into(), stacks })
+    }
+}
+
+impl Config {
+    /// What it deploys.
+    pub fn to_stack(&self) -> Stack {
+        stack(self)
     }
 }
 
@@ -59,6 +66,8 @@ fn stack(config: &Config) -> Stack {
         // A secret that left the stack would come back empty when its owner is enabled again.
         secrets: config.secrets().iter().chain(&config.disabled.secrets()).map(secret).collect(),
         function_urls: config.stack.function_urls,
+        domain: config.stack.domain.clone(),
+        has_dashboard: config.stack.dashboard,
         alarms: alarms::all(config, &functions),
         alarm_email: config.stack.alarm_email.clone(),
         architecture: config.stack.architecture,

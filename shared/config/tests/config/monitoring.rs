@@ -15,7 +15,7 @@ fn alarms(resources: &Value) -> Vec<&Value> {
 #[test]
 fn every_alarm_notifies_the_topic_and_has_a_runbook_and_every_runbook_an_alarm() {
     let resources = resources(
-        "c = { provider = 'github', expect_every = '1h' }\n[stack]\nalarm_email = 'a@example.com '\n\
+        "c = { provider = 'github', expect_every = '1h', allow_from = ['::1'] }\n[stack]\nalarm_email = 'a@example.com '\n\
          [destinations.app]\ntype = 'http'\nurl = 'https://app.example.com/'\nin_order = true",
     );
     let mut named = BTreeSet::new();
@@ -49,7 +49,7 @@ fn each_function_is_watched_until_that_no_longer_fits_and_then_the_account_is() 
         let resources = resources(&(2..count).map(source).collect::<String>());
         alarms(&resources).iter().filter(|alarm| alarm["MetricName"] == "Throttles").count()
     };
-    assert_eq!([2, 30, 31].map(throttles), [4, 32, 1]);
+    assert_eq!([2, 30, 31].map(throttles), [2, 30, 1]);
 }
 
 #[test]

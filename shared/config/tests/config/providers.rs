@@ -123,7 +123,7 @@ fn a_function_gets_what_its_provider_needs() {
     let statements = |id: &str| &properties(id)["Policies"][0]["PolicyDocument"]["Statement"];
     let token = json!({"Ref": "SourceMetaVerifyToken"});
     assert_eq!(properties("SourceMetaFunction")["Environment"]["Variables"]["LANDFALL_ARN_VERIFY_TOKEN_META"], token);
-    assert_eq!(statements("SourceMetaRole")[5]["Resource"], json!({"Fn::GetAtt": ["SourceMetaVerifyToken", "Id"]}));
+    assert_eq!(statements("SourceMetaRole")[6]["Resource"], json!({"Fn::GetAtt": ["SourceMetaVerifyToken", "Id"]}));
     let keys = &statements("SourceMailgunRole")[1]["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"];
     assert_eq!(*keys, json!(["event#mailgun#*", "nonce#mailgun#*", "nonce##*"]));
     assert_eq!(properties("SourceSendgridFunction")["MemorySize"], 1024);

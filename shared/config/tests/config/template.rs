@@ -26,10 +26,14 @@ fn an_ingest_role_can_only_add_its_own_events_and_read_its_own_secret() {
     let logs = ["logs:CreateLogStream", "logs:PutLogEvents"];
     // It deletes what it has uploaded for a duplicate, which may be an erased event's retry.
     let store = ["dynamodb:PutItem", "s3:GetObject", "s3:PutObject", "s3:DeleteObject"];
-    assert_eq!(actions, [&logs[..], &store, &["sqs:SendMessage", "secretsmanager:GetSecretValue"]].concat());
+    assert_eq!(
+        actions,
+        [&logs[..], &store, &["sqs:SendMessage", "s3:PutObject", "secretsmanager:GetSecretValue"]].concat()
+    );
     assert_eq!(statements[1]["Condition"]["ForAllValues:StringLike"]["dynamodb:LeadingKeys"], json!(["event#a#*"]));
     assert_eq!(statements[2]["Resource"], json!({"Fn::Sub": "${Bucket.Arn}/bodies/*/*/a/*"}));
-    assert_eq!(statements[4]["Resource"], json!({"Fn::GetAtt": ["SourceASecret", "Id"]}));
+    assert_eq!(statements[4]["Resource"], json!({"Fn::Sub": "${Bucket.Arn}/spill/a/*"}));
+    assert_eq!(statements[5]["Resource"], json!({"Fn::GetAtt": ["SourceASecret", "Id"]}));
 }
 
 #[test]
@@ -230,5 +234,5 @@ fn each_part_of_the_largest_manifest_fits_a_free_parameter() {
         let text = part.iter().map(|setting| (setting.key(), arn(&setting.key()))).collect::<Value>().to_string();
         assert!(text.len() <= 4096, "{}", text.len());
     }
-    assert_eq!(parts[1..].concat().len(), 3 * 40);
+    assert_eq!(parts[1..].concat().len(), 4 * 40 + 2);
 }

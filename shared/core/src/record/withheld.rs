@@ -1,4 +1,4 @@
-//! Why a record goes to no destination, whatever their filters say.
+//! Why a record goes to none of the owner's destinations, whatever their filters say.
 
 use std::fmt;
 
@@ -12,6 +12,8 @@ use crate::Time;
 pub enum Withheld {
     /// It is one of Landfall's own tests, and was not to be delivered.
     Test,
+    /// It is a drill's, and goes only to the drill's own destination.
+    Drill,
     /// It came with another event's id and other content.
     Conflict {
         /// That event's id.
@@ -35,6 +37,7 @@ impl fmt::Display for Withheld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Test => f.write_str("it is a test that was sent without --deliver"),
+            Self::Drill => f.write_str("it is part of a drill"),
             Self::Conflict { with } => write!(f, "it is a conflict: it came with the id of {with} and other content"),
             Self::Known { id, received_at } => write!(f, "the same event came at {received_at}, as {id}"),
             Self::Alias { of } => write!(f, "it stands for {of}, which an earlier release stored under that id"),

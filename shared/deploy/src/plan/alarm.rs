@@ -85,6 +85,9 @@ impl Series {
     pub fn metric(&self) -> (&'static str, String, Vec<(&'static str, Dimension)>) {
         let stack = ("Stack", Dimension::Stack);
         match self {
+            Self::Stack(metric @ Metric::Refused(cause)) => {
+                (NAMESPACE, metric.name(), vec![stack, ("Cause", Dimension::Text((*cause).into()))])
+            }
             Self::Stack(metric) => (NAMESPACE, metric.name(), vec![stack]),
             Self::Source(metric, source) => {
                 (NAMESPACE, metric.name(), vec![stack, ("Source", Dimension::Text(source.clone()))])

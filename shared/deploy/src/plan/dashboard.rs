@@ -29,7 +29,13 @@ const GRAPHS: [(&str, &[Line]); 10] = {
             "Refused requests",
             &[Of(Metric::SignatureFailed, "Sum", "bad signature"), Of(Metric::SignedRefused, "Sum", "signed")],
         ),
-        ("Conflicts", &[Of(Metric::Conflicts, "Sum", "a known id, other content")]),
+        (
+            "Conflicts and spills",
+            &[
+                Of(Metric::Conflicts, "Sum", "a known id, other content"),
+                Of(Metric::Spilled, "Sum", "went to the bucket"),
+            ],
+        ),
         (
             "Success rate",
             &[Of(Metric::Answered, "Average", "answers"), Of(Metric::AttemptSucceeded, "Average", "attempts")],

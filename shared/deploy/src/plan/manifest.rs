@@ -37,5 +37,6 @@ pub(super) fn parts(particular: Vec<Setting>) -> Vec<Vec<Setting>> {
     let mut common =
         vec![StackName, StackId, Setting::Tool, Environment, Configuration, TableName, BucketName, ApiEndpoint];
     common.extend([Queue::Fast, Queue::Slow, Queue::DeadLetters].map(Setting::QueueUrl));
+    common.push(Setting::AlarmTopic);
     [common].into_iter().chain(particular.chunks(ENTRIES_PER_PART).map(Vec::from)).collect()
 }

@@ -28,7 +28,7 @@ pub struct Plan {
     pub stacks: BTreeMap<String, Stack>,
 }
 
-/// One environment's stack, beside the [`storage`] and the [`dashboard`] that each has.
+/// One environment's stack, beside the [`storage`] that each has.
 #[derive(Clone, Debug)]
 pub struct Stack {
     /// Existing data to use in place of a new table and bucket.
@@ -39,6 +39,10 @@ pub struct Stack {
     pub functions: Vec<Function>,
     /// Whether sources have Function URLs. With none, they do in the regions that offer them.
     pub function_urls: Option<bool>,
+    /// The owner's own name for the HTTP API.
+    pub domain: Option<Domain>,
+    /// Whether it has the [`dashboard`].
+    pub has_dashboard: bool,
     /// The alarms, which all notify one topic.
     pub alarms: Vec<Alarm>,
     /// Who is subscribed to that topic.
@@ -75,7 +79,28 @@ impl Stack {
         let urls = self.routes().map(|route| Setting::SourceUrl(route.source.clone()));
         let has_console = self.functions.iter().any(|function| matches!(function.trigger, Trigger::Console));
         let urls = urls.chain(has_console.then_some(Setting::ConsoleUrl));
-        manifest::parts(urls.chain(self.secrets.iter().map(|secret| Setting::SecretArn(secret.id.clone()))).collect())
+        let urls = urls.chain(self.domain.as_ref().map(|_| Setting::DomainUrl));
+        let secrets = self.secrets.iter().map(|secret| Setting::SecretArn(secret.id.clone()));
+        let functions = self.functions.iter().map(|function| Setting::FunctionName(function.name.clone()));
+        manifest::parts(urls.chain(secrets).chain(functions).collect())
+    }
+}
+
+/// A name of the owner's, which can lead to another stack later.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    /// The host name.
+    pub name: String,
+    /// The ARN of its certificate, which is in the stack's region.
+    pub certificate_arn: String,
+    /// The Route 53 zone that gets its record. With none, the owner makes one elsewhere.
+    pub hosted_zone_id: Option<String>,
+}
+
+impl Domain {
+    /// What its URLs start with.
+    pub fn origin(&self) -> String {
+        format!("https://{}", self.name)
     }
 }
 

@@ -26,6 +26,12 @@ pub enum Setting {
     QueueUrl(Queue),
     /// The origin of the HTTP API.
     ApiEndpoint,
+    /// The origin of the owner's domain.
+    DomainUrl,
+    /// The ARN of the topic that the alarms notify.
+    AlarmTopic,
+    /// The deployed name of the function that has this name in the plan.
+    FunctionName(String),
     /// The origin of the team console.
     ConsoleUrl,
     /// The Function URL of the source with this name, or its route on the HTTP API where it has none.
@@ -48,6 +54,9 @@ impl Setting {
             Self::BucketName => "BucketName".into(),
             Self::QueueUrl(queue) => format!("{}Url", queue.id()),
             Self::ApiEndpoint => "ApiEndpoint".into(),
+            Self::DomainUrl => "DomainUrl".into(),
+            Self::AlarmTopic => "AlarmTopicArn".into(),
+            Self::FunctionName(name) => format!("{name}FunctionName"),
             Self::ConsoleUrl => "ConsoleUrl".into(),
             Self::SourceUrl(source) => logical_id("Source", source, "Url"),
             Self::SecretArn(id) => format!("{id}Arn"),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{resolve, urls};
+use super::{domain, resolve, urls};
 use crate::plan::REGIONS_WITHOUT_URLS;
 
 /// Something that a stack has under the old template and not under the new.
@@ -31,6 +31,8 @@ pub enum Loss {
     },
     /// An environment loses its Function URLs, in some regions or in all.
     FunctionUrls(String),
+    /// An environment loses the domain with this name.
+    Domain(String),
     /// An environment's roles may no longer use the key that its stored bodies and secrets are encrypted with.
     Key(String),
     /// An environment gets its first key, which its roles may use only once the table has it.
@@ -56,6 +58,11 @@ impl fmt::Display for Loss {
                 f,
                 "the environment {environment} has another function_urls setting, so a deploy may \
                  delete its Function URLs. First register each source's route on the HTTP API"
+            ),
+            Self::Domain(name) => write!(
+                f,
+                "the domain {name} is gone, so after a deploy it leads nowhere. First register another URL for each \
+                 source, unless another stack is to take the name over"
             ),
             Self::Key(environment) => write!(
                 f,
@@ -103,6 +110,9 @@ pub fn losses(old: &Value, new: &Value) -> Vec<Loss> {
                 Loss::Key(environment.into())
             });
         }
+        let [old_name, new_name] =
+            [&old, &new].map(|it| it["Resources"][domain::ID]["Properties"]["DomainName"].as_str());
+        losses.extend(old_name.filter(|_| old_name != new_name).map(|name| Loss::Domain(name.into())));
         let gone = &sources(&old) - &sources(&new);
         losses.extend(gone.into_iter().map(|name| Loss::Source { environment: environment.into(), name: name.into() }));
     }

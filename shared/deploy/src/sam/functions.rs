@@ -25,7 +25,8 @@ pub(super) fn add(sections: &mut Sections, function: &Function, stack: &Stack) {
         "MemorySize": function.memory,
         "Timeout": function.timeout,
         "Role": arn(&role),
-        "LoggingConfig": {"LogGroup": reference(&logs)},
+        // Lambda's own three lines for each invocation would be a third of the log. It still reports one that fails.
+        "LoggingConfig": {"LogGroup": reference(&logs), "LogFormat": "JSON", "ApplicationLogLevel": "INFO", "SystemLogLevel": "WARN"},
         "Environment": {"Variables": variables},
     });
     if let Some(reserved) = function.reserved_concurrency {

@@ -9,6 +9,7 @@ mod conditions;
 mod config_file;
 mod console;
 mod dashboard;
+mod domain;
 mod environments;
 mod functions;
 pub mod makefile;
@@ -119,8 +120,11 @@ fn sections_of(stack: &Stack, plan: &Plan) -> Sections {
     urls::add_api(&mut sections);
     stack.functions.iter().for_each(|function| functions::add(&mut sections, function, stack));
     stack.routes().for_each(|route| urls::add(&mut sections, route, stack));
+    stack.domain.iter().for_each(|domain| domain::add(&mut sections, domain));
     alarms::add(&mut sections, stack);
-    dashboard::add(&mut sections, stack);
+    if stack.has_dashboard {
+        dashboard::add(&mut sections, stack);
+    }
     manifest::add(&mut sections, stack);
     tags::apply(&mut sections, stack, plan);
     if let Some(adopted) = &stack.adopted {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::sections::reference;
 use super::{console, makefile, urls};
 use crate::plan::manifest::Tool;
-use crate::plan::{Setting, Stack};
+use crate::plan::{Domain, Setting, Stack};
 
 pub(super) fn setting(setting: &Setting, stack: &Stack) -> Value {
     match setting {
@@ -19,6 +19,9 @@ pub(super) fn setting(setting: &Setting, stack: &Stack) -> Value {
         Setting::BucketName => reference("Bucket"),
         Setting::QueueUrl(queue) => reference(queue.id()),
         Setting::ApiEndpoint => json!({"Fn::GetAtt": ["Api", "ApiEndpoint"]}),
+        Setting::DomainUrl => json!(stack.domain.as_ref().map(Domain::origin)),
+        Setting::AlarmTopic => reference("AlarmTopic"),
+        Setting::FunctionName(name) => reference(&format!("{name}Function")),
         Setting::ConsoleUrl => console::url(),
         Setting::SourceUrl(source) => urls::url(source, stack),
         Setting::SecretArn(id) => reference(id),

@@ -5,7 +5,8 @@ use serde_json::{Map, json};
 use super::sections::Sections;
 use crate::plan::{Plan, Stack};
 
-const AS_MAP: [&str; 3] = ["AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::Stage", "AWS::SSM::Parameter"];
+const AS_MAP: [&str; 4] =
+    ["AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::DomainName", "AWS::ApiGatewayV2::Stage", "AWS::SSM::Parameter"];
 const AS_LIST: [&str; 9] = [
     "AWS::CloudWatch::Alarm",
     "AWS::DynamoDB::Table",

@@ -42,7 +42,15 @@ pub(super) fn add(sections: &mut Sections, route: &Route, stack: &Stack) {
         add_function_url(sections, &route.source);
     }
     let register = format!("Register this URL with {}", route.provider);
+    if let Some(domain) = &stack.domain {
+        sections.output(
+            &id("DomainUrl"),
+            &register,
+            format!("{}{}{}", domain.origin(), Route::PREFIX, route.source).into(),
+        );
+    }
     let [of_url, of_api_url] = match route.prefers_api {
+        _ if stack.domain.is_some() => ["The same source, without the domain"; 2],
         true => ["The same source, for a sender that gives its password unasked", &register],
         false => [&register, "The same source, through the HTTP API"],
     };

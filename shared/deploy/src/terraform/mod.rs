@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::plan::manifest::{LAYER_PREFIX, PREFIX, Tool};
 use crate::plan::storage::{BATCH_SIZE, EXPIRY_ATTRIBUTE, INDEXES, Index, MAX_RECEIVES, Queue};
-use crate::plan::{Function, Grant, Plan, REGIONS_WITHOUT_URLS, Route, Secret, Setting, Stack, Trigger};
+use crate::plan::{Domain, Function, Grant, Plan, REGIONS_WITHOUT_URLS, Route, Secret, Setting, Stack, Trigger};
 
 /// The resources. One file, so that an upgrade leaves none behind and the owner's own can lie beside it.
 pub const MODULE_FILE: &str = "terraform/landfall.tf";
@@ -20,13 +20,14 @@ pub const PLAN_FILE: &str = "terraform/landfall.json";
 /// Where the module looks for its artifacts.
 pub const BUILD_FOLDER: &str = "terraform/build";
 
-const MODULE: [&str; 10] = [
+const MODULE: [&str; 11] = [
     "# Written by `landfall template`. Edit landfall.toml, or put files of your own beside this one.\n",
     include_str!("module/variables.tf"),
     include_str!("module/plan.tf"),
     include_str!("module/storage.tf"),
     include_str!("module/functions.tf"),
     include_str!("module/urls.tf"),
+    include_str!("module/domain.tf"),
     include_str!("module/console.tf"),
     include_str!("module/monitoring.tf"),
     include_str!("module/manifest.tf"),
@@ -75,14 +76,19 @@ fn stack(stack: &Stack, name: &str) -> Value {
         "kms_key": stack.kms_key,
         "adopted": stack.adopted.as_ref().map(|it| json!({"table": it.table, "bucket": it.bucket})),
         "function_urls": stack.function_urls,
+        "domain": stack.domain.as_ref().map(domain),
         "secrets": stack.secrets.iter().map(secret).collect::<Map<_, _>>(),
         "lanes": stack.lanes().map(lane).collect::<Map<_, _>>(),
         "functions": stack.functions.iter().map(|it| (it.name.clone(), function(it))).collect::<Map<_, _>>(),
         "alarm_email": stack.alarm_email,
         "alarms": stack.alarms.iter().map(|it| (it.id(), monitoring::alarm(it))).collect::<Map<_, _>>(),
-        "dashboard": monitoring::dashboard(stack),
+        "dashboard": stack.has_dashboard.then(|| monitoring::dashboard(stack)),
         "manifest": (1..).zip(stack.manifest()).map(|(n, part): (u32, _)| (n.to_string(), keys(&part))).collect::<Map<_, _>>(),
     })
+}
+
+fn domain(domain @ Domain { name, certificate_arn, hosted_zone_id }: &Domain) -> Value {
+    json!({"name": name, "origin": domain.origin(), "certificate_arn": certificate_arn, "hosted_zone_id": hosted_zone_id})
 }
 
 fn function(function: &Function) -> Value {

@@ -1,10 +1,15 @@
 //! One attempt, from its admission to the record of how it went.
 
+use std::pin::pin;
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use landfall_core::delivery::Delivery;
+use futures_util::future::join;
+use landfall_core::Time;
+use landfall_core::delivery::{Delivery, Lane};
 use landfall_core::record::Body;
-use landfall_core::report::Report;
+use landfall_core::report::{Report, SLOW_ATTEMPT};
 use landfall_core::step::Input;
 use tokio::time::timeout;
 
@@ -15,6 +20,9 @@ use super::preparation::Prepared;
 use crate::sinks::{NotSent, Outgoing, Receipt, Reshaped, failure};
 use crate::store::TransactionRefused;
 use crate::watermark::Watermark;
+
+/// An attempt on the fast lane that takes this long has stalled: it may hang, and other destinations must not wait for it.
+const STALL: Duration = Duration::from_millis(500);
 
 /// What a look at a delivery has come to.
 #[derive(Clone, Copy)]
@@ -43,7 +51,7 @@ pub(super) async fn advance(task: &DeliveryTask<'_>) -> Result<Progress> {
 
 async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>, prepared: Prepared) -> Result<()> {
     let token = &permit.lease.token;
-    task.step(Input::Claim { lease: permit.lease.clone(), stale: permit.is_stale() }).await?;
+    task.parent.claim(task.name, &permit.lease, permit.is_stale()).await?;
     let Some(delivery) = task.delivery().await.filter(|delivery| delivery.is_leased_by(token)) else { return Ok(()) };
 
     let (reshaped, log) = match prepared {
@@ -52,8 +60,9 @@ async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>, prepared: Prepare
         Prepared::Ended(report) => return task.step(Input::Finish { token: token.clone(), report }).await,
     };
     let started = task.now();
-    let sent = send(task, &delivery, permit, reshaped.as_deref()).await;
-    let took = task.now().since(started);
+    let (sent, ended) =
+        watched(task, task.parent.writes.during(send(task, &delivery, permit, reshaped.as_deref()))).await;
+    let took = ended.since(started);
     let complete = |mut report: Report| {
         report.outcome.log.clone_from(&log);
         report.took(took)
@@ -74,6 +83,23 @@ async fn attempt(task: &DeliveryTask<'_>, permit: &Permit<'_>, prepared: Prepare
     });
     task.note_lane(report.lane());
     task.step(Input::Finish { token: token.clone(), report }).await
+}
+
+/// Runs `attempt`, and sees to it that one which takes long holds nothing up and shows in its record. Gives its end too.
+async fn watched<T>(task: &DeliveryTask<'_>, attempt: impl Future<Output = T>) -> (T, Time) {
+    let mut attempt = pin!(async { (attempt.await, task.now()) });
+    if let Ok(ended) = timeout(STALL, &mut attempt).await {
+        return ended;
+    }
+    if task.parent.lane.is_fast() && task.worker.config.destinations.len() > 1 {
+        task.note_lane(Lane::Slow);
+        task.parent.stalled.notify_one();
+    }
+    if let Ok(ended) = timeout(SLOW_ATTEMPT - STALL, &mut attempt).await {
+        return ended;
+    }
+    // If this fails, the claim is stored with its result.
+    join(attempt, Box::pin(task.parent.save_claims())).await.0
 }
 
 async fn send(

@@ -8,6 +8,8 @@ mod attempt;
 mod capacity;
 mod delivery_task;
 mod event_task;
+mod first_round;
+mod joint_writes;
 mod memory;
 mod order_queue;
 mod permit;
@@ -20,6 +22,7 @@ mod worker;
 use anyhow::Result;
 use futures_util::future::{join, join_all};
 use landfall_core::event::Event;
+use tokio::sync::Notify;
 use tracing::Instrument;
 
 use crate::Services;
@@ -47,7 +50,13 @@ impl Dispatcher {
     /// A failed attempt is no error, since the record holds its retry. An error means that the
     /// store could not be reached, and the message is worth repeating.
     pub async fn process(&self, messages: &[Message]) -> Vec<Result<()>> {
-        let tasks = join_all(messages.iter().map(|message| EventTask::load(&self.worker, message))).await;
+        self.process_watched(messages, &Notify::new()).await
+    }
+
+    /// The same, and tells `stalled` if an attempt on the fast lane does not end promptly. Its destination is then kept
+    /// off that lane, and the caller should take further messages without waiting for these.
+    pub async fn process_watched(&self, messages: &[Message], stalled: &Notify) -> Vec<Result<()>> {
+        let tasks = join_all(messages.iter().map(|message| EventTask::load(&self.worker, message, stalled))).await;
         let mut tasks: Vec<_> = tasks.into_iter().enumerate().collect();
         // An entity's events then join its order queue oldest first, and none goes stale needlessly.
         let age = |event: &Event| Some((event.order.iter().next()?.position.clone(), event.received_at));

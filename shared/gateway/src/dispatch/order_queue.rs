@@ -17,7 +17,6 @@ use tracing::Instrument;
 use super::attempt::{self, Progress};
 use super::delivery_task::DeliveryTask;
 use super::event_task::EventTask;
-use super::worker::Worker;
 use crate::log;
 use crate::ports::{Message, Wakeup};
 
@@ -51,7 +50,7 @@ async fn go_on(task: &EventTask<'_>, name: &str, order_key: &OrderKey, until: Ti
         let Some(front) = worker.driver.front(name, order_key).await?.filter(is_ready) else { break };
         let Wakeup { message, .. } = Wakeup::of_delivery(&front.key, name, task.lane);
         if store.now() < until
-            && let Ok(next) = advance_front(worker, &message, name, front).await
+            && let Ok(next) = advance_front(task, &message, name, front).await
         {
             progress = next;
             continue;
@@ -64,14 +63,16 @@ async fn go_on(task: &EventTask<'_>, name: &str, order_key: &OrderKey, until: Ti
     Ok(())
 }
 
-async fn advance_front(worker: &Worker, message: &Message, name: &str, front: Record) -> Result<Progress> {
-    let Some(task) = EventTask::new(worker, message, front).await? else { return Ok(Progress::Moved) };
+async fn advance_front(before: &EventTask<'_>, message: &Message, name: &str, front: Record) -> Result<Progress> {
+    let Some(task) = EventTask::new(before.worker, message, front, before.stalled).await? else {
+        return Ok(Progress::Moved);
+    };
     advance_one(&task, name).await
 }
 
 async fn advance_one(task: &EventTask<'_>, name: &str) -> Result<Progress> {
     let advance = async {
-        match task.worker.config.destinations.get(name) {
+        match task.worker.config.destination(name) {
             Some(destination) => attempt::advance(&DeliveryTask::new(task, destination).await).await,
             None => task.step(name, Input::Hold, &[]).await.map(|()| Progress::Unmoved),
         }

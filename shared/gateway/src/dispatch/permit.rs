@@ -1,15 +1,11 @@
 //! What keeps other processes out during an attempt: a lease, the entity's watermark and a slot in flight.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use landfall_core::delivery::Lease;
+use landfall_core::delivery::{LEASE_MARGIN, Lease};
 
 use super::delivery_task::DeliveryTask;
 use crate::watermark::Watermark;
 
-/// What a lease allows beyond the attempt's timeout, for reading the body and recording the result.
-const LEASE_MARGIN: Duration = Duration::from_secs(30);
 const SLOTS_TRIED: u32 = 4;
 
 pub(super) struct Permit<'a> {

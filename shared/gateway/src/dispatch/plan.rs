@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use bytes::Bytes;
-use landfall_config::{Config, Destination, filter};
+use landfall_config::{Config, DRILL, Destination, filter};
 use landfall_core::event::TestKind;
 use landfall_core::label::shorten;
-use landfall_core::record::{CONNECTION_TEST, Plan, Record};
+use landfall_core::record::{CONNECTION_TEST, Plan, Record, Withheld};
 use landfall_providers::Stored;
 use tokio::sync::OnceCell;
 
@@ -35,6 +35,9 @@ pub(super) async fn choose(
     body: &OnceCell<Bytes>,
 ) -> Result<Plan> {
     let mut plan = Plan::default();
+    if record.withheld == Some(Withheld::Drill) {
+        return Ok(Plan { destinations: vec![DRILL.into()], ..plan });
+    }
     let disabled = config.disabled.destinations.keys();
     let mut unwanted: Vec<_> = disabled.map(|name| (name.clone(), "it is disabled".into())).collect();
     for (name, destination) in &config.destinations {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use landfall_config::Config;
+use landfall_config::{Config, DRILL};
 
 use super::capacity::Capacity;
 use super::memory::Memory;
 use super::rate::RateSchedule;
 use super::screening::Screener;
 use crate::Services;
+use crate::drill::DrillSink;
 use crate::driver::Driver;
 use crate::ports::{BlobStore, Queue};
 use crate::scripts::Scripts;
@@ -30,7 +31,8 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub fn new(services: &Services, sinks: Sinks, attempts: u32) -> Self {
+    pub fn new(services: &Services, mut sinks: Sinks, attempts: u32) -> Self {
+        sinks.insert(DRILL.into(), Arc::new(DrillSink));
         let Services { config, store, blobs, queue, scripts, .. } = services.clone();
         Self {
             driver: Driver::new(services),

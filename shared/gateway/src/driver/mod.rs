@@ -2,24 +2,27 @@
 
 mod queues;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use aws_sdk_dynamodb::types::TransactWriteItem;
-use landfall_config::Config;
+use landfall_config::{Config, DRILL};
 use landfall_core::delivery::{Attempt, Delivery, Lane, State};
 use landfall_core::event::{Event, Removal};
 use landfall_core::metric::Metric;
 use landfall_core::order::OrderKeys;
 use landfall_core::record::{Plan, Record};
-use landfall_core::step::{Context, Effect, Input, Observation, Phase, Policy, Transition, Write};
+use landfall_core::step::{Context, Effect, Input, Observation, Phase, Policy, Transition, Write, step};
 use landfall_core::{EventKey, Time};
 
 use crate::Services;
 use crate::health::HealthStore;
 use crate::ports::{Meter, Queue, Wakeup};
 use crate::store::{MAX_ROUNDS, Replaced, Store};
+
+/// Claims by destination, each with the delivery that it leads to.
+pub(crate) type FirstClaims = Mutex<BTreeMap<String, (Input, Delivery)>>;
 
 /// Steps to take on one record, and to store in one write.
 #[derive(Default)]
@@ -30,6 +33,8 @@ pub(crate) struct Change<'a> {
     pub is_for_what_was_read: bool,
     /// The destinations of a new event. They are stored with its first change, which saves a write.
     pub plan: Option<&'a Plan>,
+    /// The claims that were made under a new event's own lease. They are stored with its plan, or never.
+    pub first_claims: Option<&'a FirstClaims>,
     /// The keys for the destinations that an input gives their first delivery.
     pub order: Option<&'a OrderKeys>,
     /// What a sink has returned to be committed with the result.
@@ -94,9 +99,7 @@ impl Driver {
         let (mut prepared, mut messages) = (BTreeSet::new(), 0);
         for round in 0..MAX_ROUNDS {
             let mut next = record.clone();
-            if let Some(plan) = change.plan {
-                next.plan(plan);
-            }
+            let has_claims = change.plan.is_some_and(|plan| next.plan(plan)) && self.add_claims(&mut next, change);
             let mut steps = Steps::new();
             for (name, input) in change.inputs {
                 let own = change.order.and_then(|keys| keys.by_destination.get(*name));
@@ -116,7 +119,7 @@ impl Driver {
                     messages += step.before.iter().filter(|effect| matches!(effect, Effect::Wake { .. })).count();
                 }
             }
-            if steps.is_empty() || next.deliveries == record.deliveries {
+            if steps.is_empty() && !has_claims || next.deliveries == record.deliveries {
                 return Ok(Committed { steps, messages });
             }
             match self.store.replace(record, next, change.alongside, &entries(&steps), round).await? {
@@ -126,6 +129,21 @@ impl Driver {
             }
         }
         bail!("too many writers are changing {}", record.key.as_str())
+    }
+
+    /// Says whether there were any. A claim has no effects, and changes no entry of a new delivery's.
+    fn add_claims(&self, record: &mut Record, change: &Change<'_>) -> bool {
+        let Some(claims) = change.first_claims else { return false };
+        let claims = claims.lock().unwrap_or_else(PoisonError::into_inner);
+        for (name, (claim, _)) in claims.iter() {
+            _ = record.deliveries.apply(name, claim, &self.context(&record.event, name));
+        }
+        !claims.is_empty()
+    }
+
+    /// What `input` would make of a `delivery` that is not stored yet.
+    pub fn preview(&self, event: &Event, destination: &str, delivery: &Delivery, input: &Input) -> Option<Delivery> {
+        step(delivery, input, &self.context(event, destination)).ok().map(|step| step.next)
     }
 
     /// Removes `record`'s contents and ends its unfinished deliveries, if its latest state `allows`. Says whether it did.
@@ -197,7 +215,7 @@ impl Driver {
     }
 
     pub fn policy(&self, destination: &str) -> Policy<'_> {
-        self.config.destinations.get(destination).map_or_else(Policy::default, |destination| Policy {
+        self.config.destination(destination).map_or_else(Policy::default, |destination| Policy {
             retry: &destination.retry,
             slot_ms: destination.rate.map_or(0, |rate| rate.interval.as_millis() as u64),
             in_order: destination.in_order,
@@ -235,14 +253,14 @@ impl Driver {
             next_at = delivery.next_at.map(tracing::field::display),
             "{what}"
         );
-        if event.is_probe() || delivery.state == State::Skipped {
+        if event.is_probe() || destination == DRILL || delivery.state == State::Skipped {
             return;
         }
         let mut readings = vec![(Metric::AttemptSucceeded, (delivery.state == State::Delivered).into())];
         match delivery.state {
             // The wait for a replay, or to settle, was the owner's choice.
             State::Delivered if delivery.cycle == 0 => {
-                let due = self.settled_at(event, destination).unwrap_or(event.received_at);
+                let due = self.settled_at(event, destination).or(event.spilled_at).unwrap_or(event.received_at);
                 readings.push((Metric::DeliveryLatency, self.store.now().since(due).as_secs_f64()));
             }
             State::Failed => readings.push((Metric::FailedDeliveries, 1.0)),

@@ -1,17 +1,22 @@
 //! What a sender is told.
 
+use std::net::IpAddr;
+
 use http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderName, HeaderValue, Response, StatusCode};
 use landfall_config::Source;
+use landfall_core::event::Event;
+use landfall_core::metric::ADDRESS_NOT_ALLOWED;
 use landfall_providers::{MAX_BATCH, Scheme, VerifyError};
 use serde_json::{Value, json};
 
+use crate::dedup::Outcome;
 use crate::public_keys::KeyError;
 
 /// Says what became of a request, also where the provider demands its own body.
 pub const STATUS_HEADER: HeaderName = HeaderName::from_static("landfall-status");
 
-/// On a stack's 405, holds the [fingerprint](super::source_fingerprint) of the source that answered.
+/// On a stack's refusal of a method or an address, holds the [fingerprint](super::source_fingerprint) of the source that answered.
 pub const GATEWAY_HEADER: HeaderName = HeaderName::from_static("landfall-gateway");
 
 /// Why a request is not stored. Its text is safe to tell a stranger.
@@ -20,6 +25,9 @@ pub enum Problem {
     /// No source has that name.
     #[error("no source is served at this path")]
     UnknownSource,
+    /// It comes from this address, which the source does not allow, or from one that is not known.
+    #[error("this source takes no requests from {}", .0.map_or("an unknown address".into(), |it| it.to_string()))]
+    WrongAddress(Option<IpAddr>),
     /// It is no POST.
     #[error("send webhooks with POST")]
     WrongMethod,
@@ -59,7 +67,8 @@ pub enum Problem {
 }
 
 /// Each code that a source's refusals are counted under, and what it means for the owner.
-pub const CAUSES: [(&str, &str); 17] = [
+pub const CAUSES: [(&str, &str); 18] = [
+    (ADDRESS_NOT_ALLOWED, "The sender's address is not in the source's allow_from."),
     ("signature_mismatch", "The signature does not fit the secret."),
     ("signature_stale", "The signed time is too far from now."),
     ("signature_missing", "There is no signature, as in a scanner's request."),
@@ -92,6 +101,7 @@ impl Problem {
             Self::Signature(VerifyError::Untrusted(_)) => (StatusCode::UNAUTHORIZED, "key_untrusted"),
             Self::SignatureReused => (StatusCode::UNAUTHORIZED, "signature_reused"),
             Self::WrongVerifyToken => (StatusCode::FORBIDDEN, "verify_token_mismatch"),
+            Self::WrongAddress(_) => (StatusCode::FORBIDDEN, ADDRESS_NOT_ALLOWED),
             Self::UnknownSource => (StatusCode::NOT_FOUND, "unknown_source"),
             Self::WrongMethod => (StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed"),
             Self::TooLarge(_) | Self::Signature(VerifyError::TooLarge(_)) => {
@@ -159,6 +169,14 @@ pub(super) enum Status {
 }
 
 impl Status {
+    pub fn of(event: &Event, outcome: Outcome) -> Self {
+        match outcome {
+            _ if event.test => Self::Test,
+            Outcome::New => Self::Accepted,
+            Outcome::Duplicate | Outcome::Conflict => Self::Duplicate,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Accepted => "accepted",
@@ -170,20 +188,12 @@ impl Status {
 
 /// What became of a request's events.
 pub(super) struct Tally {
-    first_id: Option<String>,
-    is_batch: bool,
-    statuses: Vec<Status>,
+    pub first_id: Option<String>,
+    pub is_batch: bool,
+    pub statuses: Vec<Status>,
 }
 
 impl Tally {
-    pub fn new(first_id: Option<String>, is_batch: bool) -> Self {
-        Self { first_id, is_batch, statuses: Vec::new() }
-    }
-
-    pub fn add(&mut self, status: Status) {
-        self.statuses.push(status);
-    }
-
     /// Our own answer, unless the provider has `demanded` one. A batch of no events is a test.
     pub fn answer(&self, demanded: Option<Response<String>>) -> Response<String> {
         let status = self.statuses.iter().min().unwrap_or(&Status::Test).name();

@@ -55,7 +55,7 @@ pub(super) fn readings(signature: Signature, problem: Option<&Problem>) -> Vec<(
             problem.is_none().into(),
         ),
         (Metric::Verified, !matches!(signature, Unchecked | Absent), (signature == Holds).into()),
-        (Metric::SignatureFailed, signature != Unchecked, failed),
+        (Metric::SignatureFailed, signature != Unchecked && failed > 0.0, failed),
         (Metric::SignatureFailuresOverBudget, signature != Unchecked, failed - FAILURE_BUDGET),
         (Metric::SignedRefused, is_refused_as_signed, 1.0),
         // A 405 is `doctor`'s probe, or a browser that looks.

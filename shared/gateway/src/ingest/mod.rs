@@ -10,36 +10,43 @@ mod own_test;
 mod proxy_event;
 pub(crate) mod twins;
 mod verifier;
+mod writer;
 
+use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use futures_util::future::join;
-use futures_util::{TryStreamExt, stream};
+use futures_util::future::{Either, select};
 use http::{Method, Response};
 use landfall_config::{Config, Source};
-use landfall_core::label::digest;
+use landfall_core::label::{digest, label};
+use landfall_core::metric::{ADDRESS_NOT_ALLOWED, Metric};
 use landfall_providers::{Provider, Request};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 pub use answer::{CAUSES, GATEWAY_HEADER, Problem, STATUS_HEADER};
 pub use own_test::OwnTest;
 pub use proxy_event::ProxyEvent;
 pub use twins::SETTLED;
 
-use crate::Services;
-use crate::ports::{MESSAGES_PER_CALL, Meter, Queue, Wakeup};
+use crate::ports::{Meter, Queue, Wakeup};
 use crate::secrets::Secrets;
+use crate::spill::Spilled;
 use crate::store::Store;
-use events::EventWriter;
+use crate::{Services, redactor};
+use answer::Tally;
+use events::SignedRequest;
 use measures::Signature;
 use verifier::Verifier;
+use writer::{EventWriter, Writing};
 
 const WARM_UP: Duration = Duration::from_secs(1);
-const ENQUEUE_CALLS_AT_ONCE: usize = 20;
-/// What the function's timeout leaves after ingest's own deadline.
-const ENQUEUE_TIME: Duration = Duration::from_secs(5);
+/// How much longer than the secret the table's connection is waited for. It may be down.
+const CONNECT_TIME: Duration = Duration::from_millis(100);
+/// A longer id is answered with its label, so that the answer fits Lambda's limit.
+const MAX_ECHOED_ID: usize = 512 * 1024;
 
 /// Takes providers' requests.
 pub struct Ingest {
@@ -69,12 +76,27 @@ struct Progress {
 }
 
 impl Ingest {
-    /// Verifies and stores a request to the source called `name`.
+    /// Refuses a sender whom the source called `name` does not allow. A front door asks this before it reads a body,
+    /// with the `address` that it has seen itself and never one from a header.
+    pub fn admit(&self, name: &str, method: &Method, address: Option<IpAddr>) -> Result<(), Problem> {
+        let Some(source) = self.config.sources.get(name) else { return Ok(()) };
+        if source.allow_from.as_ref().is_none_or(|allowed| address.is_some_and(|it| allowed.contains(it))) {
+            return Ok(());
+        }
+        // Anything else is `doctor`'s probe, or a browser that looks.
+        if source.provider.takes(method) {
+            self.meter.record(Some(name), &[(Metric::Refused(ADDRESS_NOT_ALLOWED), 1.0)]);
+        }
+        Err(Problem::WrongAddress(address))
+    }
+
+    /// Verifies and stores a request to the source called `name`, whose sender has been [admitted](Ingest::admit).
     pub async fn receive(&self, name: &str, request: &Request) -> Answer {
         let (source, mut progress) = (self.config.sources.get(name), Progress::default());
         // The provider's clock also runs during a cold start, and while the answer travels.
         let limit = source.map_or(Provider::LONGEST_DEADLINE, |source| source.provider.deadline()) * 4 / 5;
-        let result = timeout(limit, self.accept(name, request, &mut progress)).await;
+        let deadline = Instant::now() + limit;
+        let result = timeout_at(deadline, self.accept(name, request, deadline, &mut progress)).await;
         let result = result.unwrap_or_else(|_| Err(Problem::StoreUnavailable(anyhow!("timed out after {limit:?}"))));
         if source.is_some() {
             self.meter.record(Some(name), &measures::readings(progress.signature, result.as_ref().err()));
@@ -89,6 +111,7 @@ impl Ingest {
         &self,
         name: &str,
         request: &Request,
+        deadline: Instant,
         progress: &mut Progress,
     ) -> Result<Response<String>, Problem> {
         let source = self.route(name, &request.method)?;
@@ -105,25 +128,66 @@ impl Ingest {
         }
         let verified = self.verifier.verify(source, request, &mut progress.signature).await?;
         let test = OwnTest::read(&source.provider, &verified.secret, request);
+        let mut writing = self.writer.begin(source, (request.body.len(), deadline), &mut progress.wakeups);
+        if let Some(event) = test.and_then(|test| test.drill) {
+            let arrival = event.arrival(source, request.body.clone(), self.store.now());
+            let receipts = Box::pin(writing.store_for_drill(arrival, event.kind)).await;
+            let statuses = receipts.map_err(Problem::StoreUnavailable)?.iter().map(|it| it.status).collect();
+            return Ok(Tally { first_id: Some(event.id()), is_batch: false, statuses }.answer(None));
+        }
         let request = &*source.provider.open(Some(&verified), request)?;
         nonces::claim_among_sources(&self.store, &self.config, source, request, &verified).await?;
-        let twin = twins::as_backfilled(&self.store, &self.secrets, source, request).await;
-        let twin = twin.map_err(Problem::StoreUnavailable)?;
-        let request = twin.as_ref().unwrap_or(request);
-        let tally = self.writer.store_all(source, request, &verified, test, &mut progress.wakeups).await?;
+        let hash_key =
+            redactor::key(&self.secrets, source, self.store.now()).await.map_err(Problem::SecretUnavailable)?;
+        let signed = SignedRequest { config: &self.config, source, request, verified: &verified, test, hash_key };
+        let tally = self.store_events(signed, &mut writing).await?;
         Ok(tally.answer(source.provider.demanded_answer(request, &verified.secret)))
     }
 
-    /// Wakes the processor for a request's new events, in as few calls as may be.
+    async fn store_events(&self, signed: SignedRequest<'_>, writing: &mut Writing<'_>) -> Result<Tally, Problem> {
+        let SignedRequest { source, request, verified, .. } = signed;
+        let (provider, mut unclaimed, mut twin) = (&source.provider, None, None);
+        if let Some(content) = twins::content_if_late(source, request, signed.hash_key.as_ref()) {
+            match writing.patiently(twins::under_first_id(&self.store, source, request, &content)).await {
+                Ok(renamed) => twin = renamed,
+                Err(failure) => unclaimed = Some((content, failure)),
+            }
+        }
+        let request = twin.as_ref().unwrap_or(request);
+        let bodies = provider.events(request).ok_or(Problem::BatchTooLarge)?;
+        let events: Vec<_> = bodies.into_iter().map(|body| (body.clone(), provider.identify(request, &body))).collect();
+        nonces::claim(&self.store, source, request, verified, &events).await?;
+        if events.is_empty() {
+            tracing::info!(source = source.name, "empty batch");
+        }
+        // One that would be refused in every retry too must not take the others with it.
+        let (mut arrivals, mut refusal) = (Vec::new(), None);
+        for arrival in (SignedRequest { request, ..signed }).arrivals(&events, self.store.now()) {
+            match arrival {
+                Ok(arrival) => arrivals.push(arrival),
+                Err(reason) => refusal = refusal.or(Some(reason)),
+            }
+        }
+        let receipts = match unclaimed {
+            Some((content, failure)) => writing.spill(Spilled { arrivals, twin: Some(content) }, failure).await,
+            None => writing.store(arrivals).await,
+        };
+        let receipts = receipts.map_err(Problem::StoreUnavailable)?;
+        if let Some(reason) = refusal {
+            return Err(Problem::Contract(reason));
+        }
+        let first_id =
+            events.first().zip(receipts.first()).map(|((_, identity), stored)| match str::from_utf8(&identity.id) {
+                Ok(id) if id.len() <= MAX_ECHOED_ID && label(&identity.id) == stored.id => id.into(),
+                _ => stored.id.clone(),
+            });
+        let is_batch = provider.batch.0.is_some() || receipts.len() > 1;
+        Ok(Tally { first_id, is_batch, statuses: receipts.iter().map(|receipt| receipt.status).collect() })
+    }
+
+    /// Wakes the processor for what a request has stored.
     pub async fn enqueue(&self, wakeups: &[Wakeup]) {
-        if let [only] = wakeups {
-            return self.queue.enqueue(only).await;
-        }
-        let calls = stream::iter(wakeups.chunks(MESSAGES_PER_CALL).map(Ok));
-        let all = calls.try_for_each_concurrent(ENQUEUE_CALLS_AT_ONCE, |batch| self.queue.send_batch(batch));
-        if let Err(error) = timeout(ENQUEUE_TIME, all).await.unwrap_or_else(|late| Err(late.into())) {
-            tracing::warn!(error = format!("{error:#}"), "a batch is not all queued; the sweeper will queue the rest");
-        }
+        self.queue.enqueue_all(wakeups).await;
     }
 
     /// Ingest over `services`.
@@ -144,7 +208,13 @@ impl Ingest {
     /// Whatever is not done in time is left to that request.
     pub async fn warm_up(&self, source: &str) {
         if let Some(read) = self.config.sources.get(source).and_then(|source| self.verifier.prefetch(source)) {
-            _ = timeout(WARM_UP, join(read, self.store.connect(source))).await;
+            let both = async {
+                match select(pin!(read), pin!(self.store.connect(source))).await {
+                    Either::Left(((), connect)) => _ = timeout(CONNECT_TIME, connect).await,
+                    Either::Right(((), read)) => read.await,
+                }
+            };
+            _ = timeout(WARM_UP, both).await;
         }
     }
 

@@ -19,10 +19,10 @@ pub(super) async fn claim(
     source: &Source,
     request: &Request,
     verified: &Verified,
-    events: impl Iterator<Item = (&Bytes, &Identity)>,
+    events: &[(Bytes, Identity)],
 ) -> Result<(), Problem> {
     let Some(nonce) = &verified.nonce else { return Ok(()) };
-    let names: Vec<_> = events.map(|(body, identity)| name(source, request, verified, body, identity)).collect();
+    let names: Vec<_> = events.iter().map(|(body, identity)| name(source, request, verified, body, identity)).collect();
     let ids = digest(&names.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let claim = Claim::Nonce { source: &source.name, digest: &digest(&[nonce]) };
     let first = store.claim(claim, &ids, last_use(source, request)).await;

@@ -5,9 +5,13 @@ use base64::prelude::BASE64_STANDARD;
 use http::HeaderName;
 use landfall_core::label::digest;
 use landfall_providers::{Provider, Request, Secret};
+use serde_json::json;
+
+use crate::drill::DrillEvent;
 
 /// Holds a test's options and their signature under the source's secret.
 const HEADER: HeaderName = HeaderName::from_static("landfall-test");
+const DRILL: &str = "drill=";
 
 /// A test that Landfall sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,11 +20,17 @@ pub struct OwnTest {
     pub deliver: bool,
     /// Whether its body is a sample's.
     pub is_sample: bool,
+    /// What it is in a drill, if it is part of one.
+    pub drill: Option<DrillEvent>,
 }
 
 impl OwnTest {
     fn options(self) -> String {
-        let action = if self.deliver { "deliver" } else { "record" };
+        // A release that knows no drill takes this for a test that is not to be delivered.
+        let action = match self.drill {
+            Some(event) => format!("{DRILL}{}", json!(event)),
+            None => if self.deliver { "deliver" } else { "record" }.into(),
+        };
         format!("{action},{}", if self.is_sample { "sample" } else { "body" })
     }
 
@@ -40,7 +50,9 @@ impl OwnTest {
     pub(super) fn read(provider: &Provider, secret: &Secret, request: &Request) -> Option<Self> {
         let (options, proof) = request.headers.get(HEADER)?.to_str().ok()?.split_once(' ')?;
         let (message, proof) = (Self::message(options, request), BASE64_STANDARD.decode(proof).ok()?);
-        let test = Self { deliver: options.starts_with("deliver,"), is_sample: options.ends_with(",sample") };
+        let (action, body) = options.rsplit_once(',')?;
+        let drill = action.strip_prefix(DRILL).and_then(|json| serde_json::from_str(json).ok());
+        let test = Self { deliver: action == "deliver", is_sample: body == "sample", drill };
         provider.is_proven(secret, message.as_bytes(), &proof).then_some(test)
     }
 }

@@ -3,10 +3,11 @@
 //! `lambda_http` panics on an odd query or body and fails on an odd header, and strangers choose those.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, Method};
 use jiff::Timestamp;
 use landfall_providers::Request;
 use serde::Deserialize;
@@ -37,8 +38,10 @@ struct RequestContext {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Http {
     method: String,
+    source_ip: Option<String>,
 }
 
 impl ProxyEvent {
@@ -47,9 +50,19 @@ impl ProxyEvent {
         self.raw_path.as_deref()?.trim_end_matches('/').rsplit_once("/webhooks/").map(|(_, name)| name)
     }
 
+    /// Its method.
+    pub fn method(&self) -> Result<Method, Problem> {
+        self.request_context.http.method.parse().map_err(|_| Problem::WrongMethod)
+    }
+
+    /// The address that AWS took the connection from.
+    pub fn address(&self) -> Option<IpAddr> {
+        self.request_context.http.source_ip.as_ref()?.parse().ok()
+    }
+
     /// The request as it was sent. It counts as received `now` only if the event has no time.
     pub fn into_request(self, now: Timestamp) -> Result<Request, Problem> {
-        let text = self.body.unwrap_or_default();
+        let (method, text) = (self.method()?, self.body.unwrap_or_default());
         let body = match self.is_base64_encoded {
             Some(true) => {
                 BASE64_STANDARD.decode(text).map_err(|_| Problem::Unreadable("the body is not base64".into()))?
@@ -65,7 +78,7 @@ impl ProxyEvent {
         Ok(Request {
             url: format!("https://{}{}", host.unwrap_or_default(), self.raw_path.unwrap_or_default()),
             query: self.raw_query_string.unwrap_or_default(),
-            method: self.request_context.http.method.parse().map_err(|_| Problem::WrongMethod)?,
+            method,
             headers: self.headers.into_iter().flatten().filter_map(header).take(MAX_HEADERS).collect(),
             body: body.into(),
             received: received.unwrap_or(now),

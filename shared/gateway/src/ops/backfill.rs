@@ -66,7 +66,9 @@ impl Operations {
 
     /// Claims a fetched event for its id. If its webhook has claimed it first, gives `request` under that one's id.
     pub async fn under_first_id(&self, source: &Source, request: &Request) -> Result<Option<Request>> {
-        twins::under_first_id(&self.store, &self.secrets, source, request).await
+        let key = redactor::key(&self.secrets, source, self.now()).await?;
+        let Some((_, content)) = redactor::twin(&source.provider, &request.body, key.as_ref()) else { return Ok(None) };
+        twins::under_first_id(&self.store, source, request, &content).await
     }
 
     /// The ids of the prompt webhooks that have the content of a fetched event, which must be [`SETTLED`].

@@ -142,6 +142,8 @@ impl Operations {
 
     /// `was` is the record before it was erased, unless an earlier try has done that.
     async fn delete_traces(&self, was: &Record) -> Result<()> {
+        // A spilled copy then meets the erased record, and leaves nothing.
+        Box::pin(self.drain.empty(&was.event.source)).await.context("cannot remove its spilled copies")?;
         self.delete_objects(was).await?;
         self.store.delete_lookups(was, &keys::terms(was, &[])).await
     }

@@ -3,6 +3,7 @@
 mod backfill;
 mod conflicts;
 mod destinations;
+mod drill;
 mod entities;
 mod erasure;
 mod filter;
@@ -46,6 +47,7 @@ use crate::heartbeat::Heartbeat;
 use crate::ports::{BlobStore, LocalCopies, Queue};
 use crate::scripts::Scripts;
 use crate::secrets::Secrets;
+use crate::spill::{self, Drain, Waiting};
 use crate::store::Store;
 
 /// Reads and changes what is stored. It sends to no destination, and leaves that to the dispatcher.
@@ -59,6 +61,7 @@ pub struct Operations {
     scripts: Arc<Scripts>,
     driver: Driver,
     dedup: Deduplicator,
+    drain: Drain,
 }
 
 impl Operations {
@@ -75,6 +78,7 @@ impl Operations {
             scripts,
             driver: Driver::new(services),
             dedup: Deduplicator::new(services),
+            drain: Drain::new(services),
         }
     }
 
@@ -86,6 +90,11 @@ impl Operations {
     /// The sweeper's latest run.
     pub async fn heartbeat(&self) -> Result<Heartbeat> {
         Heartbeat::read(&self.store).await
+    }
+
+    /// The events that wait in the spill. Of each source it counts at least `enough`, if there are so many.
+    pub async fn spilled(&self, enough: usize) -> Result<Vec<Waiting>> {
+        spill::survey(&*self.blobs, enough).await
     }
 
     fn now(&self) -> Time {

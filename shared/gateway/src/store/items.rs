@@ -24,8 +24,9 @@ const SECOND_FORMAT: i64 = 2;
 const THIRD_FORMAT: i64 = 3;
 const FOURTH_FORMAT: i64 = 4;
 const FIFTH_FORMAT: i64 = 5;
+pub(crate) const SIXTH_FORMAT: i64 = 6;
 /// This build refuses an item of any later one.
-const LATEST_FORMAT: i64 = FIFTH_FORMAT;
+pub(crate) const LATEST_FORMAT: i64 = SIXTH_FORMAT;
 /// Those that this build writes beside a `doc`. Any other is kept as it is.
 const ATTRIBUTES: &[&str] = &[
     "pk", "sk", "v", "rev", "doc", "receipt", "shard", "body", "object", "due", "received", "type", "open", "expires",
@@ -135,7 +136,9 @@ fn format(record: &Record) -> i64 {
     let is_dismissed = record.deliveries.values().any(|delivery| delivery.state == State::Dismissed);
     let is_scripted = record.deliveries.values().any(|one| one.undecided || one.state == State::Skipped);
     let is_strict = record.deliveries.values().any(|one| one.in_order || one.parked.is_some() || one.awaited);
-    if event.keyed_by.is_some() || event.removed.is_some() {
+    if record.withheld == Some(Withheld::Drill) {
+        SIXTH_FORMAT
+    } else if event.keyed_by.is_some() || event.removed.is_some() {
         FIFTH_FORMAT
     } else if is_strict || !record.entered.is_empty() || !event.order.by_destination.is_empty() {
         FOURTH_FORMAT
@@ -182,7 +185,7 @@ pub(super) fn encode(record: &Record, now: Time) -> Result<Item> {
         set("due", number(due.0));
     }
     let is_listed = match record.withheld {
-        Some(Withheld::Alias { .. }) => false,
+        Some(Withheld::Alias { .. } | Withheld::Drill) => false,
         Some(Withheld::Conflict { .. }) => record.is_conflict(),
         _ => !record.event.is_probe(),
     };

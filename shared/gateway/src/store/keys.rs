@@ -37,6 +37,8 @@ pub enum DocumentKey<'a> {
     Backfill(&'a str),
     /// How far a source has been reconciled.
     Reconcile(&'a str),
+    /// Who is draining a source's spill, and how far they have come.
+    Drain(&'a str),
 }
 
 impl DocumentKey<'_> {
@@ -53,6 +55,7 @@ impl DocumentKey<'_> {
             Self::Subscription(source) => format!("subscription#{source}"),
             Self::Backfill(source) => format!("backfill#{source}"),
             Self::Reconcile(source) => format!("reconcile#{source}"),
+            Self::Drain(source) => format!("drain#{source}"),
         }
     }
 }
@@ -66,6 +69,8 @@ pub(crate) enum Claim<'a> {
     SharedNonce { digest: &'a str },
     /// The content of an event that can come both as a webhook and from a feed.
     Twin { source: &'a str, digest: &'a str },
+    /// The first attempts at a new record's deliveries.
+    FirstRound(&'a Record),
 }
 
 impl Claim<'_> {
@@ -74,6 +79,8 @@ impl Claim<'_> {
             Self::Nonce { source, digest } => format!("nonce#{source}#{digest}"),
             Self::SharedNonce { digest } => format!("nonce##{digest}"),
             Self::Twin { source, digest } => format!("twin#{source}#{digest}"),
+            // The receipt tells it from an earlier record of the same event.
+            Self::FirstRound(record) => format!("first#{}#{}", record.key.hash(), record.receipt),
         }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use arrivals::Insert;
 pub use audit::{AUDIT_RETENTION, AuditEntry};
 pub use direct::{DirectTable, IndexQuery};
 pub use documents::Document;
-pub(crate) use items::CONFLICT_SHARDS;
+pub(crate) use items::{CONFLICT_SHARDS, LATEST_FORMAT, SIXTH_FORMAT};
 pub use keys::DocumentKey;
 pub(crate) use keys::{Claim, HOLD_SHARDS};
 pub(crate) use order_queue::Part;

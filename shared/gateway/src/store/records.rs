@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use aws_sdk_dynamodb::types::{ConditionCheck, Delete, KeysAndAttributes, Put, TransactWriteItem};
 use futures_util::FutureExt;
 use landfall_core::EventKey;
+use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::step::Write;
 
@@ -110,6 +111,20 @@ impl Store {
         let is_gone = items::has_expired(&item, self.now())
             && self.delete_if(key(event.as_str(), items::ONLY), &record.revision).await?;
         Ok((!is_gone).then_some(record))
+    }
+
+    /// Deletes a drill's record. Any other must stay until it expires.
+    pub(crate) async fn delete_record(&self, event: &EventKey) -> Result<()> {
+        self.delete(key(event.as_str(), items::ONLY)).await
+    }
+
+    /// Deletes the watermark and the order queue of a drill's entity.
+    pub(crate) async fn delete_entity(&self, destination: &str, order_key: &OrderKey) -> Result<()> {
+        let partition = keys::order_partition(destination, order_key);
+        for item in self.items_after(&partition, " ", MOST_IN_BATCH as i32).await? {
+            self.delete(key(&partition, items::read_text(&item, "sk")?)).await?;
+        }
+        Ok(())
     }
 
     /// Applies `edit` to the latest state of `record` and stores the result. Says whether it did: `edit` declines by

@@ -27,23 +27,37 @@ struct Front {
     unread: Option<Time>,
 }
 
-/// Stores the heartbeat, and gives the age of the oldest pending delivery.
-pub(super) async fn beat(config: &Config, store: &Store) -> Result<Duration> {
+/// Stores the heartbeat. Unless the run `is_light`, it gives the age of the oldest pending delivery.
+pub(super) async fn beat(config: &Config, store: &Store, is_light: bool) -> Result<Option<Duration>> {
     let (now, mut saved) = (store.now(), store.document::<Heartbeat>(DocumentKey::Heartbeat).await?);
     let keys = keys::note_changes(config, store, &saved.value.keys).await?;
     let since = saved.value.settled_until.unwrap_or(Time::EPOCH);
-    let fronts = try_join_all((0..SHARDS).map(|shard| front(store, shard, since, now))).await?;
+    let shards = if is_light { 0..0 } else { 0..SHARDS };
+    let fronts = try_join_all(shards.map(|shard| front(store, shard, since, now))).await?;
     let oldest = fronts.iter().filter_map(|front| front.pending).min();
     let unsettled = fronts.iter().filter_map(|front| front.unread).chain(oldest).fold(now - ENTRY_TIME, Time::min);
     let beat = |heartbeat: &mut Heartbeat| {
+        // A deploy may have brought an alarm that has had no value yet.
+        if (&*heartbeat.version, &heartbeat.fingerprints) != (VERSION, &config.fingerprints) {
+            heartbeat.calm_since = None;
+        }
         heartbeat.at = Some(now);
         heartbeat.version = VERSION.into();
         heartbeat.fingerprints.clone_from(&config.fingerprints);
         heartbeat.keys.clone_from(&keys);
-        heartbeat.settled_until = Some(unsettled);
+        if !is_light {
+            (heartbeat.settled_until, heartbeat.measured_at) = (Some(unsettled), Some(now));
+        }
     };
     store.revise(&mut saved, beat).await?;
-    Ok(oldest.map_or(Duration::ZERO, |received| now.since(received)))
+    Ok((!is_light).then(|| oldest.map_or(Duration::ZERO, |received| now.since(received))))
+}
+
+/// Notes whether a run has found nothing at all, and gives for how long none has.
+pub(super) async fn note_calm(store: &Store, is_calm: bool) -> Result<Duration> {
+    let (now, mut saved) = (store.now(), store.document::<Heartbeat>(DocumentKey::Heartbeat).await?);
+    store.revise(&mut saved, |it| it.calm_since = is_calm.then_some(it.calm_since.unwrap_or(now))).await?;
+    Ok(saved.value.calm_since.map_or(Duration::ZERO, |since| now.since(since)))
 }
 
 async fn front(store: &Store, shard: u8, since: Time, now: Time) -> Result<Front> {

@@ -1,4 +1,5 @@
-//! What runs each minute: overdue work, stalled jobs, held and parked deliveries, expired bodies, the migration and the heartbeat.
+//! What runs each minute: overdue work, stalled jobs, the spill, held and parked deliveries, expired bodies, the
+//! migration and the heartbeat.
 
 mod backlog;
 mod bodies;
@@ -14,16 +15,18 @@ use anyhow::Result;
 use futures_util::future::{join3, try_join_all};
 use landfall_config::Config;
 use landfall_core::Time;
+use landfall_core::delivery::Lane;
 use landfall_core::health::HealthState;
 use landfall_core::metric::Metric;
 use landfall_core::step::{GRACE, MAX_DELAY};
 
 use crate::driver::Driver;
+use crate::heartbeat::Heartbeat;
 use crate::jobs::Jobs;
 use crate::ops::Operations;
-use crate::ports::{BlobStore, Meter, Queue};
+use crate::ports::{BlobStore, Meter, Queue, Wakeup};
 use crate::store::Store;
-use crate::{Services, holds};
+use crate::{Services, holds, spill};
 use migration::Migrator;
 use overdue::Pass;
 
@@ -31,6 +34,8 @@ use overdue::Pass;
 const MOST_PER_SHARD: usize = 160;
 /// Inside the function's timeout.
 const BUDGET: Duration = Duration::from_secs(45);
+/// For how long the gauges are written once they are all zero, which is enough for their alarms to clear.
+const ALL_CLEAR: Duration = Duration::from_secs(15 * 60);
 
 /// What one run did.
 #[derive(Debug, Default)]
@@ -43,6 +48,8 @@ pub struct Sweep {
     pub removed: Vec<String>,
     /// The longest that a delivery has been parked, if the run has found that out.
     pub longest_parked: Option<Duration>,
+    /// The longest that an event has waited in the spill.
+    pub longest_spilled: Duration,
     /// What went wrong. The rest of the run went on.
     pub errors: Vec<anyhow::Error>,
 }
@@ -70,39 +77,69 @@ impl Sweeper {
     }
 
     /// A [sweep](Sweeper::sweep), with the migration and the measurements that need a look at the whole table.
+    ///
+    /// While all is calm, most runs are [light](Heartbeat::allows_a_light_run), since an idle stack pays for each call.
     pub async fn run(&self) -> Sweep {
+        let now = self.store.now();
+        let is_light = Heartbeat::read(&self.store).await.is_ok_and(|last| last.allows_a_light_run(now));
         let (mut sweep, measured, migrated) =
-            join3(self.sweep(), self.measure(), self.migrate(self.store.now() + BUDGET)).await;
+            join3(self.sweep_all_or_some(is_light), self.measure(is_light), self.migrate(now + BUDGET)).await;
         sweep.errors.extend(migrated.err());
-        let mut readings = Vec::new();
+        let mut gauges = Vec::new();
         match measured {
-            Ok((age, stopped)) => readings.extend([
-                (Metric::OldestPendingAge, age.as_secs_f64()),
-                (Metric::DestinationsNeedingAttention, (stopped + sweep.removed.len()) as f64),
-            ]),
+            Ok((age, stopped)) => {
+                gauges.extend(age.map(|age| (Metric::OldestPendingAge, age.max(sweep.longest_spilled).as_secs_f64())));
+                gauges.push((Metric::DestinationsNeedingAttention, (stopped + sweep.removed.len()) as f64));
+            }
             Err(error) => sweep.errors.push(error),
         }
         let blocked = sweep.longest_parked.filter(|_| self.config.has_strict_order());
-        readings.extend(blocked.map(|age| (Metric::OldestBlockedAge, age.as_secs_f64())));
-        readings.push((Metric::Swept, sweep.errors.is_empty().into()));
-        self.meter.record(None, &readings);
+        gauges.extend(blocked.map(|age| (Metric::OldestBlockedAge, age.as_secs_f64())));
+
+        let is_calm = sweep.errors.is_empty() && sweep.queued == 0 && gauges.iter().all(|(_, value)| *value == 0.0);
+        match backlog::note_calm(&self.store, is_calm).await {
+            // A metric is billed for each hour in which it is written, and its alarm stays as it is without one.
+            Ok(calm_for) if calm_for > ALL_CLEAR => gauges.clear(),
+            noted => sweep.errors.extend(noted.err()),
+        }
+        gauges.push((Metric::Swept, sweep.errors.is_empty().into()));
+        self.meter.record(None, &gauges);
         sweep
     }
 
-    /// Overdue work and stalled jobs, then held and parked deliveries, then expired bodies.
+    /// Overdue work and stalled jobs, then the spill, held and parked deliveries, and expired bodies.
     pub async fn sweep(&self) -> Sweep {
+        self.sweep_all_or_some(false).await
+    }
+
+    async fn sweep_all_or_some(&self, is_light: bool) -> Sweep {
         let deadline = self.store.now() + BUDGET;
         let mut sweep = self.queue_overdue().await;
         sweep.errors.extend(self.wake_jobs().await.err());
-        let holds = self.review_holds(&mut sweep, deadline).await;
-        sweep.errors.extend(holds.err());
-        match parked::review(&self.driver, deadline, &mut sweep.errors).await {
-            Ok(longest) => sweep.longest_parked = Some(longest),
-            Err(error) => sweep.errors.push(error),
+        if !is_light {
+            match self.wake_drains().await {
+                Ok(longest) => sweep.longest_spilled = longest,
+                Err(error) => sweep.errors.push(error),
+            }
+            let holds = self.review_holds(&mut sweep, deadline).await;
+            sweep.errors.extend(holds.err());
+            match parked::review(&self.driver, deadline, &mut sweep.errors).await {
+                Ok(longest) => sweep.longest_parked = Some(longest),
+                Err(error) => sweep.errors.push(error),
+            }
         }
         sweep.errors.extend(bodies::collect(&self.store, &*self.blobs, deadline).await.err());
         sweep.errors.extend(Box::pin(retention::enforce(&self.ops, &self.store, deadline)).await.err());
         sweep
+    }
+
+    /// Sends a message for each source with spilled events, and gives the longest that any has waited.
+    pub async fn wake_drains(&self) -> Result<Duration> {
+        let spilled = spill::survey(&*self.blobs, 1).await?;
+        for waiting in spilled.iter().filter(|waiting| self.config.sources.contains_key(&waiting.source)) {
+            self.queue.send(&Wakeup::of_drain(&waiting.source, 0, Lane::Slow)).await?;
+        }
+        Ok(spilled.iter().map(|waiting| self.store.now().since(waiting.since)).max().unwrap_or_default())
     }
 
     /// Sends a message for each job that nobody works on, and counts them.
@@ -154,9 +191,9 @@ impl Sweeper {
         Ok(())
     }
 
-    /// The age of the oldest pending delivery, and how many destinations are stopped.
-    async fn measure(&self) -> Result<(Duration, usize)> {
-        let age = backlog::beat(&self.config, &self.store).await?;
+    /// The age of the oldest pending delivery unless the run `is_light`, and how many destinations are stopped.
+    async fn measure(&self, is_light: bool) -> Result<(Option<Duration>, usize)> {
+        let age = backlog::beat(&self.config, &self.store, is_light).await?;
         let healths = try_join_all(self.config.destinations.keys().map(|name| self.driver.health.read(name))).await?;
         Ok((age, healths.iter().filter(|health| health.state == HealthState::NeedsAttention).count()))
     }

@@ -95,7 +95,7 @@ pub async fn section(console: &Console, record: &Record) -> Markup {
 pub fn withheld(console: &Console, record: &Record, why: &Withheld) -> Markup {
     let other = match why {
         Withheld::Conflict { with: id } | Withheld::Known { id, .. } | Withheld::Alias { of: id } => Some(id),
-        Withheld::Test => None,
+        Withheld::Test | Withheld::Drill => None,
     };
     let url = other.filter(|id| **id != record.event.id).map(|id| event_url(&EventKey::new(&record.event.source, id)));
     html! {

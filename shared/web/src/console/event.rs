@@ -70,6 +70,7 @@ async fn content(console: &Console, record: &Record) -> Markup {
                 },
                 Err(why) => div { dt { "Position" } dd.muted { "None, since " (why) } },
             }
+            @if let Some(at) = event.spilled_at { div { dt { "Spilled to the bucket (UTC)" } dd { (date(at)) } } }
             @if let Some(origin) = event.origin { div { dt { "Origin" } dd { (origin.name()) } } }
             @if let Some(first) = &event.repeats {
                 div { dt { "Repeats the signed bytes of" } dd { a href=(event_url(&EventKey::new(&event.source, first))) { (text(first)) } } }

@@ -8,6 +8,7 @@ use landfall_admin::activity::Range;
 use landfall_admin::backfill::reconcile;
 use landfall_admin::destinations::DestinationSummary;
 use landfall_admin::ignored;
+use landfall_admin::spill::{self, Spill};
 use landfall_admin::views::DestinationState;
 use landfall_config::Source;
 use landfall_core::delivery;
@@ -48,6 +49,9 @@ async fn content(console: &Console, range: Range) -> Result<Markup> {
         schedules.push(schedule);
     }
     attention.extend(super::conflicts::attention(console).await?);
+    for Spill { detail, is_stuck, fix, .. } in spill::waiting(session).await? {
+        attention.push(html! { (badge(if is_stuck { "failed" } else { "pending" })) span { (text(&detail)) ". To fix it, " (fix) } });
+    }
     Ok(html! {
         div #overview data-live {
             div.heading { h1 { "Overview" } @if attention.is_empty() && newest.is_some() { span.well { "Nothing needs attention" } } }

@@ -85,9 +85,12 @@ resource "aws_lambda_function" "this" {
     variables = merge(each.value.variables.texts, { for name, key in each.value.variables.settings : name => local.settings[key] })
   }
 
+  # Lambda's own three lines for each invocation would be a third of the log. It still reports one that fails.
   logging_config {
-    log_format = "Text"
-    log_group  = aws_cloudwatch_log_group.this[each.key].name
+    log_format            = "JSON"
+    application_log_level = "INFO"
+    system_log_level      = "WARN"
+    log_group             = aws_cloudwatch_log_group.this[each.key].name
   }
 
   dynamic "vpc_config" {

@@ -14,11 +14,15 @@ resource "aws_lambda_layer_version" "configuration" {
 }
 
 locals {
-  manifest = merge(local.settings, { for id, route in local.routes : route.key => local.urls[id] }, {
+  deployed_names = { for id, name in local.function_names : "${id}FunctionName" => name }
+
+  manifest = merge(local.settings, local.deployed_names, { for id, route in local.routes : route.key => local.urls[id] }, {
     StackId          = "arn:${local.partition}:landfall:${local.region}:${local.account}:stack/${local.name}/${aws_apigatewayv2_api.this.id}"
     Tool             = local.plan.manifest.tool
     ConfigurationArn = aws_lambda_layer_version.configuration.arn
     ApiEndpoint      = aws_apigatewayv2_api.this.api_endpoint
+    DomainUrl        = local.domain_url
+    AlarmTopicArn    = aws_sns_topic.alarms.arn
   })
 }
 

@@ -42,6 +42,8 @@ resource "aws_cloudwatch_metric_alarm" "this" {
 }
 
 resource "aws_cloudwatch_dashboard" "this" {
+  count = local.stack.dashboard == null ? 0 : 1
+
   dashboard_name = templatestring(local.stack.dashboard.name, local.names)
   dashboard_body = templatestring(local.stack.dashboard.body, merge(local.names, {
     alarms = { for id, alarm in aws_cloudwatch_metric_alarm.this : id => alarm.arn }

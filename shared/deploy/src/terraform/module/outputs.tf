@@ -5,7 +5,12 @@ output "stack" {
 
 output "urls" {
   description = "The URL to register with each source's provider."
-  value       = { for id, route in local.routes : route.source => route.prefers_api ? local.api_urls[id] : local.urls[id] }
+  value       = { for id, route in local.routes : route.source => lookup(local.domain_urls, id, route.prefers_api ? local.api_urls[id] : local.urls[id]) }
+}
+
+output "domain_target" {
+  description = "What the DNS record of the domain must point at, if the stack has one."
+  value       = one([for domain in aws_apigatewayv2_domain_name.this : domain.domain_name_configuration[0].target_domain_name])
 }
 
 output "api_urls" {
@@ -24,8 +29,8 @@ output "alarm_topic_arn" {
 }
 
 output "dashboard_url" {
-  description = "The alarms and metrics."
-  value       = templatestring(local.stack.dashboard.url, local.names)
+  description = "The alarms and metrics, if the stack has a dashboard."
+  value       = one([for dashboard in local.stack.dashboard[*] : templatestring(dashboard.url, local.names)])
 }
 
 output "table_name" {
