@@ -1,10 +1,10 @@
 //! A destination with `commit = true` whose writes are not idempotent, so that a second commit shows.
 
-use landfall_gateway::Services;
 use serde_json::json;
 
 use crate::attempts::Sent;
 use crate::ledger::{self, Line};
+use crate::process::Process;
 
 /// The destination's name.
 pub const NAME: &str = "books";
@@ -25,7 +25,7 @@ pub fn answer(sent: &Sent) -> String {
 }
 
 /// The counter, and what has been committed, in order.
-pub async fn read(gateway: &Services) -> (usize, Vec<Line>) {
+pub async fn read(gateway: &Process) -> (usize, Vec<Line>) {
     let item = ledger::item(gateway, KEY).await;
     (item.get("events").map_or(0, |count| count.as_n().unwrap().parse().unwrap()), ledger::lines(&item))
 }

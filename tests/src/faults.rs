@@ -10,6 +10,9 @@ pub enum Service {
     SecretStore,
 }
 
+/// What the request of a query of an index has.
+pub const INDEX_QUERY: &str = "\"IndexName\"";
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub service: Service,

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::{AttributeValue, TransactWriteItem, Update};
-use landfall_gateway::Services;
 use landfall_gateway::sinks::{Handler, Incoming};
+use landfall_gateway::store::port::Key;
 
 use crate::attempts::Sent;
 use crate::destinations::Destinations;
+use crate::process::Process;
 
 pub struct Ledger(pub(crate) Arc<Destinations>);
 
@@ -30,14 +31,14 @@ impl Ledger {
     pub const NAME: &str = "ledger";
 
     /// What has been committed, in order.
-    pub async fn lines(gateway: &Services) -> Vec<Line> {
+    pub async fn lines(gateway: &Process) -> Vec<Line> {
         lines(&item(gateway, Self::NAME).await)
     }
 }
 
-pub(crate) async fn item(gateway: &Services, pk: &str) -> HashMap<String, AttributeValue> {
-    let get = gateway.store.client().get_item().table_name(gateway.store.table());
-    get.key("pk", text(pk)).key("sk", text("-")).send().await.unwrap().item.unwrap_or_default()
+pub(crate) async fn item(gateway: &Process, pk: &str) -> HashMap<String, AttributeValue> {
+    let key = Key { pk: pk.into(), sk: "-".into() };
+    gateway.world.table(true).get(key).await.unwrap().unwrap_or_default()
 }
 
 pub(crate) fn lines(item: &HashMap<String, AttributeValue>) -> Vec<Line> {

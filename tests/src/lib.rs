@@ -10,6 +10,8 @@ pub mod books;
 pub mod destinations;
 pub mod faults;
 pub mod ledger;
+mod memory;
+mod memory_calls;
 mod owner;
 pub mod process;
 pub mod sender;

@@ -56,14 +56,15 @@ impl Process {
 
     /// The keys of the items that have `text`, be it in a deflated body.
     pub async fn items_with(&self, text: &str) -> Result<Vec<String>> {
-        let scan = self.store.client().scan().table_name(self.store.table()).into_paginator().items().send();
         let mut found = Vec::new();
-        for item in scan.try_collect().await? {
+        for item in self.world.with_items(|all| Vec::from_iter(all.cloned())).await {
             let body = match item.get("body") {
                 Some(AttributeValue::B(deflated)) => self.ops.body(&Body::Inline(deflated.as_ref().into())).await?,
                 _ => Default::default(),
             };
-            if format!("{item:?}{}", String::from_utf8_lossy(&body)).contains(text) {
+            if item.values().filter_map(|it| it.as_s().ok()).any(|it| it.contains(text))
+                || String::from_utf8_lossy(&body).contains(text)
+            {
                 found.push(format!("{:?} {:?}", item["pk"], item["sk"]));
             }
         }

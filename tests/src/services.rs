@@ -35,7 +35,7 @@ pub(crate) async fn pass(time: Duration) {
 }
 
 impl Network {
-    fn fate(&self, service: Service, operation: &str, request: &str) -> Fate {
+    pub fn fate(&self, service: Service, operation: &str, request: &str) -> Fate {
         if self.is_reliable {
             return Fate::default();
         }
@@ -46,7 +46,7 @@ impl Network {
         fate
     }
 
-    async fn undergo<T>(&self, fate: Fate, effect: impl FnOnce(&World) -> T + Send + 'static) -> io::Result<T> {
+    pub async fn undergo<T>(&self, fate: Fate, effect: impl FnOnce(&World) -> T + Send + 'static) -> io::Result<T> {
         pass(fate.before).await;
         let result = match fate.fault {
             Some(Fault::Refused) => None,
@@ -113,7 +113,7 @@ impl Wire for Network {
             if let Some(conflict) = conflict(&operation).filter(is_in_conflict) {
                 return conflict;
             }
-            let mut reply = world.table.answer(&operation, request.as_bytes());
+            let mut reply = world.dynoxide().answer(&operation, request.as_bytes());
             if let Some(page) = (operation == "Query").then(|| index_page(&request)).flatten() {
                 let earlier = world.state().index_pages.insert(page, reply.body.clone());
                 if fate.fault == Some(Fault::StaleIndex) {

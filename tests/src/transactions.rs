@@ -45,7 +45,7 @@ impl World {
     }
 
     fn transact(&self, writes: Vec<Value>) -> Reply {
-        self.table.answer("TransactWriteItems", json!({"TransactItems": writes}).to_string().as_bytes())
+        self.dynoxide().answer("TransactWriteItems", json!({"TransactItems": writes}).to_string().as_bytes())
     }
 
     /// Commits the transaction last item first, with `gap` between any two. None if it has to be refused.

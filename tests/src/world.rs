@@ -1,29 +1,42 @@
 //! Everything outside the gateway's processes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use bytes::Bytes;
-use landfall_config::SecretName;
+use landfall_config::{Config, SecretName};
 use landfall_core::Time;
 use landfall_core::metric::Metric;
 use landfall_gateway::ports::{Clock, Message, Meter};
-use landfall_local::Table;
+use landfall_gateway::scripts::Scripts;
+use landfall_gateway::store::port::{Item, Page};
+use landfall_local::{Reply, TABLE_NAME, Table, Wire};
 use landfall_providers::Secret;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::Instant;
 
 use crate::attempts::{Reaction, Sent};
 use crate::faults::{Call, Fate};
+use crate::memory::Memory;
 use crate::skipper;
 
 /// 2026-06-01T00:00:00Z
 const START: Time = Time(1_780_272_000_000);
 const BATCH: usize = 10;
 
+/// What holds the table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Backend {
+    /// Dynoxide, behind the real client. Each [`Call`] has its request.
+    Dynoxide,
+    /// A map, with no requests.
+    Memory,
+}
+
 pub struct World {
     started: Instant,
-    pub(crate) table: Table,
+    pub(crate) backend: Backend,
+    dynoxide: OnceLock<Table>,
     pub(crate) queue: UnboundedSender<Message>,
     visible: tokio::sync::Mutex<UnboundedReceiver<Message>>,
     state: Mutex<State>,
@@ -54,6 +67,11 @@ pub struct State {
     pub(crate) reaction: Box<dyn FnMut(&Sent) -> Reaction + Send>,
     /// What each shard of each index last answered.
     pub(crate) index_pages: BTreeMap<String, String>,
+    pub(crate) memory: Memory,
+    /// The same for that.
+    pub(crate) memory_pages: BTreeMap<(&'static str, u8), Page>,
+    /// Each configuration that a process of the simulation has read.
+    pub(crate) configs: BTreeMap<String, (Arc<Config>, Arc<Scripts>)>,
     /// The items of the transactions that are under way.
     pub(crate) locked: BTreeSet<String>,
 }
@@ -63,6 +81,16 @@ pub struct Measurement {
     pub at: Time,
     pub source: Option<String>,
     pub readings: Vec<(Metric, f64)>,
+}
+
+/// Answers with no other task in between.
+struct AtOnce(Table);
+
+#[async_trait::async_trait]
+impl Wire for AtOnce {
+    async fn call(&self, operation: &str, request: &[u8]) -> std::io::Result<Reply> {
+        Ok(self.0.answer(operation, request))
+    }
 }
 
 impl State {
@@ -88,6 +116,10 @@ impl Meter for World {
 impl World {
     /// A world in which everything works.
     pub fn new(seed: u64) -> Arc<Self> {
+        Self::on(Backend::Dynoxide, seed)
+    }
+
+    pub fn on(backend: Backend, seed: u64) -> Arc<Self> {
         let (queue, visible) = unbounded_channel();
         let state = State {
             rng: fastrand::Rng::with_seed(seed),
@@ -104,10 +136,27 @@ impl World {
             fate: Box::new(|_| Fate::default()),
             reaction: Box::new(|_| Reaction::status(200)),
             index_pages: BTreeMap::new(),
+            memory: Memory::default(),
+            memory_pages: BTreeMap::new(),
+            configs: BTreeMap::new(),
             locked: BTreeSet::new(),
         };
-        let table = Table::in_memory().unwrap();
-        Arc::new(Self { started: Instant::now(), table, queue, visible: visible.into(), state: state.into() })
+        let (started, dynoxide) = (Instant::now(), OnceLock::new());
+        Arc::new(Self { started, backend, dynoxide, queue, visible: visible.into(), state: state.into() })
+    }
+
+    pub(crate) fn dynoxide(&self) -> &Table {
+        self.dynoxide.get_or_init(|| Table::in_memory().unwrap())
+    }
+
+    /// What `look` makes of every item, all at one moment.
+    pub async fn with_items<T>(&self, look: impl FnOnce(&mut dyn Iterator<Item = &Item>) -> T) -> T {
+        if self.backend == Backend::Memory {
+            return look(&mut self.state().memory.items.values());
+        }
+        let client = landfall_local::client(Arc::new(AtOnce(self.dynoxide().clone())));
+        let scan = client.scan().table_name(TABLE_NAME).into_paginator().items().send();
+        look(&mut scan.try_collect().await.unwrap().iter())
     }
 
     /// The time since it began.

@@ -1,7 +1,6 @@
 //! The newest position sent for each entity and destination, and who is sending for it now.
 
 use anyhow::Result;
-use aws_sdk_dynamodb::types::TransactWriteItem;
 use landfall_config::{Config, Destination, Source};
 use landfall_core::EventKey;
 use landfall_core::delivery::Lease;
@@ -11,6 +10,7 @@ use landfall_core::record::Record;
 use landfall_providers::Position;
 use serde::{Deserialize, Serialize};
 
+use crate::store::port::ItemWrite;
 use crate::store::{Document, DocumentKey, Part, Store, Unreadable};
 
 /// It never expires, since an old event can be replayed at any time.
@@ -162,7 +162,7 @@ impl<'a> Watermark<'a> {
     }
 
     /// Frees the entity within a transaction, which then fails if another worker has taken it since.
-    pub fn freeing(&self) -> Result<TransactWriteItem> {
+    pub fn freeing(&self) -> Result<ItemWrite> {
         self.store.replacement(
             &self.document,
             &Contents { position: self.document.value.position.clone(), ..Contents::default() },

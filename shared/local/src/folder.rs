@@ -13,7 +13,7 @@ use landfall_gateway::ports::{Queue, SystemClock, Unmetered, Wakeup};
 use landfall_gateway::public_keys::PublicKeys;
 use landfall_gateway::secrets::{self, Secrets};
 use landfall_gateway::sinks::{self, FunctionSink, Handlers, LocalFunction, Sinks};
-use landfall_gateway::store::Store;
+use landfall_gateway::store::{DynamoDb, Store, port};
 use landfall_gateway::{Rng, Services};
 
 use crate::copies::Copies;
@@ -67,7 +67,7 @@ impl Folder {
         Ok(Services {
             scripts: landfall_script::load(&config),
             config: config.into(),
-            store: self.store()?.with_direct(Arc::new(Direct::new(self.path.join(TABLE_FILE))?)).into(),
+            store: self.store()?.into(),
             blobs: self.bodies.clone(),
             copies: Some(Arc::new(Copies {
                 table: self.table.clone(),
@@ -99,7 +99,15 @@ impl Folder {
     }
 
     fn store(&self) -> Result<Store> {
-        Ok(Store::new(client(Arc::new(self.table.clone())), TABLE_NAME.into(), Arc::new(SystemClock), Rng::new()?))
+        let store =
+            Store::new(client(Arc::new(self.table.clone())), TABLE_NAME.into(), Arc::new(SystemClock), Rng::new()?);
+        Ok(store.through(self.direct_table()?))
+    }
+
+    /// The table, as the store reaches it.
+    pub fn direct_table(&self) -> Result<Arc<dyn port::Table>> {
+        let dynoxide = DynamoDb { client: client(Arc::new(self.table.clone())), name: TABLE_NAME.into() };
+        Ok(Arc::new(Direct::new(self.path.join(TABLE_FILE), dynoxide)?))
     }
 
     fn try_open(path: &Path, config: &Config) -> Result<Self> {

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use landfall_gateway::ops::{Backfilled, Filter, Replay};
 use landfall_gateway::ports::Clock;
+use landfall_gateway::store::port::{AnyOf, Item, ItemWrite, Key, Test};
 use landfall_providers::Request;
 use serde_json::Value;
 use tokio::time::sleep;
@@ -16,6 +17,7 @@ use tokio::time::sleep;
 use super::scenario::{Event, LASTING};
 use super::{Deployment, Run, STORM};
 use crate::ledger::Ledger;
+use crate::memory::number;
 use crate::process::Process;
 use crate::sender::{SECRET, signed};
 use crate::{MINUTE, books};
@@ -235,19 +237,15 @@ impl Run {
 
     /// DynamoDB's time to live, which gets round to some items only days later.
     pub(super) async fn expire_items(&self) -> Result<()> {
-        let (store, mut rng) = (&self.inspector.store, self.rng());
-        let now = AttributeValue::N((self.world.now().0 / 1000).to_string());
-        let scan = store.client().scan().table_name(store.table()).filter_expression("expires <= :now");
-        for item in scan.expression_attribute_values(":now", now.clone()).send().await?.items() {
+        let (now, mut rng) = (self.world.now().0 / 1000, self.rng());
+        let has_expired = |item: &&Item| number(item, "expires").is_some_and(|expires| expires <= now);
+        let mut keys = self.world.with_items(|all| Vec::from_iter(all.filter(has_expired).map(Key::of))).await;
+        keys.sort();
+        for key in keys {
             self.count("records expired");
             if rng.bool() {
-                let delete = store.client().delete_item().table_name(store.table());
-                let delete = delete.key("pk", item["pk"].clone()).key("sk", item["sk"].clone());
-                _ = delete
-                    .condition_expression("expires <= :now")
-                    .expression_attribute_values(":now", now.clone())
-                    .send()
-                    .await;
+                let is_expired = AnyOf(vec![Test::AtMost("expires", AttributeValue::N(now.to_string()))]);
+                self.world.table(true).write(vec![ItemWrite::Delete(key, is_expired)]).await?;
             }
         }
         Ok(())

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_sdk_dynamodb::types::AttributeValue;
 use landfall_config::Stale;
 use landfall_core::delivery::Attempt;
 use landfall_core::delivery::State;
 use landfall_core::record::Record;
 use landfall_gateway::ops::{Direction, Filter};
+use landfall_gateway::store::port::{Item, Key};
 
 use super::scenario::{Event, LASTING};
 use super::{History, Run};
@@ -140,14 +140,13 @@ impl Run {
 
     /// An order entry that outlived its wait would hold up its entity for ever, and a park entry would raise an alarm.
     async fn check_no_entry_is_left(&self) -> Result<()> {
-        let (store, records) = (&self.inspector.store, self.records().await?);
+        let records = self.records().await?;
         let deliveries = || records.iter().flat_map(|record| record.deliveries.values());
         let wanted = deliveries().filter(|one| one.in_order || one.parked.is_some()).count()
             + deliveries().filter(|one| one.parked.is_some()).count();
-        let scan =
-            store.client().scan().table_name(store.table()).filter_expression("attribute_exists(event) OR pk = :pk");
-        let entries = scan.expression_attribute_values(":pk", AttributeValue::S("parked".into())).send().await?;
-        ensure!(entries.items().len() == wanted, "promise 5: {wanted} entries are needed, and there are {entries:?}");
+        let is_entry = |item: &&Item| item.contains_key("event") || item["pk"].as_s().is_ok_and(|pk| pk == "parked");
+        let entries = self.world.with_items(|all| Vec::from_iter(all.filter(is_entry).map(Key::of))).await;
+        ensure!(entries.len() == wanted, "promise 5: {wanted} entries are needed, and there are {entries:?}");
         Ok(())
     }
 

@@ -17,10 +17,11 @@ use landfall_gateway::ports::Clock;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{Deployment, LULL, MOST_CALM_SWEEPS, Run};
+use super::{LULL, MOST_CALM_SWEEPS, Run};
 use crate::MINUTE;
 use crate::ledger::Ledger;
 use crate::sender::{SECRET, noise, signed};
+use crate::world::Backend;
 
 /// It signs no time, so its ids are also remembered apart from its records.
 const SOURCE: &str = "cleversearch";
@@ -56,13 +57,12 @@ impl Version {
 
 impl Run {
     /// A run with this file's source and destination, and none of the scenario's events.
-    pub(super) fn with_collisions(seed: u64) -> Self {
-        let mut run = Self::new(seed);
-        run.scenario.events.clear();
-        run.scenario.configs.fill(CONFIG.into());
-        run.inspector = run.world.inspector(CONFIG);
-        run.notes().deployment = Deployment::new(&run.world, CONFIG);
-        run
+    pub(super) fn with_collisions(backend: Backend, seed: u64) -> Self {
+        Self::new(backend, seed, |scenario, _| {
+            scenario.events.clear();
+            scenario.configs.fill(CONFIG.into());
+            0
+        })
     }
 
     pub(super) async fn play_collisions(self: &Arc<Self>) -> Result<()> {

@@ -14,9 +14,10 @@ use landfall_gateway::ops::{Filter, Replay};
 use landfall_gateway::ports::Clock;
 use tokio::time::sleep;
 
-use super::{Deployment, LULL, MOST_CALM_SWEEPS, Run};
+use super::{LULL, MOST_CALM_SWEEPS, Run};
 use crate::MINUTE;
 use crate::sender::{SECRET, noise, payout_event, signed};
+use crate::world::Backend;
 
 const SOURCE: &str = "cleff";
 const EVENTS: u8 = 8;
@@ -54,14 +55,13 @@ fn body(number: u8) -> Bytes {
 
 impl Run {
     /// A run with this file's source and destination, and none of the scenario's events.
-    pub(super) fn with_jobs(seed: u64) -> Self {
-        let mut run = Self::new(seed);
-        let in_order = run.rng().bool();
-        run.scenario.events.clear();
-        run.scenario.configs = [true, false, true].map(|has_keys| config(has_keys, in_order));
-        run.inspector = run.world.inspector(&run.scenario.configs[0]);
-        run.notes().deployment = Deployment::new(&run.world, &run.scenario.configs[1]);
-        run
+    pub(super) fn with_jobs(backend: Backend, seed: u64) -> Self {
+        Self::new(backend, seed, |scenario, rng| {
+            let in_order = rng.bool();
+            scenario.events.clear();
+            scenario.configs = [true, false, true].map(|has_keys| config(has_keys, in_order));
+            1
+        })
     }
 
     pub(super) async fn play_jobs(self: &Arc<Self>) -> Result<()> {

@@ -28,7 +28,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::process::Process;
-use crate::world::World;
+use crate::world::{Backend, World};
 use crate::{DAY, MINUTE};
 use scenario::{Event, Scenario};
 
@@ -81,12 +81,14 @@ struct Run {
 }
 
 /// Runs one seed. An error says which promise it broke.
-pub fn run(seed: u64) -> Result<Tally> {
-    let mut tally = play(|| Run::new(seed), async |run| run.play().await)?;
-    let collisions = play(|| Run::with_collisions(seed), async |run| run.play_collisions().await)?;
+pub fn run(backend: Backend, seed: u64) -> Result<Tally> {
+    let mut tally = play(|| Run::new(backend, seed, |_, _| 0), async |run| run.play().await)?;
+    let collisions = play(|| Run::with_collisions(backend, seed), async |run| run.play_collisions().await)?;
     // It takes more calls than the other two together.
-    let has_jobs = seed % 8 == 3;
-    let jobs = if has_jobs { play(|| Run::with_jobs(seed), async |run| run.play_jobs().await)? } else { Tally::new() };
+    let jobs = match seed % 8 {
+        3 => play(|| Run::with_jobs(backend, seed), async |run| run.play_jobs().await)?,
+        _ => Tally::new(),
+    };
     collisions.iter().chain(&jobs).for_each(|(what, n)| *tally.entry(what).or_default() += n);
     Ok(tally)
 }
@@ -104,11 +106,11 @@ fn play(new: impl FnOnce() -> Run, script: impl AsyncFnOnce(&Arc<Run>) -> Result
 }
 
 /// Runs `seeds` on every core, and sums their tallies. The first broken promise ends it.
-pub fn run_all(seeds: std::ops::Range<u64>) -> Result<Tally> {
+pub fn run_all(backend: Backend, seeds: std::ops::Range<u64>) -> Result<Tally> {
     let (next, total) = (AtomicU64::new(seeds.start), Mutex::new(Ok(Tally::new())));
     let work = || {
         while let Some(seed) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed)) {
-            match (run(seed), &mut *total.lock().unwrap()) {
+            match (run(backend, seed), &mut *total.lock().unwrap()) {
                 (_, Err(_)) => return,
                 (Ok(tally), Ok(total)) => tally.iter().for_each(|(what, n)| *total.entry(what).or_default() += n),
                 (Err(error), total) => *total = Err(error.context(format!("seed {seed}"))),
@@ -130,12 +132,14 @@ impl Deployment {
 }
 
 impl Run {
-    fn new(seed: u64) -> Self {
-        let world = World::new(seed);
-        let scenario = Scenario::new(&mut world.state().rng);
+    /// `adapt` may change the seed's scenario, and says which of its configurations is deployed first.
+    fn new(backend: Backend, seed: u64, adapt: impl FnOnce(&mut Scenario, &mut fastrand::Rng) -> usize) -> Self {
+        let world = World::on(backend, seed);
+        let mut scenario = Scenario::new(&mut world.state().rng);
+        let first = adapt(&mut scenario, &mut world.state().rng);
         let notes = Notes {
             is_stormy: true,
-            deployment: Deployment::new(&world, &scenario.configs[0]),
+            deployment: Deployment::new(&world, &scenario.configs[first]),
             histories: BTreeMap::new(),
             cycles_begun: BTreeMap::new(),
             violations: Vec::new(),

@@ -1,6 +1,6 @@
 //! An entity's order queue: no delivery loses its place, and it moves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +9,12 @@ use landfall_core::EventKey;
 use landfall_core::delivery::State;
 use landfall_gateway::ops::Filter;
 use landfall_gateway::ports::Clock;
-use serde_json::{Value, json};
+use landfall_gateway::store::port::Item;
+use serde_json::Value;
 use tokio::time::sleep;
 
-use super::Run;
 use super::scenario::LASTING;
+use super::{LULL, Run, STORM};
 use crate::attempts::Reaction;
 use crate::sender::{SECRET, noise, payout_event, signed};
 use crate::{MINUTE, SECOND};
@@ -22,50 +23,63 @@ const QUEUE_LENGTH: u8 = 12;
 /// Calls to AWS for each event of an order queue, from its release to its end, behind any of the scenarios' limits.
 const CALLS_EACH: usize = 40;
 
+const LOOK: Duration = Duration::from_secs(2);
+
+/// An order entry by its partition and its event, or a hold entry by its sort key and nothing.
+type Entry = (String, String);
+
+fn text<'a>(item: &'a Item, name: &str) -> &'a str {
+    item.get(name).and_then(|value| value.as_s().ok()).map_or("", |text| text)
+}
+
+/// The entries that the record in `item` must have.
+fn entries_of(item: &Item) -> Vec<Entry> {
+    let (key, record) = (text(item, "pk"), serde_json::from_str::<Value>(text(item, "doc")).unwrap_or_default());
+    let (event, mut entries) = (&record["event"], Vec::new());
+    for (name, delivery) in record["deliveries"].as_object().into_iter().flatten() {
+        let entity = event["places"].get(name).map_or(&event["place"], |own| &own["Ok"])["entity"].as_str();
+        let has_place = delivery["in_line"] == true || delivery["in_order"] == true;
+        entries.extend(entity.filter(|_| has_place).map(|entity| (format!("order#{name}#{entity}"), key.into())));
+        entries.extend((delivery["held"] == true).then(|| (format!("{name}#{key}"), String::new())));
+    }
+    entries
+}
+
+/// Every queued delivery has its order entry, and every held one its hold entry. `needs` keeps them by revision.
+fn check_places(items: &mut dyn Iterator<Item = &Item>, needs: &mut BTreeMap<String, Vec<Entry>>) -> Result<()> {
+    let (records, others): (Vec<_>, Vec<_>) = items.partition(|item| text(item, "pk").starts_with("event#"));
+    let both = others.iter().flat_map(|item| [(text(item, "pk"), text(item, "event")), (text(item, "sk"), "")]);
+    let present: BTreeSet<_> = both.collect();
+    for record in records {
+        for (place, event) in needs.entry(text(record, "rev").into()).or_insert_with(|| entries_of(record)).iter() {
+            let promise = if event.is_empty() { 2 } else { 5 };
+            ensure!(present.contains(&(place, event)), "promise {promise}: there is no entry at {place} {event}");
+        }
+    }
+    Ok(())
+}
+
 impl Run {
     /// Looks often, since a delivery that has lost its order entry is still sent in the end, though out of order.
     pub(super) async fn watch_entries(self: Arc<Self>) {
-        let mut seen = 0;
+        let (mut seen, mut needs, mut pause) = (0, BTreeMap::new(), LOOK);
         while self.notes().is_stormy {
-            sleep(2 * SECOND).await;
-            let (calls, is_settled) = {
+            sleep(pause).await;
+            let (calls, is_settled, has_transacted) = {
                 let state = self.world.state();
-                (state.calls.len(), state.locked.is_empty())
+                let has_transacted = state.calls[seen..].iter().any(|call| call.operation == "TransactWriteItems");
+                (state.calls.len(), state.locked.is_empty(), has_transacted)
             };
-            let has_transacted = |world: &crate::world::World| {
-                world.state().calls[seen..].iter().any(|call| call.operation == "TransactWriteItems")
-            };
-            if is_settled && has_transacted(&self.world) {
+            // Some storms last for days, with nothing in them.
+            pause = if calls == seen && self.world.age() > STORM + LULL { 2 * pause } else { LOOK };
+            if is_settled || !has_transacted {
                 seen = calls;
-                self.report(self.check_places());
+            }
+            if is_settled && has_transacted {
+                self.report(self.world.with_items(|items| check_places(items, &mut needs)).await);
                 self.records().await.iter().flatten().for_each(|record| self.note_cycles(record));
             }
         }
-    }
-
-    /// Every queued delivery has its order entry, and every held one its hold entry.
-    fn check_places(&self) -> Result<()> {
-        let scan = json!({"TableName": self.inspector.store.table()}).to_string();
-        let table: Value = serde_json::from_str(&self.world.table.answer("Scan", scan.as_bytes()).body)?;
-        let items = table["Items"].as_array().unwrap();
-        let text = |item: &Value, name: &str| item[name]["S"].as_str().unwrap_or_default().to_owned();
-        let order_entries: BTreeSet<_> = items.iter().map(|item| (text(item, "pk"), text(item, "event"))).collect();
-        let hold_entries: BTreeSet<_> = items.iter().map(|item| text(item, "sk")).collect();
-        for item in items.iter().filter(|item| text(item, "pk").starts_with("event#")) {
-            let (key, record) =
-                (text(item, "pk"), serde_json::from_str::<Value>(&text(item, "doc")).unwrap_or_default());
-            let event = &record["event"];
-            for (name, delivery) in record["deliveries"].as_object().into_iter().flatten() {
-                let entity = event["places"].get(name).map_or(&event["place"], |own| &own["Ok"])["entity"].as_str();
-                let has_place = delivery["in_line"] == true || delivery["in_order"] == true;
-                let queue = entity.filter(|_| has_place).map(|entity| format!("order#{name}#{entity}"));
-                let has_order_entry = queue.is_none_or(|queue| order_entries.contains(&(queue, key.clone())));
-                ensure!(has_order_entry, "promise 5: {key} is queued at {name} with no order entry");
-                let has_hold_entry = delivery["held"] != true || hold_entries.contains(&format!("{name}#{key}"));
-                ensure!(has_hold_entry, "promise 2: {key} is held at {name} with no hold entry");
-            }
-        }
-        Ok(())
     }
 
     /// In the calm, and with no sweeper: a held order queue's front goes at once, and the rest in order at a fixed cost each.

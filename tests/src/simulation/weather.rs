@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::{Deployment, Run};
 use crate::attempts::{Reaction, Sent};
 use crate::books;
-use crate::faults::{Call, Fate, Fault, Service};
+use crate::faults::{Call, Fate, Fault, INDEX_QUERY, Service};
 
 /// Longer than any lease.
 const LONGEST_STALL_MS: u64 = 240_000;
@@ -98,7 +98,7 @@ impl Run {
             0..=2 => ("calls refused", Fault::Refused),
             3..=4 => ("replies lost", Fault::ReplyLost),
             5 => ("calls that landed late", Fault::LandsAfter(stall / rng.choice([1, 1000]).unwrap())),
-            _ if call.request.contains("\"IndexName\"") => ("stale index reads", Fault::StaleIndex),
+            _ if call.request.contains(INDEX_QUERY) => ("stale index reads", Fault::StaleIndex),
             6..=7 if is_commit || matches!(&*call.operation, "PutItem" | "DeleteItem") => {
                 ("transaction conflicts", Fault::Conflict)
             }

@@ -50,3 +50,4 @@ mod settle;
 mod shipped_handlers;
 mod simulation;
 mod spill;
+mod tables;

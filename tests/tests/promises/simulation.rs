@@ -1,10 +1,11 @@
 //! The quick set of seeds. `simulate` runs more.
 
 use landfall_tests::simulation::{run, run_all};
+use landfall_tests::world::Backend;
 
 #[test]
 fn the_promises_hold_through_every_kind_of_fault() {
-    let tally = run_all(0..40).unwrap();
+    let tally = run_all(Backend::Memory, 0..60).unwrap();
     for kind in [
         "calls refused",
         "replies lost",
@@ -56,6 +57,13 @@ fn the_promises_hold_through_every_kind_of_fault() {
 }
 
 #[test]
+fn they_hold_through_the_real_client_too() {
+    assert!(run_all(Backend::Dynoxide, 0..12).unwrap().contains_key("jobs done"));
+}
+
+#[test]
 fn a_seed_repeats_exactly() {
-    assert_eq!(run(7).unwrap(), run(7).unwrap());
+    for backend in [Backend::Memory, Backend::Dynoxide] {
+        assert_eq!(run(backend, 7).unwrap(), run(backend, 7).unwrap());
+    }
 }

@@ -18,7 +18,7 @@ use super::delivery_task::DeliveryTask;
 use super::permit::Permit;
 use super::preparation::Prepared;
 use crate::sinks::{NotSent, Outgoing, Receipt, Reshaped, failure};
-use crate::store::TransactionRefused;
+use crate::store::port::{ItemWrite, TransactionRefused};
 use crate::watermark::Watermark;
 
 /// An attempt on the fast lane that takes this long has stalled: it may hang, and other destinations must not wait for it.
@@ -138,8 +138,9 @@ async fn commit(
     task: &DeliveryTask<'_>,
     permit: &Permit<'_>,
     report: Report,
-    mut writes: Vec<TransactWriteItem>,
+    writes: Vec<TransactWriteItem>,
 ) -> Result<()> {
+    let mut writes: Vec<_> = writes.into_iter().map(|write| ItemWrite::Owners(write.into())).collect();
     writes.extend(permit.watermark.as_ref().map(Watermark::freeing).transpose()?);
     let finish = Input::Finish { token: permit.lease.token.clone(), report };
     let committed = task.parent.step(task.name, finish, &writes).await;

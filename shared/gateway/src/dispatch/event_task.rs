@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use aws_sdk_dynamodb::types::TransactWriteItem;
 use bytes::Bytes;
 use landfall_core::delivery::{Delivery, Lane, Lease};
 use landfall_core::event::Event;
@@ -25,6 +24,7 @@ use crate::bodies::load_body;
 use crate::driver::{Change, FirstClaims};
 use crate::holds::{self, Fronts};
 use crate::ports::{Message, Wakeup};
+use crate::store::port::ItemWrite;
 use crate::{keys, log};
 
 /// A larger body that a filter has read is read again when there is room for it.
@@ -188,7 +188,7 @@ impl<'a> EventTask<'a> {
     }
 
     /// Takes a step on the delivery to `name`, in one transaction with `alongside`, unless it is refused.
-    pub async fn step(&self, name: &str, input: Input, alongside: &[TransactWriteItem]) -> Result<()> {
+    pub async fn step(&self, name: &str, input: Input, alongside: &[ItemWrite]) -> Result<()> {
         let Worker { config, store, driver, .. } = self.worker;
         // The event's other deliveries wait for the write, and not for its effects.
         let step = match alongside {

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
-use aws_sdk_dynamodb::types::TransactWriteItem;
 use landfall_config::{Config, DRILL};
 use landfall_core::delivery::{Attempt, Delivery, Lane, State};
 use landfall_core::event::{Event, Removal};
@@ -19,6 +18,7 @@ use landfall_core::{EventKey, Time};
 use crate::Services;
 use crate::health::HealthStore;
 use crate::ports::{Meter, Queue, Wakeup};
+use crate::store::port::ItemWrite;
 use crate::store::{MAX_ROUNDS, Replaced, Store};
 
 /// Claims by destination, each with the delivery that it leads to.
@@ -38,7 +38,7 @@ pub(crate) struct Change<'a> {
     /// The keys for the destinations that an input gives their first delivery.
     pub order: Option<&'a OrderKeys>,
     /// What a sink has returned to be committed with the result.
-    pub alongside: &'a [TransactWriteItem],
+    pub alongside: &'a [ItemWrite],
 }
 
 /// The steps that were stored, each with its destination.

@@ -232,7 +232,7 @@ impl Listing<'_> {
             }
         }
         if candidates.len() == self.round && self.filter.text.is_none() {
-            let largest = if self.ops.store.is_direct() { MOST_IN_BATCH } else { LARGEST_ROUND };
+            let largest = if self.ops.store.is_local() { MOST_IN_BATCH } else { LARGEST_ROUND };
             self.round = largest.min(self.round * 2);
         }
         let (keys, times) = candidates.into_iter().unzip();

@@ -266,7 +266,7 @@ impl Operations {
                 }
             }
             let started = stream::iter(entities.into_values()).map(|events| self.start_in_order(events, replay));
-            let at_once = if self.store.is_direct() { AT_ONCE_DIRECTLY } else { AT_ONCE };
+            let at_once = if self.store.is_local() { AT_ONCE_DIRECTLY } else { AT_ONCE };
             results.extend(started.buffer_unordered(at_once).concat().await);
             results.sort_by_key(|result| result.as_ref().map_or(Time::END, |choice| choice.record.event.received_at));
             stream::iter(results)

@@ -1,29 +1,20 @@
 //! Ingest's writes. It may not read the table, so it learns what is there from a put that fails.
 
 use anyhow::{Context, Result, bail};
-use aws_sdk_dynamodb::error::ProvideErrorMetadata;
-use aws_sdk_dynamodb::operation::put_item::PutItemError;
-use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
-use aws_sdk_dynamodb::types::{AttributeValue, Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem};
-use futures_util::FutureExt;
 use landfall_core::record::Record;
 use landfall_core::step::Write;
 
 use super::Store;
-use super::items::{self, number, text};
-use super::table::is_passing;
-use super::unknown::Item;
+use super::items::{self, text};
+use super::port::{AnyOf, Item, ItemWrite, TransactionRefused, Written};
+use super::table::at_revision;
 
-/// A transaction holds an item for a few milliseconds.
-const PUT_ROUNDS: u32 = 3;
-/// Two copies of a request can cancel each other's transactions. The waits come to at most 0.6 s.
+/// A transaction holds an item for a few milliseconds, and two copies of a request can cancel each other's transactions. The waits come to at most 0.6 s.
 const TRANSACTION_ROUNDS: u32 = 8;
 /// Every round that is lost is another writer's progress, and the sender's deadline bounds them too.
 const AMEND_ROUNDS: u32 = 32;
-
-#[derive(Debug, thiserror::Error)]
-#[error("the role may not write to the order queues")]
-struct Denied;
+/// The wait between those rounds grows for only so many.
+const GROWING_ROUNDS: u32 = 3;
 
 /// What became of a new record.
 pub(crate) enum Insert {
@@ -46,7 +37,7 @@ impl Store {
     pub(crate) async fn insert(&self, record: &Record) -> Result<Insert> {
         let put = match self.put_new(record).await {
             // A deploy changes the role and the function at different times. The processor then writes the entries.
-            Err(error) if error.is::<Denied>() => {
+            Err(error) if error.downcast_ref().is_some_and(|it: &TransactionRefused| it.is_denied) => {
                 tracing::warn!(error = format!("{error:#}"), "it is stored without its order entries");
                 self.put_new(&Record { entered: Vec::new(), ..record.clone() }).await
             }
@@ -68,7 +59,7 @@ impl Store {
                 return Ok(false);
             }
             next.revision = self.rng.token();
-            let put = self.put_if(items::encode(&next, self.now())?, "rev = :value", text(&record.revision));
+            let put = self.put_if(items::encode(&next, self.now())?, at_revision(Some(&record.revision)));
             *record = match put.await.context("cannot write to the table")? {
                 Conditional::Done => next.clone(),
                 Conditional::Found(item) if item.is_empty() => bail!("{} has just expired", record.key.as_str()),
@@ -77,59 +68,34 @@ impl Store {
             if record.revision == next.revision {
                 return Ok(true);
             }
-            self.back_off(round.min(PUT_ROUNDS)).await;
+            self.back_off(round.min(GROWING_ROUNDS)).await;
         }
         bail!("too many writers are changing {}", record.key.as_str())
     }
 
-    /// Puts `item` if `condition`, which names one `:value`, holds.
-    pub(super) async fn put_if(&self, item: Item, condition: &str, value: AttributeValue) -> Result<Conditional> {
-        let put = (self.client.put_item().table_name(&self.table).set_item(Some(item)))
-            .condition_expression(condition)
-            .expression_attribute_values(":value", value)
-            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
-        for round in 0..PUT_ROUNDS {
-            let Err(error) = put.clone().send().boxed().await else { return Ok(Conditional::Done) };
-            match error.as_service_error() {
-                Some(PutItemError::ConditionalCheckFailedException(found)) => {
-                    return Ok(Conditional::Found(found.item().cloned().unwrap_or_default()));
-                }
-                Some(PutItemError::TransactionConflictException(_)) => self.back_off(round).await,
-                _ => return Err(error.into()),
-            }
-        }
-        bail!("a transaction holds the item")
+    /// Puts `item` if `condition` holds.
+    pub(super) async fn put_if(&self, item: Item, condition: AnyOf) -> Result<Conditional> {
+        self.write_if(|| Ok(vec![ItemWrite::Put(item.clone(), condition.clone())])).await
     }
 
     async fn put_new(&self, record: &Record) -> Result<Conditional> {
-        // DynamoDB deletes expired items days late.
-        let condition = "attribute_not_exists(pk) OR expires <= :value";
-        let (item, value) = (items::encode(record, self.now())?, number(self.now().0 / 1000));
-        let placed = record.deliveries.keys().filter(|name| record.place_at(name).is_some());
-        let queues: Vec<_> = record.entered.iter().chain(placed).collect();
-        if queues.is_empty() {
-            return self.put_if(item, condition, value).await;
-        }
-        let put = (Put::builder().table_name(&self.table).set_item(Some(item)))
-            .condition_expression(condition)
-            .expression_attribute_values(":value", value)
-            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld);
-        let mut writes = vec![TransactWriteItem::builder().put(put.build()?).build()];
-        for destination in queues {
-            writes.push(self.write_entry(record, destination, Write::PutOrderEntry)?);
-        }
-        let transaction = self.client.transact_write_items().set_transact_items(Some(writes));
+        let writes = || {
+            let placed = record.deliveries.keys().filter(|name| record.place_at(name).is_some());
+            let entries =
+                record.entered.iter().chain(placed).map(|to| self.write_entry(record, to, Write::PutOrderEntry));
+            let put = items::encode(record, self.now()).map(|item| ItemWrite::Put(item, self.is_vacant()));
+            [put].into_iter().chain(entries).collect()
+        };
+        self.write_if(writes).await
+    }
+
+    /// Makes `writes`, of which only the first has a condition.
+    async fn write_if(&self, writes: impl Fn() -> Result<Vec<ItemWrite>>) -> Result<Conditional> {
         for round in 0..TRANSACTION_ROUNDS {
-            let Err(error) = transaction.clone().send().boxed().await else { return Ok(Conditional::Done) };
-            let reasons = match error.as_service_error() {
-                Some(TransactWriteItemsError::TransactionCanceledException(it)) => it.cancellation_reasons(),
-                _ if error.code() == Some("AccessDeniedException") => return Err(error).context(Denied),
-                _ => &[],
-            };
-            match reasons.first().and_then(|reason| reason.item()) {
-                Some(found) => return Ok(Conditional::Found(found.clone())),
-                None if reasons.iter().any(is_passing) => self.back_off(round).await,
-                None => return Err(error.into()),
+            match self.port.write(writes()?).await? {
+                Written::Done => return Ok(Conditional::Done),
+                Written::Failed(_, found) => return Ok(Conditional::Found(found.unwrap_or_default())),
+                Written::Busy => self.back_off(round).await,
             }
         }
         bail!("other transactions hold the item, or the table is throttled")

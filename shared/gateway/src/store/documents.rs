@@ -1,11 +1,11 @@
 //! Small items beside the records: a destination's health, an entity's watermark, the sweeper's heartbeat.
 
 use anyhow::{Result, bail};
-use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::table::Swap;
+use super::port::ItemWrite;
+use super::table::{Swap, at_revision};
 use super::unknown::Unknown;
 use super::{DocumentKey, MAX_ROUNDS, Store, items};
 
@@ -58,7 +58,7 @@ impl Store {
                 return Ok(());
             }
             let revision = self.rng.token();
-            if self.swap(self.put_document(document, &value, &revision)?).await? == Swap::Done {
+            if self.swap_all(vec![document.replacement(&value, &revision)?], 1).await? == Swap::Done {
                 (document.value, document.revision, document.is_damaged) = (value, Some(revision), false);
                 return Ok(());
             }
@@ -72,14 +72,14 @@ impl Store {
     }
 
     /// A write of `value` for a transaction, which fails if the document has changed.
-    pub(crate) fn replacement<T: Serialize>(&self, document: &Document<T>, value: &T) -> Result<TransactWriteItem> {
-        Ok(TransactWriteItem::builder().put(self.put_document(document, value, &self.rng.token())?).build())
+    pub(crate) fn replacement<T: Serialize>(&self, document: &Document<T>, value: &T) -> Result<ItemWrite> {
+        document.replacement(value, &self.rng.token())
     }
+}
 
-    fn put_document<T: Serialize>(&self, document: &Document<T>, value: &T, revision: &str) -> Result<Put> {
-        self.put_over(
-            items::with_contents(&document.key, revision, value, &document.unknown)?,
-            document.revision.as_deref(),
-        )
+impl<T: Serialize> Document<T> {
+    fn replacement(&self, value: &T, revision: &str) -> Result<ItemWrite> {
+        let item = items::with_contents(&self.key, revision, value, &self.unknown)?;
+        Ok(ItemWrite::Put(item, at_revision(self.revision.as_deref())))
     }
 }

@@ -11,7 +11,7 @@ use super::items::{read_event_key, read_text};
 use super::table::Swap;
 use super::{HOLD_SHARDS, Store, keys};
 
-const PAGE: i32 = 100;
+const PAGE: usize = 100;
 /// Mostly another has released it and the entry is gone. One that is still there is left to the sweeper.
 const DISCARD_ROUNDS: u32 = 2;
 

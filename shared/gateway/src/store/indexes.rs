@@ -4,19 +4,17 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
-use aws_sdk_dynamodb::types::AttributeValue;
-use futures_util::FutureExt;
 use landfall_core::{EventKey, Time};
 
 pub(crate) use super::items::INDEXED_TYPE;
 
-use super::items::{number, read_event_key, read_number, read_text, text};
-use super::unknown::Item;
-use super::{DirectTable, IndexQuery, Store, keys};
+use super::items::{read_event_key, read_number, read_text};
+use super::port::{Item, Page, Query, Range};
+use super::{Store, keys};
 
 /// A short listing needs few entries from each shard, and a long one grows its pages.
-const FIRST_PAGE: i32 = 8;
-const LARGEST_PAGE: i32 = 128;
+const FIRST_PAGE: usize = 8;
+const LARGEST_PAGE: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Index {
@@ -40,23 +38,24 @@ pub(crate) struct Entry {
 pub(crate) struct Cursor {
     pub index: Index,
     shard: u8,
-    partition: AttributeValue,
+    /// In [`Index::Lookup`].
+    partition: String,
     range: RangeInclusive<Time>,
     ascending: bool,
     page: VecDeque<Entry>,
-    page_size: i32,
+    page_size: usize,
     after: Option<Item>,
     is_finished: bool,
 }
 
 impl Cursor {
     pub fn new(index: Index, shard: u8, range: RangeInclusive<Time>, ascending: bool) -> Self {
-        let (partition, is_finished, page) = (number(shard), range.is_empty(), VecDeque::new());
+        let (partition, is_finished, page) = (String::new(), range.is_empty(), VecDeque::new());
         Self { index, shard, partition, range, ascending, page, page_size: FIRST_PAGE, after: None, is_finished }
     }
 
     pub fn of_term(term: &str, range: RangeInclusive<Time>, ascending: bool) -> Self {
-        let partition = text(&keys::lookup_partition(term));
+        let partition = keys::lookup_partition(term);
         Self { partition, page_size: LARGEST_PAGE, ..Self::new(Index::Lookup, 0, range, ascending) }
     }
 
@@ -83,10 +82,8 @@ impl Cursor {
     /// Reads on until there is an entry or the end.
     pub async fn fill(&mut self, store: &Store) -> Result<()> {
         while self.is_drained() {
-            let (items, after) = match store.direct.as_ref().filter(|_| self.index != Index::Lookup) {
-                Some(table) => self.read_directly(&**table).await?,
-                None => self.query(store).await?,
-            };
+            let (ascending, after, limit) = (self.ascending, self.after.as_ref(), self.page_size);
+            let Page { items, after } = store.query(Query { range: self.range(), ascending, after, limit }).await?;
             for item in &items {
                 let (time, key) = self.position(item)?;
                 let event_type = item.get("type").and_then(|value| value.as_s().ok().cloned());
@@ -116,43 +113,11 @@ impl Cursor {
         Ok((time.parse()?, key))
     }
 
-    /// The next page, and where the one after it starts.
-    async fn query(&self, store: &Store) -> Result<(Vec<Item>, Option<Item>)> {
-        let (first, last, query) =
-            (*self.range.start(), *self.range.end(), store.client.query().table_name(&store.table));
-        let (query, partition, [first, last]) = match self.index {
-            Index::Lookup => {
-                let bounds = [keys::time_key(first), keys::time_key(last) + "~"];
-                (query.consistent_read(true), "pk", bounds.map(AttributeValue::S))
-            }
-            _ => (query.index_name(format!("by-{}", self.sort_key())), "shard", [number(first.0), number(last.0)]),
-        };
-        let output = (query.key_condition_expression("#shard = :shard AND #time BETWEEN :first AND :last"))
-            .expression_attribute_names("#shard", partition)
-            .expression_attribute_names("#time", self.sort_key())
-            .expression_attribute_values(":shard", self.partition.clone())
-            .expression_attribute_values(":first", first)
-            .expression_attribute_values(":last", last)
-            .scan_index_forward(self.ascending)
-            .limit(self.page_size)
-            .set_exclusive_start_key(self.after.clone())
-            .send()
-            .boxed()
-            .await
-            .context("cannot query the table")?;
-        Ok((output.items.unwrap_or_default(), output.last_evaluated_key))
-    }
-
-    async fn read_directly(&self, table: &dyn DirectTable) -> Result<(Vec<Item>, Option<Item>)> {
-        // Or a walk through the index alone would outlast its caller's time limit.
-        tokio::task::yield_now().await;
-        let (index, limit) = (&format!("by-{}", self.sort_key()), self.page_size as usize);
-        let (range, after) =
-            (self.range.start().0..=self.range.end().0, self.after.as_ref().map(|it| self.position(it)));
-        let query =
-            IndexQuery { index, shard: self.shard, range, ascending: self.ascending, after: after.transpose()?, limit };
-        let items = table.query(&query).context("cannot query the table")?;
-        let after = items.get(limit - 1).cloned();
-        Ok((items, after))
+    fn range(&self) -> Range<'_> {
+        let (first, last) = (*self.range.start(), *self.range.end());
+        match self.index {
+            Index::Lookup => Range::Between(&self.partition, keys::time_key(first)..=keys::time_key(last) + "~"),
+            _ => Range::Index { sort_key: self.sort_key(), shard: self.shard, values: first.0..=last.0 },
+        }
     }
 }

@@ -16,7 +16,8 @@ use landfall_core::{EventKey, SHARDS, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::unknown::{Item, Unknown};
+use super::port::{Item, Key};
+use super::unknown::Unknown;
 
 /// What the first release reads. An item is in it wherever it can be, so that a rollback still reads that item.
 const FIRST_FORMAT: i64 = 1;
@@ -69,8 +70,8 @@ pub(super) fn number(value: impl Into<i64>) -> AttributeValue {
     AttributeValue::N(value.into().to_string())
 }
 
-pub(super) fn key(partition: &str, sort: &str) -> Item {
-    Item::from([("pk".into(), text(partition)), ("sk".into(), text(sort))])
+pub(super) fn key(partition: &str, sort: &str) -> Key {
+    Key { pk: partition.into(), sk: sort.into() }
 }
 
 pub(super) fn read_text<'a>(item: &'a Item, name: &str) -> Result<&'a str> {
@@ -87,13 +88,17 @@ pub(super) fn read_event_key(text: &str) -> Result<EventKey> {
 
 /// An item with what every item has: its key, its format and its revision.
 pub(super) fn versioned(partition: &str, sort: &str, revision: &str) -> Item {
-    let mut item = key(partition, sort);
-    item.extend(version(revision));
-    item
+    versioned_at(key(partition, sort), revision)
 }
 
-pub(super) fn version(revision: &str) -> [(String, AttributeValue); 2] {
-    [("v".into(), number(FIRST_FORMAT)), ("rev".into(), text(revision))]
+pub(super) fn versioned_at(Key { pk, sk }: Key, revision: &str) -> Item {
+    let mut item = Item::with_capacity(ATTRIBUTES.len());
+    let [pk, sk] = [pk, sk].map(AttributeValue::S);
+    item.extend(
+        [("pk", pk), ("sk", sk), ("v", number(FIRST_FORMAT)), ("rev", text(revision))]
+            .map(|(name, it)| (name.into(), it)),
+    );
+    item
 }
 
 pub(super) fn with_contents(
@@ -102,8 +107,8 @@ pub(super) fn with_contents(
     contents: &impl Serialize,
     unknown: &Unknown,
 ) -> Result<Item> {
-    let (json, mut item) = unknown.restore(contents)?;
-    item.extend(versioned(partition, ONLY, revision));
+    let ((json, others), mut item) = (unknown.restore(contents)?, versioned(partition, ONLY, revision));
+    item.extend(others);
     item.insert("doc".into(), AttributeValue::S(json));
     Ok(item)
 }

@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_sdk_dynamodb::types::{Put, TransactWriteItem};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::items::{self, key, read_text};
-use super::table::Swap;
-use super::unknown::{Item, Unknown};
+use super::items::{self, key, read_text, text};
+use super::port::{AnyOf, Item, ItemWrite, Key, Test};
+use super::table::{Swap, at_revision};
+use super::unknown::Unknown;
 use super::{MAX_ROUNDS, Store, keys};
 
 /// How long after its last change a job is kept.
 const RETENTION: Duration = Duration::from_hours(30 * 24);
-const MOST_OPEN: i32 = 100;
+const MOST_OPEN: usize = 100;
 
 /// A job as it was last read or written.
 pub(crate) struct Saved<T> {
@@ -30,19 +30,18 @@ fn decode<T: Serialize + DeserializeOwned>(item: &Item) -> Result<Saved<T>> {
 }
 
 impl Store {
-    fn job_item(&self, key: Item, revision: &str, value: &impl Serialize, unknown: &Unknown) -> Result<Item> {
+    fn job_item(&self, key: Key, revision: &str, value: &impl Serialize, unknown: &Unknown) -> Result<Item> {
         let mut item = items::with_contents("", revision, value, unknown)?;
-        item.extend(key.into_iter().chain([items::expiry(self.now() + RETENTION)]));
+        item.extend(key.into_item().into_iter().chain([items::expiry(self.now() + RETENTION)]));
         Ok(item)
     }
 
     pub(crate) async fn create_job(&self, id: &str, job: &impl Serialize) -> Result<()> {
         let job = self.job_item(key(keys::JOB_PARTITION, id), id, job, &Unknown::default())?;
         let open = items::versioned(keys::OPEN_JOB_PARTITION, id, id);
-        let open = Put::builder().table_name(&self.table).set_item(Some(open)).build()?;
-        let writes = [self.put_over(job, None)?, open].map(|put| TransactWriteItem::builder().put(put).build());
+        let writes = [ItemWrite::Put(job, at_revision(None)), ItemWrite::Put(open, AnyOf::default())];
         for round in 0..MAX_ROUNDS {
-            let is_done = self.transact(writes.to_vec(), 1).await.context("cannot store the job")? == Swap::Done;
+            let is_done = self.swap_all(writes.to_vec(), 1).await.context("cannot store the job")? == Swap::Done;
             if is_done || self.get_at(key(keys::JOB_PARTITION, id)).await?.is_some() {
                 return Ok(());
             }
@@ -67,7 +66,7 @@ impl Store {
                 return Ok(false);
             }
             let item = self.job_item(key(keys::JOB_PARTITION, &job.id), &revision, &value, &job.unknown)?;
-            if self.swap(self.put_over(item, Some(&job.revision))?).await? == Swap::Done {
+            if self.swap(item, at_revision(Some(&job.revision))).await? == Swap::Done {
                 (job.value, job.revision) = (value, revision);
                 return Ok(true);
             }
@@ -100,9 +99,8 @@ impl Store {
     pub(crate) async fn put_job_page(&self, id: &str, number: u32, turn: u32, rows: &impl Serialize) -> Result<()> {
         let revision = format!("{turn:010}");
         let item = self.job_item(keys::job_page(id, number), &revision, rows, &Unknown::default())?;
-        let mut put = self.put_over(item, Some(&revision))?;
-        put.condition_expression = Some("attribute_not_exists(rev) OR rev <= :rev".into());
-        ensure!(self.swap(put).await? == Swap::Done, "a later turn has written the job's page");
+        let is_no_later = AnyOf(vec![Test::Lacks("rev"), Test::AtMost("rev", text(&revision))]);
+        ensure!(self.swap(item, is_no_later).await? == Swap::Done, "a later turn has written the job's page");
         Ok(())
     }
 

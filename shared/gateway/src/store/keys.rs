@@ -7,7 +7,7 @@ use landfall_core::{EventKey, Time};
 use landfall_providers::Position;
 
 use super::items::key;
-use super::unknown::Item;
+use super::port::Key;
 
 /// A hold entry takes two write units, and a partition 1,000 a second.
 pub(crate) const HOLD_SHARDS: u8 = 32;
@@ -93,7 +93,7 @@ pub(super) fn hold_sort_key(destination: &str, event: &EventKey) -> String {
     format!("{destination}#{}", event.as_str())
 }
 
-pub(super) fn hold_entry(destination: &str, event: &EventKey) -> Item {
+pub(super) fn hold_entry(destination: &str, event: &EventKey) -> Key {
     key(&hold_partition(event.shard() % HOLD_SHARDS), &hold_sort_key(destination, event))
 }
 
@@ -112,7 +112,7 @@ pub(super) fn order_sort_key(position: &Position, received: Time, event: &EventK
     format!("{}{:013}#{}", order_bound(position), received.0, event.as_str())
 }
 
-pub(super) fn order_entry(destination: &str, record: &Record) -> Result<Item> {
+pub(super) fn order_entry(destination: &str, record: &Record) -> Result<Key> {
     let order_key = record.event.order.at(destination).context("an event with no order has no order entry")?;
     let sort = order_sort_key(&order_key.position, record.event.received_at, &record.key);
     Ok(key(&order_partition(destination, order_key), &sort))
@@ -121,7 +121,7 @@ pub(super) fn order_entry(destination: &str, record: &Record) -> Result<Item> {
 /// One partition is enough, since only the sweeper parks.
 pub(super) const PARK_PARTITION: &str = "parked";
 
-pub(super) fn park_entry(destination: &str, since: Time, event: &EventKey) -> Item {
+pub(super) fn park_entry(destination: &str, since: Time, event: &EventKey) -> Key {
     key(PARK_PARTITION, &format!("{destination}#{:013}#{}", since.0, event.as_str()))
 }
 
@@ -134,7 +134,7 @@ pub(super) fn time_key(time: Time) -> String {
     format!("{:015}", time.0.clamp(0, Time::END.0))
 }
 
-pub(super) fn lookup_entry(term: &str, record: &Record) -> Item {
+pub(super) fn lookup_entry(term: &str, record: &Record) -> Key {
     key(&lookup_partition(term), &format!("{}#{}", time_key(record.event.received_at), record.key.as_str()))
 }
 
@@ -145,7 +145,7 @@ pub(super) const OPEN_JOB_PARTITION: &str = "jobs#open";
 /// Only the sweeper writes here.
 pub(super) const RETAINED_PARTITION: &str = "retained";
 
-pub(super) fn job_page(job: &str, number: u32) -> Item {
+pub(super) fn job_page(job: &str, number: u32) -> Key {
     key(&format!("job#{job}"), &format!("{number:08}"))
 }
 

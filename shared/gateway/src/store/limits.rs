@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use aws_sdk_dynamodb::types::{Put, ReturnValue};
-use futures_util::FutureExt;
 use landfall_core::Time;
 use landfall_core::delivery::Lease;
 
-use super::items::{ONLY, key, number, read_number, versioned};
+use super::items::{ONLY, key, number, text, versioned};
+use super::port::{AnyOf, Reservation, Test};
 use super::table::Swap;
 use super::{MAX_ROUNDS, Store, keys};
 
@@ -18,30 +17,10 @@ impl Store {
         let step = i64::try_from(step.as_millis())?;
         let span = step * i64::from(count);
         for _ in 0..MAX_ROUNDS {
-            let now = self.now().0;
-            let extend = ("SET free_at = free_at + :by", "free_at >= :now AND step_ms = :step", span);
-            let begin = (
-                "SET free_at = :by, step_ms = :step",
-                "attribute_not_exists(pk) OR free_at < :now OR step_ms <> :step",
-                now + span,
-            );
-            for (update, condition, by) in [extend, begin] {
-                let request = (self.client.update_item().table_name(&self.table))
-                    .set_key(Some(key(&keys::rate_schedule(destination), ONLY)))
-                    .update_expression(update)
-                    .condition_expression(condition)
-                    .expression_attribute_values(":step", number(step))
-                    .expression_attribute_values(":now", number(now))
-                    .expression_attribute_values(":by", number(by))
-                    .return_values(ReturnValue::AllNew);
-                match request.send().boxed().await {
-                    Ok(output) => {
-                        return Ok(Time(read_number(&output.attributes.unwrap_or_default(), "free_at")? - span));
-                    }
-                    Err(error)
-                        if error.as_service_error().is_some_and(|e| e.is_conditional_check_failed_exception()) => {}
-                    Err(error) => return Err(error).context("cannot reserve a rate slot"),
-                }
+            let (schedule, now) = (key(&keys::rate_schedule(destination), ONLY), self.now().0);
+            let start = self.port.reserve(schedule, Reservation { now, step, span }).await;
+            if let Some(start) = start.context("cannot reserve a rate slot")? {
+                return Ok(Time(start));
             }
         }
         bail!("too many workers are reserving rate slots for {destination}")
@@ -49,25 +28,20 @@ impl Store {
 
     /// Forgets the rate slots that were reserved.
     pub(crate) async fn reset_rate_schedule(&self, destination: &str) -> Result<()> {
-        let delete = self
-            .client
-            .delete_item()
-            .table_name(&self.table)
-            .set_key(Some(key(&keys::rate_schedule(destination), ONLY)));
-        delete.send().boxed().await.map(drop).context("cannot delete from the table")
+        self.delete(key(&keys::rate_schedule(destination), ONLY)).await
     }
 
     /// Takes `slot` for the length of `lease`, unless a live lease still holds it.
     pub(crate) async fn take_flight_slot(&self, destination: &str, slot: u32, lease: &Lease) -> Result<bool> {
         let mut item = versioned(&keys::flight_slot(destination, slot), ONLY, &lease.token);
         item.extend([("taken_at".into(), number(lease.since.0)), ("free_at".into(), number(lease.until.0))]);
-        let put = Put::builder()
-            .table_name(&self.table)
-            .condition_expression("attribute_not_exists(pk) OR free_at <= :now OR taken_at < :epoch OR rev = :rev")
-            .expression_attribute_values(":now", number(self.now().0))
-            .expression_attribute_values(":epoch", number(self.lease_epoch().0))
-            .expression_attribute_values(":rev", item["rev"].clone());
-        Ok(self.swap(put.set_item(Some(item)).build()?).await? == Swap::Done)
+        let is_free = AnyOf(vec![
+            Test::Lacks("pk"),
+            Test::AtMost("free_at", number(self.now().0)),
+            Test::AtMost("taken_at", number(self.lease_epoch().0 - 1)),
+            Test::Is("rev", text(&lease.token)),
+        ]);
+        Ok(self.swap(item, is_free).await? == Swap::Done)
     }
 
     pub(crate) async fn free_flight_slot(&self, destination: &str, slot: u32, lease: &Lease) -> Result<()> {

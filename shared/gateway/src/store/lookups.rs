@@ -19,8 +19,7 @@ impl Store {
             return Ok(());
         }
         let put = |term: &String| {
-            let mut item = keys::lookup_entry(term, record);
-            item.extend(items::version(&record.receipt));
+            let mut item = items::versioned_at(keys::lookup_entry(term, record), &record.receipt);
             item.extend([items::expiry(record.keep_until.max(self.now()) + MARGIN)]);
             self.put(item)
         };

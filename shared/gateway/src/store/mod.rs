@@ -1,12 +1,10 @@
 //! The table. Every change is a whole item, written only if the item is still as it was read.
-//!
-//! The SDK's futures are boxed. They are large, and would be copied on the stack into each caller's.
 
 mod arrivals;
 mod audit;
 mod claims;
-mod direct;
 mod documents;
+mod dynamodb;
 pub(crate) mod holds;
 pub(crate) mod indexes;
 mod items;
@@ -17,6 +15,7 @@ mod lookups;
 mod order_queue;
 mod owners;
 pub(crate) mod parked;
+pub mod port;
 mod records;
 mod retained;
 pub(crate) mod sightings;
@@ -26,8 +25,8 @@ mod upkeep;
 
 pub(crate) use arrivals::Insert;
 pub use audit::{AUDIT_RETENTION, AuditEntry};
-pub use direct::{DirectTable, IndexQuery};
 pub use documents::Document;
+pub use dynamodb::DynamoDb;
 pub(crate) use items::{CONFLICT_SHARDS, LATEST_FORMAT, SIXTH_FORMAT};
 pub use keys::DocumentKey;
 pub(crate) use keys::{Claim, HOLD_SHARDS};
@@ -35,5 +34,5 @@ pub(crate) use order_queue::Part;
 pub use owners::{OWNERS_PREFIX, TypedItem};
 pub(crate) use records::{MOST_IN_BATCH, Replaced};
 pub use records::{Unreadable, pass_over};
+pub(crate) use table::MAX_ROUNDS;
 pub use table::Store;
-pub(crate) use table::{MAX_ROUNDS, TransactionRefused};

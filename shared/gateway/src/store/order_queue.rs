@@ -1,13 +1,13 @@
 //! An entity's order queue. Each record that [has a place](Record::place_at) in it has an entry, which sorts by its
 //! position and then by its receipt.
 
-use anyhow::{Context, Result, bail};
-use futures_util::FutureExt;
+use anyhow::{Result, bail};
 use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::{EventKey, Time};
 
-use super::items::{key, read_event_key, read_text, text};
+use super::items::{key, read_event_key, read_text};
+use super::port::{Query, Range};
 use super::table::Swap;
 use super::{MAX_ROUNDS, Store, Unreadable, keys};
 
@@ -35,7 +35,7 @@ impl Store {
         part: Part<'_>,
         counts: impl Fn(&Record) -> bool,
     ) -> Result<Option<Record>> {
-        let (from, until) = match part {
+        let (from, until): (String, String) = match part {
             Part::Whole => ("at#".into(), "at#~".into()),
             Part::AheadOf(event, received) => {
                 ("at#".into(), keys::order_sort_key(&order_key.position, received, event))
@@ -44,17 +44,9 @@ impl Store {
         };
         let (partition, mut after, mut round) = (keys::order_partition(destination, order_key), None, 0);
         while round < MAX_ROUNDS {
-            let output = (self.client.query().table_name(&self.table).consistent_read(true).limit(1))
-                .key_condition_expression("pk = :pk AND sk BETWEEN :from AND :until")
-                .expression_attribute_values(":pk", text(&partition))
-                .expression_attribute_values(":from", text(&from))
-                .expression_attribute_values(":until", text(&until))
-                .set_exclusive_start_key(after.clone())
-                .send()
-                .boxed()
-                .await
-                .context("cannot query the table")?;
-            let Some(entry) = output.items().first() else { return Ok(None) };
+            let range = Range::Between(&partition, from.clone()..=until.clone());
+            let page = self.query(Query { range, ascending: true, after: after.as_ref(), limit: 1 }).await?;
+            let Some(entry) = page.items.first() else { return Ok(None) };
             let sort = read_text(entry, "sk")?;
             if sort == until {
                 return Ok(None);
@@ -65,7 +57,7 @@ impl Store {
                     if counts(&record) {
                         return Ok(Some(record));
                     }
-                    after = Some(own_key);
+                    after = Some(own_key.into_item());
                 }
                 // A transaction's items appear one by one, or it has just left, or its event was deleted by hand.
                 // Nobody may wait for it for ever.
@@ -74,7 +66,7 @@ impl Store {
                     round += u32::from(swap.await? == Swap::Beaten);
                 }
                 // The sweeper reports it.
-                Err(error) if error.is::<Unreadable>() => after = Some(own_key),
+                Err(error) if error.is::<Unreadable>() => after = Some(own_key.into_item()),
                 Err(error) => return Err(error),
             }
         }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::Store;
 use super::items::text;
-use super::unknown::Item;
+use super::port::Item;
 
 /// What the `pk` of the owner's items starts with, in this table.
 pub const OWNERS_PREFIX: &str = "app#";

@@ -1,18 +1,14 @@
 //! Reading and changing records.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result, bail};
-use aws_sdk_dynamodb::types::{ConditionCheck, Delete, KeysAndAttributes, Put, TransactWriteItem};
-use futures_util::FutureExt;
 use landfall_core::EventKey;
 use landfall_core::order::OrderKey;
 use landfall_core::record::Record;
 use landfall_core::step::Write;
 
 use super::items::{self, key, number, text};
-use super::table::Swap;
-use super::unknown::Item;
+use super::port::{AnyOf, Item, ItemWrite, Key, Test};
+use super::table::{Swap, at_revision};
 use super::{MAX_ROUNDS, Store, keys};
 
 const MOST_IN_TRANSACTION: usize = 100;
@@ -42,9 +38,13 @@ pub(crate) enum Replaced {
 impl Store {
     /// Opens a connection, with a put that stores nothing, since that is the only call that ingest may make.
     pub(crate) async fn connect(&self, source: &str) {
-        let nothing = key(&format!("event#{source}#"), items::ONLY);
-        let put = self.client.put_item().table_name(&self.table).set_item(Some(nothing));
-        _ = put.condition_expression("attribute_exists(pk)").send().boxed().await;
+        let nothing = key(&format!("event#{source}#"), items::ONLY).into_item();
+        _ = self.swap(nothing, AnyOf(vec![Test::Has("pk")])).await;
+    }
+
+    /// The condition that a key has no record. DynamoDB deletes expired items days late.
+    pub(super) fn is_vacant(&self) -> AnyOf {
+        AnyOf(vec![Test::Lacks("pk"), Test::AtMost("expires", number(self.now().0 / 1000))])
     }
 
     /// The record at `event`, unless there is none or it has expired.
@@ -55,34 +55,13 @@ impl Store {
 
     /// What [`Store::load`] would give for each of up to [`MOST_IN_BATCH`] different `events`, in one call.
     pub(crate) async fn load_many(&self, events: &[EventKey]) -> Result<Vec<Result<Option<Record>>>> {
-        let found = match &self.direct {
-            Some(table) => table.get_many(&Vec::from_iter(events.iter().map(|event| (event.as_str(), items::ONLY))))?,
-            None => self.batch_get(events).await?,
-        };
+        let keys = events.iter().map(|event| key(event.as_str(), items::ONLY)).collect();
+        let found = self.port.get_many(keys).await.context("cannot read the table")?;
         let now = self.now();
         let read = |(event, item): (&EventKey, Option<Item>)| {
             item.filter(|item| !items::has_expired(item, now)).map(|item| self.decode(event, &item)).transpose()
         };
         Ok(events.iter().zip(found).map(read).collect())
-    }
-
-    async fn batch_get(&self, events: &[EventKey]) -> Result<Vec<Option<Item>>> {
-        let keys = events.iter().map(|event| key(event.as_str(), items::ONLY)).collect();
-        let asked = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true).build()?;
-        let (mut asked, mut found) = (HashMap::from([(self.table.clone(), asked)]), HashMap::new());
-        for round in 0..MAX_ROUNDS {
-            let get = self.client.batch_get_item().set_request_items(Some(asked));
-            let output = get.send().boxed().await.context("cannot read the table")?;
-            for item in output.responses.into_iter().flatten().flat_map(|(_, items)| items) {
-                found.insert(items::read_text(&item, "pk")?.to_owned(), item);
-            }
-            asked = output.unprocessed_keys.unwrap_or_default();
-            if asked.is_empty() {
-                return Ok(events.iter().map(|event| found.remove(event.as_str())).collect());
-            }
-            self.back_off(round).await;
-        }
-        bail!("cannot read the table: it is throttled")
     }
 
     fn decode(&self, event: &EventKey, item: &Item) -> Result<Record> {
@@ -121,7 +100,7 @@ impl Store {
     /// Deletes the watermark and the order queue of a drill's entity.
     pub(crate) async fn delete_entity(&self, destination: &str, order_key: &OrderKey) -> Result<()> {
         let partition = keys::order_partition(destination, order_key);
-        for item in self.items_after(&partition, " ", MOST_IN_BATCH as i32).await? {
+        for item in self.items_after(&partition, " ", MOST_IN_BATCH).await? {
             self.delete(key(&partition, items::read_text(&item, "sk")?)).await?;
         }
         Ok(())
@@ -151,34 +130,20 @@ impl Store {
         &self,
         record: &mut Record,
         mut next: Record,
-        alongside: &[TransactWriteItem],
+        alongside: &[ItemWrite],
         entries: &[(&str, Write)],
         round: u32,
     ) -> Result<Replaced> {
         next.revision = self.rng.token();
-        let put = self.put_over(items::encode(&next, self.now())?, Some(&record.revision))?;
-        let mut writes = alongside.to_vec();
+        let mut writes = vec![ItemWrite::Put(items::encode(&next, self.now())?, at_revision(Some(&record.revision)))];
+        writes.extend_from_slice(alongside);
         // A sink's writes may fill the transaction. An order entry that is left behind is deleted when it is next met.
         let is_full = 1 + alongside.len() >= MOST_IN_TRANSACTION;
         for (destination, write) in entries.iter().filter(|(_, write)| !is_full || *write != Write::DeleteOrderEntry) {
             writes.push(self.write_entry(&next, destination, *write)?);
         }
         writes.extend(self.move_early_entries(record, &next)?);
-        let swap = match &self.direct {
-            _ if !writes.is_empty() => {
-                writes.insert(0, TransactWriteItem::builder().put(put).build());
-                self.transact(writes, 1).await?
-            }
-            Some(table) => {
-                if table.replace(put.item, &record.revision).await? {
-                    Swap::Done
-                } else {
-                    Swap::Beaten
-                }
-            }
-            None => self.swap(put).await?,
-        };
-        if swap == Swap::Done {
+        if self.swap_all(writes, 1).await? == Swap::Done {
             *record = next;
             return Ok(Replaced::Done);
         }
@@ -191,7 +156,7 @@ impl Store {
     /// Keeps true the order entries that no step has written: those of a record whose destinations are not chosen.
     ///
     /// Its plan may want none, and it moves to another entity if it turns out to be a test.
-    fn move_early_entries(&self, was: &Record, next: &Record) -> Result<Vec<TransactWriteItem>> {
+    fn move_early_entries(&self, was: &Record, next: &Record) -> Result<Vec<ItemWrite>> {
         let has = |record: &Record, name: &String, other: &Record| {
             (record.entered.contains(name) || record.deliveries.contains_key(name))
                 && record.event.order.at(name) == other.event.order.at(name)
@@ -202,21 +167,20 @@ impl Store {
         deletes.chain(new.map(|name| self.write_entry(next, name, Write::PutOrderEntry))).collect()
     }
 
-    pub(super) fn write_entry(&self, record: &Record, destination: &str, write: Write) -> Result<TransactWriteItem> {
-        let mut item = match write {
+    pub(super) fn write_entry(&self, record: &Record, destination: &str, write: Write) -> Result<ItemWrite> {
+        let key = match write {
             Write::PutHold | Write::DeleteHold => keys::hold_entry(destination, &record.key),
             Write::PutOrderEntry | Write::DeleteOrderEntry => keys::order_entry(destination, record)?,
             Write::PutParkEntry(since) | Write::DeleteParkEntry(since) => {
                 keys::park_entry(destination, since, &record.key)
             }
         };
-        let builder = TransactWriteItem::builder();
         if matches!(write, Write::DeleteHold | Write::DeleteOrderEntry | Write::DeleteParkEntry(_)) {
-            return Ok(builder.delete(Delete::builder().table_name(&self.table).set_key(Some(item)).build()?).build());
+            return Ok(ItemWrite::Delete(key, AnyOf::default()));
         }
-        item.extend(items::version(&record.revision));
+        let mut item = items::versioned_at(key, &record.revision);
         item.extend((write == Write::PutOrderEntry).then(|| ("event".into(), text(record.key.as_str()))));
-        Ok(builder.put(Put::builder().table_name(&self.table).set_item(Some(item)).build()?).build())
+        Ok(ItemWrite::Put(item, AnyOf::default()))
     }
 
     /// Deletes an entry at `revision`, for which the record of `event`, as it was `seen`, has no use.
@@ -225,23 +189,16 @@ impl Store {
     /// The record's revision is therefore checked too. If either has changed, this waits a moment and does nothing.
     pub(super) async fn delete_unused(
         &self,
-        (item, revision): (Item, &str),
+        (entry, revision): (Key, &str),
         (event, seen): (&EventKey, Option<&Record>),
         round: u32,
     ) -> Result<Swap> {
-        let delete = Delete::builder().table_name(&self.table).set_key(Some(item));
-        let delete = delete.condition_expression("rev = :rev").expression_attribute_values(":rev", text(revision));
-        let check = ConditionCheck::builder().table_name(&self.table).set_key(Some(key(event.as_str(), items::ONLY)));
-        let check = match seen {
-            Some(record) => {
-                check.condition_expression("rev = :rev").expression_attribute_values(":rev", text(&record.revision))
-            }
-            None => (check.condition_expression("attribute_not_exists(pk) OR expires <= :now"))
-                .expression_attribute_values(":now", number(self.now().0 / 1000)),
+        let as_seen = match seen {
+            Some(record) => at_revision(Some(&record.revision)),
+            None => self.is_vacant(),
         };
-        let write = TransactWriteItem::builder;
-        let writes = vec![write().delete(delete.build()?).build(), write().condition_check(check.build()?).build()];
-        let swap = self.transact(writes, 2).await?;
+        let check = ItemWrite::Check(key(event.as_str(), items::ONLY), as_seen);
+        let swap = self.swap_all(vec![ItemWrite::Delete(entry, at_revision(Some(revision))), check], 2).await?;
         if swap == Swap::Beaten {
             self.back_off(round).await;
         }

@@ -6,7 +6,7 @@ use landfall_core::EventKey;
 use super::items::{self, key, read_event_key, read_text};
 use super::{Store, keys};
 
-const PAGE: i32 = 100;
+const PAGE: usize = 100;
 
 impl Store {
     pub(crate) async fn retain(&self, event: &EventKey) -> Result<()> {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arrivals::Conditional;
 use super::items::{self, number};
+use super::port::{AnyOf, Test};
 use super::unknown::Unknown;
 use super::{Store, keys};
 
@@ -52,7 +53,7 @@ impl Store {
             First::Seen => Time::END,
             First::Received => event.received_at,
         };
-        let put = self.put_if(item, "attribute_not_exists(pk) OR first_at > :value", number(yields_after.0));
+        let put = self.put_if(item, AnyOf(vec![Test::Lacks("pk"), Test::Above("first_at", number(yields_after.0))]));
         match put.await.context("cannot record what is signed")? {
             Conditional::Found(item) if items::read_text(&item, "rev")? != record.receipt => {
                 Ok(Some(items::read_contents(&item)?.0))

@@ -1,16 +1,14 @@
 //! What a newer build has put in an item. After a rollback, or during a deploy, a rewrite must keep it.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use aws_sdk_dynamodb::types::AttributeValue;
 use landfall_core::record::Record;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(super) type Item = HashMap<String, AttributeValue>;
+use super::port::Item;
 
 /// The parts of an item that this build does not read. Nearly always there are none.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,5 @@
 //! Items and keys, as Dynoxide's rows have them.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use anyhow::{Result, bail};
@@ -9,12 +8,11 @@ use aws_sdk_dynamodb::types::AttributeValue;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use dynoxide::AttributeValue as Stored;
+use landfall_gateway::store::port::Item;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use crate::TABLE_NAME;
-
-pub(super) type Item = HashMap<String, AttributeValue>;
 
 pub(super) fn index_table(index: &str) -> String {
     format!("\"{TABLE_NAME}::gsi::{index}\"")
@@ -87,6 +85,10 @@ impl<'de> Visitor<'de> for Attributes {
 
 pub(super) fn read(json: &str) -> Result<Item> {
     Ok(serde_json::from_str::<Attributes>(json)?.0)
+}
+
+pub(super) fn read_value(json: &str) -> Result<AttributeValue> {
+    serde_json::from_str::<Value>(json)?.into_attribute()
 }
 
 pub(super) fn to_stored(item: Item) -> Result<dynoxide::Item> {

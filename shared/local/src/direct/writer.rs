@@ -1,18 +1,20 @@
-//! Replacing records. Those that wait together share one commit, and only an index entry that changes is written.
+//! Writing items. Those that wait together share one commit, and only an index entry that changes is written.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use dynoxide::storage::compute_hash_prefix;
 use dynoxide::types::{MAX_ITEM_SIZE, item_size};
-use rusqlite::{Connection, TransactionBehavior, params};
+use landfall_gateway::store::port::{AnyOf, Item, ItemWrite, Key, Written};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
-use super::rows::{self, Item, index_table};
+use super::rows::{self, index_table, text_key};
 use crate::TABLE_NAME;
 use crate::connection::{connect, lock};
 
@@ -23,29 +25,44 @@ struct Index {
     insert: String,
 }
 
-/// A replacement, made ready on its caller's thread.
-struct Row {
+/// A write, made ready on its caller's thread.
+struct Prepared {
     key: [String; 2],
+    condition: AnyOf,
+    action: Action,
+}
+
+enum Action {
+    Put(Row),
+    Delete,
+    Check,
+}
+
+struct Row {
     json: String,
-    size: usize,
-    /// The attribute that the stored item must have, as JSON.
-    revision: String,
+    size: i64,
+    hash_prefix: String,
     /// For each index, the two keys and the JSON of its entry, if it has one.
     entries: Vec<Option<[String; 3]>>,
 }
 
+/// The attributes of a stored item, as JSON.
+type Stored<'a> = HashMap<String, &'a RawValue>;
+
 #[derive(Default)]
 struct Waiting {
-    rows: Vec<(Row, oneshot::Sender<Result<bool>>)>,
+    transactions: Vec<(Vec<Prepared>, oneshot::Sender<Result<Written>>)>,
     is_writing: bool,
 }
 
-pub(super) struct Writer {
+struct Shared {
     path: PathBuf,
     indexes: Vec<Index>,
     waiting: Mutex<Waiting>,
     connection: Mutex<Option<Connection>>,
 }
+
+pub(super) struct Writer(Arc<Shared>);
 
 impl Index {
     fn new(properties: &Value) -> Option<Self> {
@@ -75,24 +92,35 @@ impl Writer {
         let table = landfall_deploy::sam::table_properties();
         let indexes = table["GlobalSecondaryIndexes"].as_array().and_then(|all| all.iter().map(Index::new).collect());
         let indexes = indexes.context("the table's indexes are not described")?;
-        Ok(Self { path, indexes, waiting: Mutex::default(), connection: Mutex::default() })
+        Ok(Self(Arc::new(Shared { path, indexes, waiting: Mutex::default(), connection: Mutex::default() })))
     }
 
-    pub async fn replace(self: &Arc<Self>, item: Item, revision: &str) -> Result<bool> {
-        let (row, (reply, answer)) = (self.prepare(item, revision)?, oneshot::channel());
+    pub async fn write(&self, writes: Vec<ItemWrite>) -> Result<Written> {
+        let prepared = writes.into_iter().map(|write| self.prepare(write)).collect::<Result<_>>()?;
+        let (reply, answer) = oneshot::channel();
         let was_writing = {
-            let mut waiting = lock(&self.waiting);
-            waiting.rows.push((row, reply));
+            let mut waiting = lock(&self.0.waiting);
+            waiting.transactions.push((prepared, reply));
             std::mem::replace(&mut waiting.is_writing, true)
         };
         if !was_writing {
-            let writer = self.clone();
-            spawn_blocking(move || writer.write_waiting());
+            let shared = self.0.clone();
+            spawn_blocking(move || shared.write_waiting());
         }
         answer.await?
     }
 
-    fn prepare(&self, item: Item, revision: &str) -> Result<Row> {
+    fn prepare(&self, write: ItemWrite) -> Result<Prepared> {
+        let (Key { pk, sk }, condition, action) = match write {
+            ItemWrite::Put(item, condition) => (Key::of(&item), condition, Action::Put(self.row(item)?)),
+            ItemWrite::Delete(key, condition) => (key, condition, Action::Delete),
+            ItemWrite::Check(key, condition) => (key, condition, Action::Check),
+            ItemWrite::Owners(_) => bail!("an owner's write is Dynoxide's to make"),
+        };
+        Ok(Prepared { key: [text_key(&pk), text_key(&sk)], condition, action })
+    }
+
+    fn row(&self, item: Item) -> Result<Row> {
         let item = rows::to_stored(item)?;
         let (size, key) = (item_size(&item), |name: &str| item.get(name)?.to_key_string());
         ensure!(size <= MAX_ITEM_SIZE, "the item is larger than DynamoDB allows");
@@ -100,32 +128,33 @@ impl Writer {
             Some([key(&index.attributes[0])?, key(&index.attributes[1])?, index.entry(|name| item.get(name))?])
         };
         Ok(Row {
-            key: key("pk").zip(key("sk")).context("the item has no key")?.into(),
             json: serde_json::to_string(&item)?,
-            size,
-            revision: serde_json::to_string(&dynoxide::AttributeValue::S(revision.into()))?,
-            entries: self.indexes.iter().map(entry).collect(),
+            size: size as i64,
+            hash_prefix: compute_hash_prefix(item.get("pk").context("the item has no key")?),
+            entries: self.0.indexes.iter().map(entry).collect(),
         })
     }
+}
 
+impl Shared {
     fn write_waiting(&self) {
         loop {
-            let (rows, replies): (Vec<_>, Vec<_>) = {
+            let (transactions, replies): (Vec<_>, Vec<_>) = {
                 let mut waiting = lock(&self.waiting);
-                waiting.is_writing = !waiting.rows.is_empty();
-                std::mem::take(&mut waiting.rows).into_iter().unzip()
+                waiting.is_writing = !waiting.transactions.is_empty();
+                std::mem::take(&mut waiting.transactions).into_iter().unzip()
             };
-            if rows.is_empty() {
+            if transactions.is_empty() {
                 return;
             }
-            let results = self.commit(&rows);
-            for (number, reply) in replies.into_iter().enumerate() {
-                _ = reply.send(results.as_ref().map(|all| all[number]).map_err(|error| anyhow!("{error:#}")));
+            match self.commit(&transactions) {
+                Ok(results) => replies.into_iter().zip(results).for_each(|(reply, result)| _ = reply.send(Ok(result))),
+                Err(error) => replies.into_iter().for_each(|reply| _ = reply.send(Err(anyhow!("{error:#}")))),
             }
         }
     }
 
-    fn commit(&self, rows: &[Row]) -> Result<Vec<bool>> {
+    fn commit(&self, transactions: &[Vec<Prepared>]) -> Result<Vec<Written>> {
         let mut kept = lock(&self.connection);
         let connection = match &mut *kept {
             Some(connection) => connection,
@@ -137,26 +166,57 @@ impl Writer {
             }
         };
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let results = rows.iter().map(|row| self.write(&transaction, row)).collect::<Result<_>>()?;
+        let results = transactions.iter().map(|writes| self.transact(&transaction, writes)).collect::<Result<_>>()?;
         transaction.commit()?;
         Ok(results)
     }
 
-    fn write(&self, connection: &Connection, row: &Row) -> Result<bool> {
-        let [pk, sk] = &row.key;
+    /// Makes all of `writes` if each one's condition holds, and otherwise none.
+    fn transact(&self, connection: &Connection, writes: &[Prepared]) -> Result<Written> {
         let mut select =
             connection.prepare_cached(&format!("SELECT rowid, item_json FROM {TABLE_NAME} WHERE pk = ? AND sk = ?"))?;
-        let found = select.query([pk, sk])?.mapped(|found| Ok((found.get(0)?, found.get(1)?))).next().transpose()?;
-        let Some((rowid, json)): Option<(i64, String)> = found else { return Ok(false) };
-        let old: HashMap<String, &RawValue> = serde_json::from_str(&json)?;
-        if old.get("rev").is_none_or(|revision| revision.get() != row.revision) {
-            return Ok(false);
+        let find = |Prepared { key: [pk, sk], .. }: &Prepared| {
+            select.query_row([pk, sk], |row| Ok((row.get(0)?, row.get(1)?))).optional()
+        };
+        let found: Vec<Option<(i64, String)>> = writes.iter().map(find).collect::<Result<_, _>>()?;
+        let mut all = Vec::new();
+        for (index, (write, row)) in writes.iter().zip(&found).enumerate() {
+            let old: Stored<'_> =
+                row.as_ref().map(|(_, json)| serde_json::from_str(json)).transpose()?.unwrap_or_default();
+            if !write.condition.holds(|name| rows::read_value(old.get(name)?.get()).ok()) {
+                let row = row.as_ref().filter(|_| matches!(write.action, Action::Put(_)));
+                return Ok(Written::Failed(index, row.map(|(_, json)| rows::read(json)).transpose()?));
+            }
+            all.push((write, row.as_ref().map(|(rowid, _)| *rowid), old));
         }
-        let update = format!("UPDATE {TABLE_NAME} SET item_json = ?, item_size = ? WHERE rowid = ?");
-        connection.prepare_cached(&update)?.execute(params![row.json, row.size as i64, rowid])?;
-        for (index, entry) in self.indexes.iter().zip(&row.entries) {
-            let was = index.entry(|name| old.get(name));
-            if was.as_ref() == entry.as_ref().map(|[.., json]| json) {
+        all.iter().try_for_each(|(write, rowid, old)| self.apply(connection, write, *rowid, old))?;
+        Ok(Written::Done)
+    }
+
+    fn apply(&self, connection: &Connection, write: &Prepared, rowid: Option<i64>, old: &Stored<'_>) -> Result<()> {
+        let [pk, sk] = &write.key;
+        let (changed, entries) = match (&write.action, rowid) {
+            (Action::Check, _) | (Action::Delete, None) => return Ok(()),
+            (Action::Delete, Some(rowid)) => (
+                connection.prepare_cached(&format!("DELETE FROM {TABLE_NAME} WHERE rowid = ?"))?.execute([rowid]),
+                &[][..],
+            ),
+            (Action::Put(row), Some(rowid)) => {
+                let update = format!("UPDATE {TABLE_NAME} SET item_json = ?, item_size = ? WHERE rowid = ?");
+                (connection.prepare_cached(&update)?.execute(params![row.json, row.size, rowid]), &row.entries[..])
+            }
+            (Action::Put(row), None) => {
+                let insert = format!(
+                    "INSERT INTO {TABLE_NAME} (pk, sk, item_json, item_size, hash_prefix) VALUES (?, ?, ?, ?, ?)"
+                );
+                let values = params![pk, sk, row.json, row.size, row.hash_prefix];
+                (connection.prepare_cached(&insert)?.execute(values), &row.entries[..])
+            }
+        };
+        changed?;
+        for (number, index) in self.indexes.iter().enumerate() {
+            let (was, entry) = (index.entry(|name| old.get(name)), entries.get(number).and_then(Option::as_ref));
+            if was.as_ref() == entry.map(|[.., json]| json) {
                 continue;
             }
             if was.is_some() {
@@ -166,6 +226,6 @@ impl Writer {
                 connection.prepare_cached(&index.insert)?.execute([pk, sk, partition, sort, json])?;
             }
         }
-        Ok(true)
+        Ok(())
     }
 }
