@@ -36,11 +36,17 @@ enum Part {
     Batch,
     /// Calls, capacity and logs, at list prices
     Cost,
+    /// What 20 destinations write, and what one that hangs costs another
+    Destinations,
+    /// A minute in which the table refuses, hangs or throttles
+    Outage,
+    /// `landfall dev`'s events a second, against the first release's
+    Rate,
     /// From receipt to delivery in `landfall dev`
     Dev,
     /// `landfall dev` under load up to 100,000 events
     Load,
-    /// A look-up by key among 100,000 events, and the commands that go through them all, against those in --first
+    /// A look-up by key among 100,000 events, and the commands that go through them all, against the first release's
     Stored,
     /// One entity's 200 held events, and its 2,000
     Order,
@@ -63,6 +69,9 @@ fn main() -> Result<ExitCode> {
             Part::Scripts => parts::scripts::measure,
             Part::Batch => parts::batch::measure,
             Part::Cost => parts::cost::measure,
+            Part::Destinations => parts::destinations::measure,
+            Part::Outage => parts::outage::measure,
+            Part::Rate => parts::load::rate,
             Part::Dev => parts::dev::measure,
             Part::Load => parts::load::measure,
             Part::Stored => parts::stored::measure,

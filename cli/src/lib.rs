@@ -22,8 +22,8 @@ use landfall_core::printable::safe;
 use landfall_handlers::App;
 
 use commands::{
-    audit, backfill, build, check, console, destinations, dev, dlq, doctor, drill, entities, events, import, init,
-    items, jobs, listen, payouts, providers, recipe, register, replay, rows, secret, send, setup, sources, store,
+    audit, backfill, build, check, console, cost, destinations, dev, dlq, doctor, drill, entities, events, import,
+    init, items, jobs, listen, payouts, providers, recipe, register, replay, rows, secret, send, setup, sources, store,
     trial, verify,
 };
 use options::Options;
@@ -103,6 +103,8 @@ enum Command {
     Analyses(rows::Args),
     /// Check landfall.toml, show what routes where, and warn of settings that have no effect
     Check,
+    /// Estimate what the stack costs in a month
+    Cost(cost::Args),
     /// Add a source to landfall.toml
     Add(setup::AddArgs),
     /// Add the connections of another gateway to landfall.toml
@@ -203,6 +205,7 @@ async fn run(Cli { command, mut options }: Cli) -> Result<()> {
         Command::Activity => rows::activity(&options).await,
         Command::Analyses(args) => rows::analyses(&options, args).await,
         Command::Check => check::run(&options).await,
+        Command::Cost(args) => cost::run(&options, args).await,
         Command::Add(args) => setup::add(&options, args),
         Command::Import(command) => import::run(&options, command),
         Command::Template(args) => setup::template(&options, args),

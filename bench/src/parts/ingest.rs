@@ -11,7 +11,7 @@ use crate::report::{Report, Times};
 use crate::rig::aws::PEER_TABLE;
 use crate::rig::events::{PLAIN, SMALL, Webhook, webhook};
 use crate::rig::http::{Connection, Message};
-use crate::rig::programs::Programs;
+use crate::rig::programs::{Programs, Release};
 use crate::rig::stack::{Inbox, Stack};
 
 const WARM_UP: usize = 20;
@@ -50,7 +50,14 @@ pub fn warm_answer(programs: &Programs, report: &mut Report) -> Result<()> {
         report.line("", &format!("{ratio:.2}× the bare call, in {memory:.1} MB"));
     }
     let (_, landfall, times) = &contenders[0];
-    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.3, Some(1.1)));
+    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.15, None));
+    let first = Stack::alone(programs, Release::First, PLAIN)?;
+    let (function, mut times) = (first.open(Inbox::Fetched, &next())?.0, [Times::default(), Times::default()]);
+    for _ in 0..500 {
+        times[0].push(first.send(&function, &next())?.answer_time());
+        times[1].push(bare_call(&mut connection, &next())?);
+    }
+    report.line("  80f1a4b", &format!("{:.2}×", times[0].median() / times[1].median()));
     report.figure("peak memory", landfall.process.peak_memory()?, " MB", AtMost(20.0, Some(12.0)));
     Ok(())
 }
@@ -67,6 +74,18 @@ pub fn cold_start(programs: &Programs, report: &mut Report) -> Result<()> {
     let [given, fetched, rust, python] = times.map(|times| times.median());
     report.figure("Python ÷ secret given", python / given, "×", AtLeast(30.0, Some(50.0)));
     report.figure("secret fetched ÷ plain Rust", fetched / rust, "×", AtMost(1.0, Some(0.6)));
+
+    let stacks = [Stack::alone(programs, Release::Today, PLAIN)?, Stack::alone(programs, Release::First, PLAIN)?];
+    for inbox in [Inbox::Fetched, Inbox::Given] {
+        let mut times = [Times::default(), Times::default()];
+        for (seed, turn) in (1000 * inbox as usize..).zip([0, 1].into_iter().cycle().take(2 * 101)) {
+            let (function, first) = stacks[turn].open(inbox, &webhook(PLAIN, SMALL, seed))?;
+            times[turn].push(first.answered - function.started);
+        }
+        let [today, first] = times.map(|times| times.median());
+        report.line(&format!("{}, and 80f1a4b", inbox.name()), &format!("{today:.2} ms and {first:.2} ms"));
+        report.figure(&format!("{} ÷ 80f1a4b", inbox.name()), today / first, "×", AtMost(0.75, None));
+    }
     Ok(())
 }
 

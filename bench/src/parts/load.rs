@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use crate::report::Target::{AtLeast, AtMost};
-use crate::report::{Report, Times};
+use crate::report::{Report, Times, quantile};
 use crate::rig::dev::{CONSOLE_TOKEN, Dev, Project, SENDERS};
 use crate::rig::events::{PLAIN, SMALL, webhook};
 use crate::rig::http::Message;
-use crate::rig::programs::Programs;
+use crate::rig::programs::{Programs, Release};
 
 const WINDOW: usize = 10_000;
 const TOTAL: usize = 100_000;
+const ROUND: usize = 4000;
+const ROUNDS: usize = 5;
 
 pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.heading(&format!("landfall dev, with {SENDERS} senders that each wait only for their last answer"));
@@ -41,6 +43,26 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     let unfinished = project.landfall("events list --state pending --json").output()?;
     ensure!(unfinished.status.success() && unfinished.stdout.is_empty(), "some events are still pending");
     report.line("lost, or delivered twice", "none");
+    Ok(())
+}
+
+/// The two releases take turns, each with its `dev` stopped while the other's runs.
+pub fn rate(programs: &Programs, report: &mut Report) -> Result<()> {
+    report.heading(&format!("Events answered and delivered a second by landfall dev, with {SENDERS} senders"));
+    let projects = [Project::of(programs, Release::Today, "")?, Project::of(programs, Release::First, "")?];
+    let mut rates = [Vec::new(), Vec::new()];
+    for first in (0..).step_by(ROUND).take(ROUNDS) {
+        let webhooks: Vec<_> = (first..first + ROUND).map(|seed| webhook(PLAIN, SMALL, seed)).collect();
+        for (project, rates) in projects.iter().zip(&mut rates) {
+            let dev = project.dev()?;
+            rates.push(ROUND as f64 / project.deliver_all(&dev, &webhooks)?.as_secs_f64());
+            // For the last results to be recorded.
+            thread::sleep(Duration::from_secs(1));
+        }
+    }
+    let [today, first] = rates.map(|rates| quantile(&rates, 0.5));
+    report.line("today, and 80f1a4b", &format!("{today:.0} and {first:.0}"));
+    report.figure("today ÷ 80f1a4b", today / first, "×", AtLeast(4.0, None));
     Ok(())
 }
 

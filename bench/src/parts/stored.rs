@@ -15,7 +15,7 @@ use crate::report::{Report, Times};
 use crate::rig::dev::Project;
 use crate::rig::events::{PLAIN, SMALL, webhook};
 use crate::rig::process::Process;
-use crate::rig::programs::Programs;
+use crate::rig::programs::{Programs, Release};
 
 const SIZES: [usize; 3] = [1_000, 10_000, 100_000];
 const LOOKUPS: usize = 51;
@@ -24,9 +24,9 @@ const REPLAY: &str = "replay --force --yes";
 
 pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.heading("Commands over the events that landfall dev has delivered");
-    // The first release gives this source no order.
-    let keys = format!("sources.{PLAIN}.order = false\nsources.{PLAIN}.keys.customer = 'data.customer'");
-    let (mut now, mut lookups, mut memory) = (Store::new(Project::of(&programs.binaries, &keys)?), vec![], vec![]);
+    let keys = format!("sources.{PLAIN}.keys.customer = 'data.customer'");
+    let open = |release, settings| Project::of(programs, release, settings).map(Store::new);
+    let (mut now, mut lookups, mut memory) = (open(Release::Today, &keys)?, vec![], vec![]);
     for size in SIZES {
         now.fill(now.ids.len()..size)?;
         lookups.push(now.look_up()?);
@@ -37,7 +37,7 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.figure("an export's peak memory, last ÷ second", memory[2] / memory[1], "×", AtMost(1.25, None));
 
     // A replay leaves its events pending, so the smaller one has a store of its own.
-    let mut smaller = Store::new(Project::of(&programs.binaries, &keys)?);
+    let mut smaller = open(Release::Today, &keys)?;
     smaller.fill(0..SIZES[1])?;
     // The timed runs read only each line's id.
     for command in ["events list", "events export"] {
@@ -45,11 +45,7 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     }
     let smaller_replay = smaller.run(REPLAY)?.1;
 
-    let mut stores = vec![now];
-    match &programs.first {
-        Some(folder) => stores.push(Store::new(Project::of(folder, "")?)),
-        None => report.line("not compared", "give --first the folder of the first release's landfall"),
-    }
+    let mut stores = [now, open(Release::First, "")?];
     stores.iter_mut().try_for_each(|store| store.fill(store.ids.len()..SIZES[2]))?;
     for command in ["events list", "events export", REPLAY] {
         let (mut times, mut peaks) = ([Times::default(), Times::default()], [0.0; 2]);
@@ -64,15 +60,9 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
         if command == REPLAY {
             report.figure("  its memory ÷ that for a tenth", peaks[0] / smaller_replay, "×", AtMost(1.25, None));
         }
-        if stores.len() > 1 {
-            report.line("  the first release", &text(1));
-            report.figure(
-                &format!("  {command}: faster by"),
-                times[1].median() / times[0].median(),
-                "×",
-                AtLeast(4.0, None),
-            );
-        }
+        report.line("  the first release", &text(1));
+        let ratio = times[1].median() / times[0].median();
+        report.figure(&format!("  {command}: faster by"), ratio, "×", AtLeast(4.0, None));
     }
     let pending = stores[0].run("events list --state pending");
     pending.map(drop).context("the replay has not started every event")

@@ -11,6 +11,8 @@ pub const READ_UNITS: &str = "read units";
 /// The table's and the indexes' together. Each index is also counted under its name.
 pub const WRITE_UNITS: &str = "write units";
 pub const TABLE_BYTES: &str = "bytes in the table";
+/// The size of each item that is written, each time.
+pub const WRITTEN_BYTES: &str = "bytes written";
 pub const OBJECT_BYTES: &str = "bytes in the bucket";
 /// What DynamoDB adds to each stored item and index entry.
 const OVERHEAD: usize = 100;
@@ -92,7 +94,11 @@ fn entry(item: &Value, index: &Value) -> Value {
 fn count_write(old: &Value, new: &Value, factor: f64, tally: &mut Tally) {
     let kept = |item: &Value| if item.is_null() { 0.0 } else { (size(item) + OVERHEAD) as f64 };
     tally.add(WRITE_UNITS, factor * units(size(old).max(size(new)), 1024));
-    tally.add(TABLE_BYTES, kept(new) - kept(old));
+    tally.add(WRITTEN_BYTES, size(new) as f64);
+    // The lease on an event's first attempts is gone in a day or two.
+    if !new["pk"]["S"].as_str().is_some_and(|pk| pk.starts_with("first#")) {
+        tally.add(TABLE_BYTES, kept(new) - kept(old));
+    }
     for index in elements(&table_properties()["GlobalSecondaryIndexes"]) {
         let (old, new) = (entry(old, index), entry(new, index));
         if old != new {

@@ -63,8 +63,13 @@ impl Destination {
 
     /// Its own part of a `landfall.toml`.
     pub fn table(&self) -> String {
+        self.table_as("app")
+    }
+
+    /// The same under another `name`.
+    pub fn table_as(&self, name: &str) -> String {
         let url = format!("http://{}/hooks", self.address);
-        format!("[destinations.app]\ntype = \"http\"\nurl = {url:?}\nallow_private = true\n")
+        format!("[destinations.{name}]\ntype = \"http\"\nurl = {url:?}\nallow_private = true\n")
     }
 
     /// Fails unless `webhooks` have arrived since the last look, once each, and nothing else has.

@@ -15,10 +15,10 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::destination::Destination;
-use super::events::{ORDERED, PLAIN, SECRET, Webhook};
+use super::events::{ORDERED, PLAIN, SECRET, Webhook, source};
 use super::http::{Connection, connect};
 use super::process::Process;
-use super::programs::Programs;
+use super::programs::{Programs, Release};
 
 pub const CONSOLE_TOKEN: &str = "bench";
 pub const SENDERS: usize = 8;
@@ -40,10 +40,10 @@ impl Project {
         Self::with(&programs.binaries, Destination::config)
     }
 
-    /// One with only the plain source and its further `settings`, for the `landfall` in `binaries`.
-    pub fn of(binaries: &Path, settings: &str) -> Result<Self> {
-        Self::with(binaries, |destination| {
-            format!("sources.{PLAIN}.provider = {PLAIN:?}\n{settings}\n{}", destination.table())
+    /// One of `release` with only the plain source, and further `settings`.
+    pub fn of(programs: &Programs, release: Release, settings: &str) -> Result<Self> {
+        Self::with(programs.of(release), |destination| {
+            format!("{}\n{settings}\n{}", source(release, PLAIN), destination.table())
         })
     }
 

@@ -6,6 +6,7 @@ use ring::hmac;
 use serde_json::{Value, json};
 
 use super::http::Message;
+use super::programs::Release;
 
 /// For every source and destination.
 pub const SECRET: &str = "whsec_dGhlIGJlbmNobWFyaydzIG93biBzZWNyZXQgMTIzNDU=";
@@ -17,6 +18,12 @@ pub const SMALL: usize = 2048;
 
 const WORDS: &str = "annual monthly team starter premium storage seat support overage region archive licence \
     metered transfer backup gateway priority onboarding audit export analytics discount prorated renewal";
+
+/// The settings of the source that is named after `provider`. The first release gives none but Cleff's an order.
+pub fn source(release: Release, provider: &str) -> String {
+    let order = (provider == PLAIN && release == Release::Today).then(|| format!("\nsources.{provider}.order = false"));
+    format!("sources.{provider}.provider = {provider:?}{}", order.unwrap_or_default())
+}
 
 pub struct Webhook {
     pub source: &'static str,

@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::http::{Connection, Message, serve};
 use super::process::Process;
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Function {
     pub process: Process,
@@ -82,8 +82,13 @@ impl Function {
     }
 
     pub fn invoke(&self, event: &Value) -> Result<Invocation> {
-        self.events.send(next_invocation(event))?;
+        self.begin(event)?;
         self.finish()
+    }
+
+    /// Hands it `event`, and does not wait.
+    pub fn begin(&self, event: &Value) -> Result<()> {
+        Ok(self.events.send(next_invocation(event))?)
     }
 
     fn finish(&self) -> Result<Invocation> {

@@ -6,16 +6,16 @@ use std::time::Duration;
 use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
-use landfall_config::SecretName;
+use landfall_config::{Config, MAX_DESTINATIONS, Project, SecretName};
 use landfall_local::TABLE_NAME;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::aws::{Aws, PEER_TABLE, Queued};
 use super::destination::Destination;
-use super::events::{SECRET, Webhook};
+use super::events::{SECRET, Webhook, source};
 use super::lambda::{Function, Invocation};
-use super::programs::Programs;
+use super::programs::{Programs, Release};
 
 const QUEUE_URL: &str = "https://sqs.us-east-1.amazonaws.com/000000000000/bench";
 pub const DESTINATION_TIME: Duration = Duration::from_millis(100);
@@ -23,6 +23,7 @@ pub const DESTINATION_TIME: Duration = Duration::from_millis(100);
 pub struct Stack<'a> {
     pub aws: Aws,
     pub destination: Destination,
+    pub release: Release,
     programs: &'a Programs,
     config: PathBuf,
     folder: TempDir,
@@ -60,10 +61,29 @@ impl<'a> Stack<'a> {
 
     /// One whose destination answers after `delay`, and has further `settings`.
     pub fn start_with(programs: &'a Programs, delay: Duration, settings: &str) -> Result<Self> {
+        Self::of(programs, Release::Today, delay, |destination| destination.config() + settings)
+    }
+
+    /// One with only the source `provider`, as `release` reads it.
+    pub fn alone(programs: &'a Programs, release: Release, provider: &str) -> Result<Self> {
+        Self::of(programs, release, DESTINATION_TIME, |it| format!("{}\n{}", source(release, provider), it.table()))
+    }
+
+    /// One of `release`, with the configuration that `text` gives.
+    pub fn of(
+        programs: &'a Programs,
+        release: Release,
+        delay: Duration,
+        text: impl Fn(&Destination) -> String,
+    ) -> Result<Self> {
         let (folder, destination) = (TempDir::new()?, Destination::start(delay)?);
         let config = folder.path().join("landfall.toml");
-        fs::write(&config, destination.config() + settings)?;
-        Ok(Self { aws: Aws::start(folder.path())?, destination, programs, config, folder })
+        fs::write(&config, text(&destination))?;
+        Ok(Self { aws: Aws::start(folder.path())?, destination, release, programs, config, folder })
+    }
+
+    pub fn settings(&self) -> Result<Config> {
+        Ok(Project::load(&self.config)?.environment(None)?)
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -74,7 +94,7 @@ impl<'a> Stack<'a> {
 
     /// The function `landfall-<name>`.
     pub fn landfall(&self, name: &str) -> Command {
-        self.function_in(&self.programs.binaries, name)
+        self.function_in(self.programs.of(self.release), name)
     }
 
     fn function_in(&self, binaries: &Path, name: &str) -> Command {
@@ -84,21 +104,29 @@ impl<'a> Stack<'a> {
             ("LANDFALL_TABLE", TABLE_NAME),
             ("LANDFALL_BUCKET", "bench"),
             ("LANDFALL_QUEUE_URL", QUEUE_URL),
-            (&SecretName::Signing("app".into()).arn_variable(), "bench"),
         ]);
+        let names = ["app".into()].into_iter().chain((0..MAX_DESTINATIONS).map(|number| format!("d{number}")));
+        command.envs(names.map(|name| (SecretName::Signing(name).arn_variable(), "bench")));
         command
     }
 
     /// Starts `inbox` for `source`, with `first` waiting for it.
     pub fn open(&self, inbox: Inbox, first: &Webhook) -> Result<(Function, Invocation)> {
-        let secret = SecretName::Source(first.source.into());
+        let queued = self.aws.state().queue.len();
+        let (function, invocation) = Function::start(self.inbox(inbox, first.source)?, &first.lambda_event())?;
+        Ok((function, self.check_receipt(first, invocation, queued)?))
+    }
+
+    /// The command that starts `inbox` for `source`.
+    pub fn inbox(&self, inbox: Inbox, source: &str) -> Result<Command> {
+        let secret = SecretName::Source(source.into());
         let mut command = match inbox {
             Inbox::Given | Inbox::Fetched => self.landfall("ingest"),
             Inbox::Before => self.function_in(self.programs.before.as_ref().context("give --before")?, "ingest"),
             Inbox::PlainRust => self.command(&self.programs.rust_peer),
             Inbox::Python => self.command(&self.programs.python),
         };
-        command.envs([("LANDFALL_SOURCE", first.source), ("TABLE", PEER_TABLE), ("QUEUE_URL", QUEUE_URL)]);
+        command.envs([("LANDFALL_SOURCE", source), ("TABLE", PEER_TABLE), ("QUEUE_URL", QUEUE_URL)]);
         match inbox {
             Inbox::Given => command.env(secret.variable(), SECRET),
             Inbox::Fetched | Inbox::Before => command.env(secret.arn_variable(), "bench"),
@@ -106,9 +134,7 @@ impl<'a> Stack<'a> {
             Inbox::Python => (command.args(["-B", "-m", "awslambdaric", "powertools.handler"]))
                 .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/peers")),
         };
-        let queued = self.aws.state().queue.len();
-        let (function, invocation) = Function::start(command, &first.lambda_event())?;
-        Ok((function, self.check_receipt(first, invocation, queued)?))
+        Ok(command)
     }
 
     pub fn send(&self, inbox: &Function, webhook: &Webhook) -> Result<Invocation> {

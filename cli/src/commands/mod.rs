@@ -8,6 +8,7 @@ mod bulk;
 mod by_hand;
 pub mod check;
 pub mod console;
+pub mod cost;
 pub mod destinations;
 pub mod dev;
 mod dismiss;

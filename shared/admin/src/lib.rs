@@ -10,6 +10,7 @@ mod actor;
 pub mod audit;
 pub mod backfill;
 pub mod conflicts;
+pub mod cost;
 pub mod dead_letters;
 pub mod destinations;
 pub mod dismiss;

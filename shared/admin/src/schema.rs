@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::audit::AuditRow;
 use crate::backfill::{Fetched, Summary};
 use crate::conflicts::ConflictRow;
+use crate::cost::CostRow;
 use crate::dead_letters::DeadLetterRow;
 use crate::destinations::{DestinationDetails, DestinationSummary};
 use crate::doctor::CheckRow;
@@ -35,6 +36,7 @@ pub fn json_schema() -> Value {
         generator.subschema_for::<ResetRow>(),
         generator.subschema_for::<CheckRow>(),
         generator.subschema_for::<DrillRow>(),
+        generator.subschema_for::<CostRow>(),
         generator.subschema_for::<DeadLetterRow>(),
         generator.subschema_for::<Subscribed>(),
         generator.subschema_for::<TestLog>(),

@@ -11,6 +11,7 @@ mod allow_from;
 mod artifact;
 mod config;
 mod console;
+pub mod cost;
 mod destination;
 mod domain;
 mod environment;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use flate2::bufread::DeflateDecoder;
 use landfall_core::event::Absence;
-use landfall_core::record::Body;
+use landfall_core::record::{Body, MAX_INLINE, MAX_INLINE_INFLATED};
 use landfall_core::{EventKey, Time};
 use miniz_oxide::DataFormat;
 use miniz_oxide::deflate::CompressionLevel;
@@ -15,11 +15,6 @@ use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compr
 use sha2::{Digest, Sha256};
 
 use crate::ports::BlobStore;
-
-/// Every update is billed on the whole item, so above this an S3 object is cheaper.
-const MAX_INLINE: usize = 3 * 1024;
-/// Larger bodies are not worth trying to deflate that far.
-const MAX_INLINE_INFLATED: usize = 32 * 1024;
 
 /// An event's body is not to be had.
 #[derive(Debug, thiserror::Error)]

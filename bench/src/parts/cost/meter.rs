@@ -4,29 +4,50 @@ use std::thread::sleep;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use landfall_config::FUNCTION_MEMORY;
+use landfall_config::cost::Usage;
+use landfall_config::{FUNCTION_MEMORY, PROCESSOR_BINARY};
 use serde_json::json;
 
-use crate::rig::capacity::Tally;
+use crate::rig::capacity::{OBJECT_BYTES, READ_UNITS, TABLE_BYTES, Tally, WRITE_UNITS};
 use crate::rig::events::Webhook;
 use crate::rig::lambda::{Function, Invocation};
+use crate::rig::programs::Release;
 use crate::rig::stack::{self, Inbox, Stack};
 
-pub const INVOCATIONS: &str = "invocations";
-pub const GB_SECONDS: &str = "GB-seconds";
-pub const LOG_BYTES: &str = "log bytes";
+const INVOCATIONS: &str = "invocations";
+const GB_SECONDS: &str = "GB-seconds";
+const LOG_BYTES: &str = "log bytes";
 /// Lambda's receive and delete for each batch.
-pub const POLLER_CALLS: &str = "receives and deletes";
+const POLLER_CALLS: &str = "receives and deletes";
 /// CloudWatch bills this much more for each line.
 const LINE_OVERHEAD: usize = 26;
-/// Lambda's own START, END and REPORT lines.
+/// Lambda's own START, END and REPORT lines. The first release's template has them logged, and today's does not.
 const PLATFORM_LOG: usize = 270 + 3 * LINE_OVERHEAD;
+const FIRST_PROCESSOR_MEMORY: u32 = 512;
+
+/// What AWS bills of `tally`.
+pub fn usage(tally: &Tally) -> Usage {
+    Usage {
+        write_units: tally.get(WRITE_UNITS),
+        read_units: tally.get(READ_UNITS),
+        object_puts: tally.get("PutObject") + tally.get("ListObjects"),
+        object_gets: tally.get("GetObject"),
+        queue_calls: tally.get("SendMessage") + tally.get("SendMessageBatch") + tally.get(POLLER_CALLS),
+        api_requests: 0.0,
+        invocations: tally.get(INVOCATIONS),
+        gb_seconds: tally.get(GB_SECONDS),
+        log_bytes: tally.get(LOG_BYTES),
+        table_bytes: tally.get(TABLE_BYTES),
+        object_bytes: tally.get(OBJECT_BYTES),
+    }
+}
 
 pub struct Meter<'a> {
     stack: &'a Stack<'a>,
     ingest: Function,
     processor: Function,
     sweeper: Function,
+    processor_memory: u32,
     /// The most messages that the processor gets at a time.
     batch: usize,
     ran: Tally,
@@ -39,7 +60,14 @@ impl<'a> Meter<'a> {
         let (sweeper, _) = Function::start(stack.landfall("sweeper"), &json!({}))?;
         let (ingest, processor) = (stack.open(Inbox::Fetched, &first[0])?.0, stack.processor()?);
         let (batch, ran) = (first.len(), Tally::default());
-        let mut meter = Self { stack, ingest, processor, sweeper, batch, ran, logged_before: 0.0 };
+        let processor_memory = match stack.release {
+            Release::First => FIRST_PROCESSOR_MEMORY,
+            Release::Today => {
+                let functions = stack.settings()?.to_stack().functions;
+                functions.iter().find(|it| it.binary == PROCESSOR_BINARY).context("there is no processor")?.memory
+            }
+        };
+        let mut meter = Self { stack, ingest, processor, sweeper, processor_memory, batch, ran, logged_before: 0.0 };
         meter.send(&first[1..])?;
         meter.drain()?;
         stack.destination.expect(first)?;
@@ -82,7 +110,7 @@ impl<'a> Meter<'a> {
         let now = Instant::now();
         let due: Vec<_> = self.stack.aws.state().queue.extract_if(.., |message| message.due <= now).collect();
         for batch in due.chunks(self.batch) {
-            self.count(&stack::process(&self.processor, batch)?, FUNCTION_MEMORY);
+            self.count(&stack::process(&self.processor, batch)?, self.processor_memory);
             self.ran.add(POLLER_CALLS, 2.0);
         }
         Ok(())
@@ -92,7 +120,7 @@ impl<'a> Meter<'a> {
         let seconds = invocation.billed_time().as_micros().div_ceil(1000) as f64 / 1000.0;
         self.ran.add(INVOCATIONS, 1.0);
         self.ran.add(GB_SECONDS, seconds * f64::from(memory) / 1024.0);
-        self.ran.add(LOG_BYTES, PLATFORM_LOG as f64);
+        self.ran.add(LOG_BYTES, if self.stack.release == Release::First { PLATFORM_LOG as f64 } else { 0.0 });
     }
 
     fn log_bytes(&self) -> Result<f64> {

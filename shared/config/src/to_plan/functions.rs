@@ -33,7 +33,7 @@ pub(super) fn secrets_fit(config: &Config) -> bool {
     OTHER_VARIABLES + config.processor_secrets().iter().map(size).sum::<usize>() <= 4096
 }
 
-pub(super) fn ingest(config: &Config, source: &Source) -> Function {
+pub(crate) fn ingest(config: &Config, source: &Source) -> Function {
     let (name, secrets) = (&source.name, source.secrets());
     let route = Route { source: name.clone(), provider: source.provider.name, prefers_api: source.needs_api_route() };
     let mut variables = variables(&secrets);
@@ -52,7 +52,7 @@ pub(super) fn ingest(config: &Config, source: &Source) -> Function {
     }
 }
 
-pub(super) fn processor(config: &Config) -> Function {
+pub(crate) fn processor(config: &Config) -> Function {
     let concurrency = config.stack.processor_concurrency;
     // It mostly waits, and is billed by its memory meanwhile.
     let copies_no_body = |to: &Destination| {

@@ -1,7 +1,7 @@
 //! From a configuration to the plan of its stacks.
 
 mod alarms;
-mod functions;
+pub(crate) mod functions;
 mod grants;
 
 use std::collections::BTreeMap;

@@ -26,6 +26,13 @@ use crate::{EventKey, Time};
 /// How long a new event's own message has before the sweeper sends another.
 pub const FIRST_GRACE: Duration = Duration::from_secs(30);
 
+/// The most that a deflated body takes of its record. Every write is billed on the whole item, so above this S3 is cheaper.
+pub const MAX_INLINE: usize = 3 * 1024;
+/// Larger bodies are not worth trying to deflate that far.
+pub const MAX_INLINE_INFLATED: usize = 32 * 1024;
+/// From a deflated body of this size, a record takes more than one write unit.
+pub const COSTLY_INLINE: usize = 300;
+
 /// Why a provider's ping is ignored.
 pub const CONNECTION_TEST: &str = "it is the provider's connection test, which is never delivered";
 

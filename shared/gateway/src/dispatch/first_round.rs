@@ -8,13 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use landfall_core::Time;
 use landfall_core::delivery::{LEASE_MARGIN, Lease};
-use landfall_core::record::{Body, Plan, Record};
+use landfall_core::record::{Body, COSTLY_INLINE, Plan, Record};
 
 use super::worker::Worker;
 use crate::store::Claim;
 
-/// With a smaller body a record is under 1 KB, and a claim in it costs no more than this lease.
-const LEAST_BODY: usize = 300;
 /// A claim that is made later than this would outlast the lease, and so is written at once.
 const CLAIM_TIME: Duration = Duration::from_secs(1);
 /// Far longer than any worker keeps a record that it has read.
@@ -34,7 +32,7 @@ pub(super) enum FirstRound {
 
 /// Whether a record has such a lease depends on nothing but the record, so that every worker agrees.
 pub(super) async fn take(worker: &Worker, record: &Record, plan: &Plan) -> Result<FirstRound> {
-    let is_costly = matches!(&record.body, Body::Inline(body) if body.len() >= LEAST_BODY);
+    let is_costly = matches!(&record.body, Body::Inline(body) if body.len() >= COSTLY_INLINE);
     // One that is in an order queue already mostly waits there first.
     let applies = is_costly && record.unplanned.is_some() && record.entered.is_empty();
     let timeouts = plan.destinations.iter().filter_map(|name| Some(worker.config.destination(name)?.timeout));
