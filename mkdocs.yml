@@ -55,6 +55,8 @@ nav:
       - docs/guides/sam-local.md
       - docs/guides/deploy.md
       - docs/guides/terraform.md
+      - docs/guides/drill.md
+      - docs/guides/domain.md
       - docs/guides/environments.md
       - docs/guides/console.md
       - docs/guides/team-console.md
@@ -84,6 +86,7 @@ nav:
       - CHANGELOG.md
   - Explanation:
       - docs/explanation/guarantees.md
+      - docs/explanation/spill.md
       - docs/explanation/duplicates.md
       - docs/explanation/retries.md
       - docs/explanation/order.md

@@ -27,6 +27,9 @@ pub struct Sent {
     pub is_taken: bool,
     /// The events whose attempts at this destination were in flight when this one began.
     pub alongside: Vec<String>,
+    /// Whether another release had the same delivery in flight when this one began.
+    pub(crate) is_beside_other_release: bool,
+    pub(crate) is_earlier: bool,
     pub(crate) is_in_flight: bool,
 }
 

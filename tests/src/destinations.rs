@@ -14,7 +14,11 @@ use crate::attempts::{Reaction, Sent};
 use crate::services::pass;
 use crate::world::World;
 
-pub struct Destinations(pub(crate) Arc<World>);
+pub struct Destinations {
+    pub(crate) world: Arc<World>,
+    /// Whether it is an earlier release that sends.
+    pub(crate) is_earlier: bool,
+}
 
 /// An attempt ends when its caller stops waiting, for whatever reason.
 struct Flight<'a>(&'a World, usize);
@@ -28,19 +32,21 @@ impl Drop for Flight<'_> {
 impl Destinations {
     pub(crate) async fn react(&self, mut sent: Sent) -> Reaction {
         let (reaction, _flight) = {
-            let mut state = self.0.state();
+            let mut state = self.world.state();
             let others = state.sent.iter().filter(|other| other.is_in_flight && other.destination == sent.destination);
+            sent.is_beside_other_release =
+                others.clone().any(|other| other.event_id == sent.event_id && other.is_earlier != self.is_earlier);
             sent.alongside = others.map(|other| other.event_id.clone()).collect();
-            sent.at = Some(self.0.now());
+            (sent.at, sent.is_earlier) = (Some(self.world.now()), self.is_earlier);
             let reaction = (state.reaction)(&sent);
             state.sent.push(Sent { is_taken: reaction.takes, is_in_flight: true, ..sent });
-            (reaction, Flight(&self.0, state.sent.len() - 1))
+            (reaction, Flight(&self.world, state.sent.len() - 1))
         };
         pass(reaction.delay).await;
         reaction
     }
 
-    async fn take_envelope(&self, destination: &str, text: Bytes, deduplication_id: &str) -> Result<Reaction> {
+    pub async fn take_envelope(&self, destination: &str, text: Bytes, deduplication_id: &str) -> Result<Reaction> {
         let json: Value = serde_json::from_slice(&text)?;
         let sent = Sent::new(destination, json["event_id"].as_str().unwrap(), json["stale"] == true, text);
         let (webhook_id, deduplication_id) = (json["id"].as_str().map(Into::into), Some(deduplication_id.into()));

@@ -13,7 +13,7 @@ use crate::attempts::Sent;
 use crate::destinations::Destinations;
 use crate::process::Process;
 
-pub struct Ledger(pub(crate) Arc<Destinations>);
+pub struct Ledger(pub Arc<Destinations>);
 
 /// One commit.
 #[derive(Debug, PartialEq)]
@@ -52,14 +52,20 @@ pub(crate) fn lines(item: &HashMap<String, AttributeValue>) -> Vec<Line> {
 #[async_trait]
 impl Handler for Ledger {
     async fn handle(&self, incoming: &Incoming<'_>) -> Result<Vec<TransactWriteItem>> {
-        let (id, stale) = (&incoming.event.id, incoming.stale);
-        let Some(status) = self.0.react(Sent::new(Self::NAME, id, stale, incoming.body.to_vec().into())).await.status
+        self.writes(incoming.table, &incoming.event.id, incoming.stale, incoming.body).await
+    }
+}
+
+impl Ledger {
+    /// What it answers an event with.
+    pub async fn writes(&self, table: &str, id: &str, stale: bool, body: &[u8]) -> Result<Vec<TransactWriteItem>> {
+        let Some(status) = self.0.react(Sent::new(Self::NAME, id, stale, body.to_vec().into())).await.status
         else {
             // Unlike `panic!`, this prints nothing.
             std::panic::resume_unwind(Box::new("out of ink"));
         };
         ensure!(status == 200, "the ledger is closed");
-        let append = (Update::builder().table_name(incoming.table).key("pk", text(Self::NAME)).key("sk", text("-")))
+        let append = (Update::builder().table_name(table).key("pk", text(Self::NAME)).key("sk", text("-")))
             .update_expression("SET entries = list_append(if_not_exists(entries, :none), :line)")
             .expression_attribute_values(":none", AttributeValue::L(Vec::new()))
             .expression_attribute_values(":line", AttributeValue::L(vec![text(&format!("{stale} {id}"))]));

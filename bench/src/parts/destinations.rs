@@ -106,9 +106,7 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
     report.line("  80f1a4b", &format!("{:.2}×", first_many / first_one));
 
     report.heading("From an event's sending to a healthy destination, at the most, while another hangs for 10 s");
-    let measures: [(_, fn(&Programs, Release) -> Result<f64>); 2] =
-        [("on a stack", delay_on_a_stack), ("in landfall dev", delay_in_dev)];
-    for (name, delay) in measures {
+    for (name, delay) in [("on a stack", delay_on_a_stack as fn(_, _) -> _), ("in landfall dev", delay_in_dev)] {
         report.figure(name, delay(programs, Release::Today)?, " s", AtMost(1.0, None));
         report.line("  80f1a4b", &format!("{:.2} s", delay(programs, Release::First)?));
     }

@@ -9,7 +9,9 @@ mod api;
 mod aws;
 mod build;
 mod conflicts;
+mod cost;
 mod dev;
+mod drill;
 mod erase;
 #[cfg(unix)]
 mod folders;

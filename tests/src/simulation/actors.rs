@@ -56,8 +56,8 @@ impl Run {
     /// Says whether the provider heard a 2xx.
     async fn send(&self, event: &Event) -> bool {
         let body = self.next_body(event);
-        let (gateway, request) = (self.deployed(), signed(event.source, SECRET, body, self.world.now()));
-        let Some(answer) = self.mortal(gateway.ingest.receive(event.source, &request)).await else { return false };
+        let (functions, request) = (self.functions(&mut self.rng()), signed(event.source, SECRET, body, self.world.now()));
+        let Some(answer) = self.mortal(functions.receive(event.source, &request)).await else { return false };
         let is_answered = answer.response.status() == 200;
         if is_answered {
             let status = serde_json::from_str::<Value>(answer.response.body()).unwrap()["status"].clone();
@@ -66,7 +66,7 @@ impl Run {
             self.report(Err(anyhow::anyhow!("a signed request was refused: {}", answer.response.body())));
         }
         if !answer.wakeups.is_empty() {
-            self.mortal(gateway.ingest.enqueue(&answer.wakeups)).await;
+            self.mortal(functions.enqueue(&answer.wakeups)).await;
         }
         is_answered
     }
@@ -153,7 +153,7 @@ impl Run {
                     });
                 }
             }
-            let (run, processor) = (self.clone(), rng.choice(&self.notes().deployment.processors).unwrap().clone());
+            let (run, processor) = (self.clone(), self.functions(&mut rng));
             // A message that fails does not come back, so that only the sweeper can save its event.
             tokio::spawn(async move { run.mortal(processor.process(&batch)).await });
             sleep(Duration::from_millis(rng.u64(..50))).await;
@@ -163,12 +163,9 @@ impl Run {
     pub(super) async fn sweep_each_minute(self: Arc<Self>) {
         for minute in 1..=STORM.as_secs() / 60 {
             sleep(MINUTE).await;
-            let (run, gateway) = (self.clone(), self.deployed());
+            let (run, sweeper) = (self.clone(), self.functions(&mut self.rng()));
             // The rest of a sweep is most of its calls, and changes least.
-            let sweep = async move {
-                if minute % 4 == 0 { gateway.sweeper.sweep().await } else { gateway.sweeper.queue_overdue().await }
-            };
-            tokio::spawn(async move { run.mortal(sweep).await });
+            tokio::spawn(async move { run.mortal(sweeper.sweep(minute % 4 == 0)).await });
         }
     }
 
@@ -198,7 +195,7 @@ impl Run {
             }
             1 => {
                 self.count("configuration changes");
-                let deployment = Deployment::new(&self.world, rng.choice(&self.scenario.configs).unwrap());
+                let deployment = Deployment::new(&self.world, &self.scenario, rng.usize(..self.scenario.configs.len()));
                 self.notes().deployment = deployment;
             }
             2 | 3 => {

@@ -40,7 +40,9 @@ impl Run {
         }
         let (histories, sent) = (self.notes().histories.clone(), self.world.state().sent.clone());
         let (ledger, (_, books)) = (Ledger::lines(&self.inspector).await, books::read(&self.inspector).await);
-        let evidence = Evidence { histories, sent, commits: [(Ledger::NAME, ledger), (books::NAME, books)].into() };
+        let mut evidence = Evidence { histories, sent, commits: [(Ledger::NAME, ledger)].into() };
+        // In a mixed run the books are a plain destination.
+        evidence.commits.extend(self.scenario.earlier.is_none().then_some((books::NAME, books)));
         let mut failed = BTreeSet::new();
         for event in &self.scenario.events {
             let record = self.record(event).await?;
@@ -167,8 +169,10 @@ impl Run {
                 ensure!(!stale || !self.skips_stale(name), "promise 5: {id} was not skipped at {name}");
             }
         }
-        for Sent { event_id: id, destination: name, alongside, .. } in &evidence.sent {
-            let overlaps = alongside.iter().any(|other| other == id || event(other).shares_entity(event(id), at(name)));
+        for Sent { event_id: id, destination: name, alongside, is_beside_other_release, .. } in &evidence.sent {
+            // The first release does not know the lease on an event's first attempts.
+            let is_doubled = |other: &String| other == id && !is_beside_other_release;
+            let overlaps = alongside.iter().any(|it| is_doubled(it) || event(it).shares_entity(event(id), at(name)));
             ensure!(!overlaps, "promise 5: {id} overlapped {alongside:?} at {name}");
             let most = at(name).max_in_flight;
             ensure!(most.is_none_or(|most| alongside.len() < most as usize), "{name} had too many in flight");
@@ -188,7 +192,8 @@ fn is_the_destinations_failure(Attempt { outcome, .. }: &Attempt) -> bool {
 }
 
 fn check_exactly_once(event: &Event, record: Option<&Record>, evidence: &Evidence) -> Result<()> {
-    for (name, forced) in [(Ledger::NAME, evidence.histories[&event.id].forced_commits), (books::NAME, 0)] {
+    for &name in evidence.commits.keys() {
+        let forced = if name == Ledger::NAME { evidence.histories[&event.id].forced_commits } else { 0 };
         let (id, commits) = (&event.id, evidence.times_taken(name, &event.id));
         let is_done = record.is_none_or(|record| record.deliveries[name].state == State::Delivered);
         ensure!(

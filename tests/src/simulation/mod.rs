@@ -5,6 +5,7 @@ mod checks;
 mod collisions;
 mod jobs;
 mod order_queues;
+pub mod releases;
 mod scenario;
 mod spill;
 mod strict;
@@ -15,7 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use landfall_core::Time;
 use landfall_core::delivery::State;
@@ -30,6 +31,7 @@ use tokio::time::sleep;
 use crate::process::Process;
 use crate::world::{Backend, World};
 use crate::{DAY, MINUTE};
+use releases::{Functions, Release};
 use scenario::{Event, Scenario};
 
 const STORM: Duration = Duration::from_secs(8 * 60);
@@ -46,6 +48,7 @@ pub type Tally = BTreeMap<&'static str, u64>;
 struct Deployment {
     gateway: Arc<Process>,
     processors: [Arc<Processor>; 3],
+    earlier: Option<Arc<dyn Functions>>,
 }
 
 /// What the providers and the operator know about an event.
@@ -93,6 +96,15 @@ pub fn run(backend: Backend, seed: u64) -> Result<Tally> {
     Ok(tally)
 }
 
+/// Runs one seed with `earlier` and today's code on one stack.
+pub fn run_mixed(earlier: Release, seed: u64) -> Result<Tally> {
+    let adapt = |scenario: &mut Scenario, rng: &mut fastrand::Rng| {
+        *scenario = Scenario::new(rng, Some(earlier));
+        0
+    };
+    play(|| Run::new(Backend::Dynoxide, seed, adapt), async |run| run.play().await)
+}
+
 fn play(new: impl FnOnce() -> Run, script: impl AsyncFnOnce(&Arc<Run>) -> Result<()>) -> Result<Tally> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build()?;
     runtime.block_on(async {
@@ -106,11 +118,11 @@ fn play(new: impl FnOnce() -> Run, script: impl AsyncFnOnce(&Arc<Run>) -> Result
 }
 
 /// Runs `seeds` on every core, and sums their tallies. The first broken promise ends it.
-pub fn run_all(backend: Backend, seeds: std::ops::Range<u64>) -> Result<Tally> {
+pub fn run_all(seeds: std::ops::Range<u64>, run: impl Fn(u64) -> Result<Tally> + Sync) -> Result<Tally> {
     let (next, total) = (AtomicU64::new(seeds.start), Mutex::new(Ok(Tally::new())));
     let work = || {
         while let Some(seed) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| seeds.contains(seed)) {
-            match (run(backend, seed), &mut *total.lock().unwrap()) {
+            match (run(seed), &mut *total.lock().unwrap()) {
                 (_, Err(_)) => return,
                 (Ok(tally), Ok(total)) => tally.iter().for_each(|(what, n)| *total.entry(what).or_default() += n),
                 (Err(error), total) => *total = Err(error.context(format!("seed {seed}"))),
@@ -122,9 +134,23 @@ pub fn run_all(backend: Backend, seeds: std::ops::Range<u64>) -> Result<Tally> {
     total.into_inner().unwrap()
 }
 
+/// Runs the seeds that `COUNT [FIRST_SEED]` name, and prints what they went through.
+pub fn report(arguments: &[String], run: impl Fn(u64) -> Result<Tally> + Sync) -> Result<()> {
+    let numbers = arguments.iter().map(|number| number.parse()).collect::<Result<Vec<u64>, _>>().unwrap_or_default();
+    let (count, first) = (numbers.first().context("give COUNT [FIRST_SEED]")?, numbers.get(1).unwrap_or(&0));
+    let start = std::time::Instant::now();
+    for (what, total) in run_all(*first..first + count, run)? {
+        println!("{total:>10} {what}");
+    }
+    println!("{count} seeds kept every promise, at {:.1} a second.", *count as f64 / start.elapsed().as_secs_f64());
+    Ok(())
+}
+
 impl Deployment {
-    fn new(world: &Arc<World>, config: &str) -> Self {
+    fn new(world: &Arc<World>, scenario: &Scenario, config: usize) -> Self {
+        let config = &scenario.configs[config];
         Self {
+            earlier: scenario.earlier.as_ref().map(|earlier| earlier.deploy(world, config)),
             gateway: world.gateway(config),
             processors: std::array::from_fn(|_| world.dispatcher(config, DEFAULT_ATTEMPTS)),
         }
@@ -135,11 +161,11 @@ impl Run {
     /// `adapt` may change the seed's scenario, and says which of its configurations is deployed first.
     fn new(backend: Backend, seed: u64, adapt: impl FnOnce(&mut Scenario, &mut fastrand::Rng) -> usize) -> Self {
         let world = World::on(backend, seed);
-        let mut scenario = Scenario::new(&mut world.state().rng);
+        let mut scenario = Scenario::new(&mut world.state().rng, None);
         let first = adapt(&mut scenario, &mut world.state().rng);
         let notes = Notes {
             is_stormy: true,
-            deployment: Deployment::new(&world, &scenario.configs[first]),
+            deployment: Deployment::new(&world, &scenario, first),
             histories: BTreeMap::new(),
             cycles_begun: BTreeMap::new(),
             violations: Vec::new(),
@@ -201,7 +227,9 @@ impl Run {
         self.check_promises().await?;
         let failed = self.records().await?.into_iter().find(|record| record.state() == State::Failed);
         ensure!(failed.is_none(), "promise 2: a replay to a working destination failed: {failed:?}");
-        self.check_count().await?;
+        if self.scenario.earlier.is_none() {
+            self.check_count().await?;
+        }
         // It takes as many calls as the rest of a run.
         if self.rng().u8(..4) == 0 {
             self.check_an_order_queue_moves().await?;

@@ -7,11 +7,14 @@ use bytes::Bytes;
 use fastrand::Rng;
 use landfall_config::{Destination, OrderChoice};
 
+use super::releases::{Earlier, Release};
 use crate::sender::{noise, payout_event};
 use crate::{books, skipper};
 
 /// The destinations that every deployment has. Some also have `extra`.
 pub(super) const LASTING: [&str; 4] = ["app", books::NAME, "ledger", "queue"];
+/// Events come in bursts this far apart, so that they meet.
+pub(super) const BURST_GAP: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
 pub(super) struct Event {
@@ -41,6 +44,7 @@ pub(super) struct Scenario {
     pub spills: bool,
     /// When, from the start, every call to the table fails.
     pub outage: Range<Duration>,
+    pub earlier: Option<Earlier>,
 }
 
 impl Event {
@@ -63,26 +67,25 @@ impl Event {
 }
 
 impl Scenario {
-    pub fn new(rng: &mut Rng) -> Self {
+    /// With an `earlier` release, the destinations have only the settings that it knows.
+    pub fn new(rng: &mut Rng, earlier: Option<Release>) -> Self {
         let event = |number| Event {
             id: format!("evt_{number}"),
             source: if rng.u8(..3) == 0 { "cleversearch" } else { "cleff" },
             payout: rng.u8(..2),
             position: (rng.u8(..3), rng.u8(..2)),
-            // In bursts, so that they meet.
-            first_sent: Duration::from_millis(rng.u64(..3) * 70_000 + rng.u64(..300)),
+            first_sent: BURST_GAP * rng.u32(..3) + Duration::from_millis(rng.u64(..300)),
             is_poison: rng.u8(..8) == 0,
             may_be_forced: rng.u8(..3) == 0,
             bulk: rng.choice([0, 400, 400, 8000]).unwrap(),
         };
         let events = (0..6).map(event).collect();
-        let lasting = ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, rng));
-        let (spills, outage_start) = (rng.u8(..4) > 0, Duration::from_millis(rng.u64(..3) * 70_000 + rng.u64(..200)));
+        let lasting = ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, earlier.is_some(), rng));
+        let (spills, outage_start) = (rng.u8(..4) > 0, BURST_GAP * rng.u32(..3) + Duration::from_millis(rng.u64(..200)));
         let outage = outage_start..outage_start + Duration::from_secs(rng.choice([0, 0, 2, 75]).unwrap());
         let mut config = |has_extra: bool| {
-            let mut text = "[sources]\ncleff = { provider = 'cleff', retention = '1d', retries_change = ['try'] }\n\
-                            cleversearch = { provider = 'cleversearch', retention = '1d', retries_change = ['try'] }\n"
-                .to_owned();
+            let source = |name| format!("[sources.{name}]\nprovider = '{name}'\nretention = '1d'\nretries_change = ['try']\n");
+            let mut text = source("cleff") + &source("cleversearch");
             text += &format!("[stack]\nspill = {spills}\n");
             for settings in &lasting[..LASTING.len() + usize::from(has_extra)] {
                 let retry = rng.choice(["[]", "['0s', '3s']", "['5s', '1m', '20m']", "['1s', '3h']"]).unwrap();
@@ -97,6 +100,7 @@ impl Scenario {
             fault_rate: rng.choice([10, 50, 120, 250]).unwrap(),
             spills,
             outage,
+            earlier: earlier.map(|release| Earlier::new(release, rng)),
             outlasts_retention: rng.u8(..3) == 0,
         }
     }
@@ -106,12 +110,13 @@ impl Scenario {
     }
 }
 
-fn lasting_settings(name: &str, rng: &mut Rng) -> String {
+fn lasting_settings(name: &str, is_mixed: bool, rng: &mut Rng) -> String {
     let http = format!("type = 'http'\nurl = 'https://{name}.example.com/'");
     let target = match name {
         "ledger" => "type = 'handler'\nhandler = 'ledger'".into(),
         "queue" if rng.bool() => "type = 'eventbridge'\nbus = 'bus'".into(),
         "queue" => "type = 'sqs'\nqueue_url = 'https://sqs.us-east-1.amazonaws.com/000000000000/queue'".into(),
+        _ if is_mixed => http,
         books::NAME if rng.bool() => format!("type = 'lambda'\nfunction = '{name}'\ncommit = true"),
         books::NAME => format!("{http}\ncommit = true"),
         // The filter holds for every event, and has its body read as it is planned.
@@ -121,6 +126,10 @@ fn lasting_settings(name: &str, rng: &mut Rng) -> String {
     // The books are to count every event.
     let stale = if name != books::NAME && rng.bool() { "skip" } else { "deliver" };
     let limit = rng.choice(["", "", "", "rate = '20/m'", "max_in_flight = 1", "max_in_flight = 2"]).unwrap();
+    let common = format!("[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\n");
+    if is_mixed {
+        return common;
+    }
     let (in_order, settle) = (rng.u8(..5) < 2, rng.choice([0, 0, 0, 2, 80]).unwrap());
     // The same entities and positions under other keys, and for both sources. An event that came while a destination
     // was not deployed has no such key, and is not compared with those that have.
@@ -129,7 +138,5 @@ fn lasting_settings(name: &str, rng: &mut Rng) -> String {
     } else {
         ""
     };
-    format!(
-        "[destinations.{name}]\n{target}\nstale = '{stale}'\n{limit}\nin_order = {in_order}\nsettle = '{settle}s'\n{order}\n"
-    )
+    format!("{common}in_order = {in_order}\nsettle = '{settle}s'\n{order}\n")
 }

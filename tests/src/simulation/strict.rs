@@ -38,6 +38,9 @@ impl Run {
 
     /// Judges a request as it reaches its destination.
     pub(super) fn watch_send(self: &Arc<Self>, sent: &Sent) {
+        if sent.is_beside_other_release {
+            self.count("attempts by both releases at once");
+        }
         let (run, sent) = (self.clone(), sent.clone());
         tokio::spawn(async move { run.report(run.check_turn(&sent).await) });
     }

@@ -41,7 +41,7 @@ impl Run {
     }
 
     pub(super) fn end_storm(&self) {
-        let deployment = Deployment::new(&self.world, &self.scenario.configs[0]);
+        let deployment = Deployment::new(&self.world, &self.scenario, 0);
         let mut notes = self.notes();
         (notes.is_stormy, notes.deployment) = (false, deployment);
     }

@@ -5,7 +5,7 @@ use landfall_tests::world::Backend;
 
 #[test]
 fn the_promises_hold_through_every_kind_of_fault() {
-    let tally = run_all(Backend::Memory, 0..60).unwrap();
+    let tally = run_all(0..60, |seed| run(Backend::Memory, seed)).unwrap();
     for kind in [
         "calls refused",
         "replies lost",
@@ -58,7 +58,7 @@ fn the_promises_hold_through_every_kind_of_fault() {
 
 #[test]
 fn they_hold_through_the_real_client_too() {
-    assert!(run_all(Backend::Dynoxide, 0..12).unwrap().contains_key("jobs done"));
+    assert!(run_all(0..12, |seed| run(Backend::Dynoxide, seed)).unwrap().contains_key("jobs done"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers fail a test by panicking")]
 
 mod destinations;
+mod front_door;
 mod monitoring;
 mod order;
 mod providers;
