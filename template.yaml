@@ -560,6 +560,10 @@ Resources:
         PasswordLength: 48
   Manifest1:
     Type: AWS::SSM::Parameter
+    Metadata:
+      cfn-lint:
+        config:
+          ignore_checks: [W3005]
     DependsOn: [ProcessorFunction, SweeperFunction]
     Properties:
       Type: String
@@ -581,6 +585,10 @@ Resources:
             Tool: sam
   Manifest2:
     Type: AWS::SSM::Parameter
+    Metadata:
+      cfn-lint:
+        config:
+          ignore_checks: [W3005]
     DependsOn: [ProcessorFunction, SweeperFunction]
     Properties:
       Type: String
@@ -652,6 +660,10 @@ Resources:
                     - {Fn::Sub: "${Api.ApiEndpoint}/webhooks/properly"}
   Manifest3:
     Type: AWS::SSM::Parameter
+    Metadata:
+      cfn-lint:
+        config:
+          ignore_checks: [W3005]
     DependsOn: [ProcessorFunction, SweeperFunction]
     Properties:
       Type: String

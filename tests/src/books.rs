@@ -26,6 +26,6 @@ pub fn answer(sent: &Sent) -> String {
 
 /// The counter, and what has been committed, in order.
 pub async fn read(gateway: &Process) -> (usize, Vec<Line>) {
-    let item = ledger::item(gateway, KEY).await;
+    let item = ledger::item(&gateway.world, KEY).await;
     (item.get("events").map_or(0, |count| count.as_n().unwrap().parse().unwrap()), ledger::lines(&item))
 }

@@ -11,7 +11,7 @@ use landfall_gateway::store::port::Key;
 
 use crate::attempts::Sent;
 use crate::destinations::Destinations;
-use crate::process::Process;
+use crate::world::World;
 
 pub struct Ledger(pub Arc<Destinations>);
 
@@ -31,14 +31,14 @@ impl Ledger {
     pub const NAME: &str = "ledger";
 
     /// What has been committed, in order.
-    pub async fn lines(gateway: &Process) -> Vec<Line> {
-        lines(&item(gateway, Self::NAME).await)
+    pub async fn lines(world: &World) -> Vec<Line> {
+        lines(&item(world, Self::NAME).await)
     }
 }
 
-pub(crate) async fn item(gateway: &Process, pk: &str) -> HashMap<String, AttributeValue> {
+pub(crate) async fn item(world: &World, pk: &str) -> HashMap<String, AttributeValue> {
     let key = Key { pk: pk.into(), sk: "-".into() };
-    gateway.world.table(true).get(key).await.unwrap().unwrap_or_default()
+    world.table(true).get(key).await.unwrap().unwrap_or_default()
 }
 
 pub(crate) fn lines(item: &HashMap<String, AttributeValue>) -> Vec<Line> {
@@ -59,8 +59,7 @@ impl Handler for Ledger {
 impl Ledger {
     /// What it answers an event with.
     pub async fn writes(&self, table: &str, id: &str, stale: bool, body: &[u8]) -> Result<Vec<TransactWriteItem>> {
-        let Some(status) = self.0.react(Sent::new(Self::NAME, id, stale, body.to_vec().into())).await.status
-        else {
+        let Some(status) = self.0.react(Sent::new(Self::NAME, id, stale, body.to_vec().into())).await.status else {
             // Unlike `panic!`, this prints nothing.
             std::panic::resume_unwind(Box::new("out of ink"));
         };

@@ -83,7 +83,8 @@ impl World {
 
     /// A new process's processor, with the shipped handlers and the [`Ledger`].
     pub fn dispatcher(self: &Arc<Self>, config: &str, attempts: u32) -> Arc<Processor> {
-        let (services, destinations) = (self.services(config, false), Arc::new(Destinations { world: self.clone(), is_earlier: false }));
+        let (services, destinations) =
+            (self.services(config, false), Arc::new(Destinations { world: self.clone(), is_earlier: false }));
         let mut handlers = landfall_handlers::all();
         handlers.insert(Ledger::NAME, Arc::new(Ledger(destinations.clone())));
         let sinks = sinks::build(&services, destinations.clone(), &handlers, |config| match config {

@@ -29,7 +29,9 @@ def stack(request, tmp_path_factory):
         stack = Deployed(address, "domain", project)
         stack.zone = boto3.client("route53").create_hosted_zone(Name="example.com", CallerReference="1")["HostedZone"]
         certificate = boto3.client("acm").request_certificate(DomainName=DOMAIN)["CertificateArn"]
-        (project / "landfall.toml").write_text(CONFIG.format(name=DOMAIN, certificate=certificate, zone=stack.zone["Id"]))
+        (project / "landfall.toml").write_text(
+            CONFIG.format(name=DOMAIN, certificate=certificate, zone=stack.zone["Id"])
+        )
         if request.param == "sam":
             run("landfall", "template", cwd=project)
             run("sam", "validate", "--lint", cwd=project)
@@ -72,5 +74,7 @@ def test_only_an_allowed_address_gets_in(stack, door):
 
 def test_it_has_its_alarms_and_no_dashboard(stack):
     cloudwatch = boto3.client("cloudwatch")
-    assert f"{stack.name}-address-refused" in [alarm["AlarmName"] for alarm in cloudwatch.describe_alarms()["MetricAlarms"]]
+    assert f"{stack.name}-address-refused" in [
+        alarm["AlarmName"] for alarm in cloudwatch.describe_alarms()["MetricAlarms"]
+    ]
     assert not cloudwatch.list_dashboards()["DashboardEntries"]

@@ -18,11 +18,13 @@ fn the_estimate_follows_the_traffic_and_the_configuration() {
     let usual = events("", "");
     assert_eq!(events("", "--events 0"), 0.0);
     assert!((events("", "--events 3,000k") / usual - 3.0).abs() < 0.01);
-    for cheaper in [events("", "--batch 10"), events("", "--size 300"), events("[stack]\narchitecture = 'arm64'", "")] {
+    for cheaper in [events("", "--batch 10"), events("", "--size 100"), events("[stack]\narchitecture = 'arm64'", "")] {
         assert!(cheaper < usual);
     }
     let second = "[destinations.other]\ntype = 'http'\nurl = 'https://other.example.com/'";
-    for dearer in [events("", "--size 20KB"), events("", "--answer-time 2s"), events("in_order = true", ""), events(second, "")] {
+    for dearer in
+        [events("", "--size 20KB"), events("", "--answer-time 2s"), events("in_order = true", ""), events(second, "")]
+    {
         assert!(dearer > usual);
     }
     let standing = |settings| sum(&estimate(settings, ""), "stack");

@@ -99,12 +99,22 @@ fn a_sample_sent_to_a_url_without_its_path_is_told_the_path() {
 
 #[test]
 fn an_address_that_is_not_allowed_is_refused_unread_whatever_its_headers_claim() {
-    let project = Project::delivering_to("http://127.0.0.1:1/", "[sources.near]\nprovider = 'cleff'\nallow_from = ['127.0.0.0/8']");
-    project.write("landfall.toml", project.read("landfall.toml").replacen("'cleff'", "'cleff'\nallow_from = ['192.0.2.7']", 1));
+    let project = Project::delivering_to(
+        "http://127.0.0.1:1/",
+        "[sources.near]\nprovider = 'cleff'\nallow_from = ['127.0.0.0/8']",
+    );
+    project.write(
+        "landfall.toml",
+        project.read("landfall.toml").replacen("'cleff'", "'cleff'\nallow_from = ['192.0.2.7']", 1),
+    );
     let dev = project.dev("");
     let (mut stream, mut answer) = (TcpStream::connect(&dev.address).unwrap(), String::new());
     let claims = "x-forwarded-for: 192.0.2.7\r\nforwarded: for=192.0.2.7\r\nx-real-ip: 192.0.2.7";
-    write!(stream, "POST /webhooks/cleff HTTP/1.1\r\nhost: a\r\nconnection: close\r\n{claims}\r\ncontent-length: 99\r\n\r\n").unwrap();
+    write!(
+        stream,
+        "POST /webhooks/cleff HTTP/1.1\r\nhost: a\r\nconnection: close\r\n{claims}\r\ncontent-length: 99\r\n\r\n"
+    )
+    .unwrap();
     stream.read_to_string(&mut answer).unwrap();
     assert!(answer.starts_with("HTTP/1.1 403") && answer.contains("address_not_allowed"), "{answer}");
     assert!(project.json("events list").is_empty());

@@ -64,7 +64,8 @@ pub fn estimate(config: &Config, traffic: &Traffic) -> Result<CostRow> {
     let (load, mut each) =
         (Load { size: traffic.size, batch: traffic.batch, answer_time: traffic.answer_time }, Usage::default());
     for source in &sources {
-        require!(load.size <= source.max_body, "{} refuses a body of over {} bytes", source.name, source.max_body);
+        let (name, most) = (&source.name, source.max_body);
+        require!(load.size <= most, "{name} refuses a body of over {most} bytes, which is its max_body");
         each = each + load.usage(config, source) * (sources.len() as f64).recip();
     }
     let architecture: Architecture = config.stack.architecture.unwrap_or_default();

@@ -33,6 +33,11 @@ thread_local! {
         RefCell::new(CompressorOxide::with_format_and_level(DataFormat::Raw, CompressionLevel::DefaultLevel).into());
 }
 
+/// Has the system map the deflater's memory, which the first event would otherwise wait for.
+pub(crate) fn warm_up() {
+    deflate_to_fit(b"{}");
+}
+
 /// `body` deflated, if that fits in a record.
 fn deflate_to_fit(body: &[u8]) -> Option<Vec<u8>> {
     if body.len() > MAX_INLINE_INFLATED {

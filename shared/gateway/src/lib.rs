@@ -42,6 +42,7 @@ pub mod sinks;
 pub mod spill;
 pub mod store;
 pub mod sweep;
+pub mod twins;
 mod watermark;
 
 pub use bodies::BodyLost;

@@ -56,7 +56,8 @@ impl Run {
     /// Says whether the provider heard a 2xx.
     async fn send(&self, event: &Event) -> bool {
         let body = self.next_body(event);
-        let (functions, request) = (self.functions(&mut self.rng()), signed(event.source, SECRET, body, self.world.now()));
+        let (functions, request) =
+            (self.functions(&mut self.rng()), signed(event.source, SECRET, body, self.world.now()));
         let Some(answer) = self.mortal(functions.receive(event.source, &request)).await else { return false };
         let is_answered = answer.response.status() == 200;
         if is_answered {

@@ -39,7 +39,7 @@ impl Run {
             bail!("{violation}");
         }
         let (histories, sent) = (self.notes().histories.clone(), self.world.state().sent.clone());
-        let (ledger, (_, books)) = (Ledger::lines(&self.inspector).await, books::read(&self.inspector).await);
+        let (ledger, (_, books)) = (Ledger::lines(&self.world).await, books::read(&self.inspector).await);
         let mut evidence = Evidence { histories, sent, commits: [(Ledger::NAME, ledger)].into() };
         // In a mixed run the books are a plain destination.
         evidence.commits.extend(self.scenario.earlier.is_none().then_some((books::NAME, books)));

@@ -189,7 +189,7 @@ impl Run {
 
     /// Each stored version is committed once, and an answered one is missing only where its event counts that.
     async fn check_collisions(&self, answered: &[Version], records: &[Record]) -> Result<()> {
-        let (lines, mut stored) = (Ledger::lines(&self.inspector).await, BTreeMap::new());
+        let (lines, mut stored) = (Ledger::lines(&self.world).await, BTreeMap::new());
         for record in records {
             let (id, version) = (&record.event.id, self.version_in(record).await?);
             ensure!(stored.insert(version, record).is_none(), "promise 3: {version:?} has two records");

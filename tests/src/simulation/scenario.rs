@@ -80,11 +80,14 @@ impl Scenario {
             bulk: rng.choice([0, 400, 400, 8000]).unwrap(),
         };
         let events = (0..6).map(event).collect();
-        let lasting = ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, earlier.is_some(), rng));
-        let (spills, outage_start) = (rng.u8(..4) > 0, BURST_GAP * rng.u32(..3) + Duration::from_millis(rng.u64(..200)));
+        let lasting =
+            ["app", books::NAME, "ledger", "queue", "extra"].map(|name| lasting_settings(name, earlier.is_some(), rng));
+        let (spills, outage_start) =
+            (rng.u8(..4) > 0, BURST_GAP * rng.u32(..3) + Duration::from_millis(rng.u64(..200)));
         let outage = outage_start..outage_start + Duration::from_secs(rng.choice([0, 0, 2, 75]).unwrap());
         let mut config = |has_extra: bool| {
-            let source = |name| format!("[sources.{name}]\nprovider = '{name}'\nretention = '1d'\nretries_change = ['try']\n");
+            let source =
+                |name| format!("[sources.{name}]\nprovider = '{name}'\nretention = '1d'\nretries_change = ['try']\n");
             let mut text = source("cleff") + &source("cleversearch");
             text += &format!("[stack]\nspill = {spills}\n");
             for settings in &lasting[..LASTING.len() + usize::from(has_extra)] {

@@ -18,7 +18,7 @@ const LEDGER: &str = "[destinations.ledger]\ntype = 'handler'\nhandler = 'ledger
 const PAYOUTS: &str = "[destinations.payouts]\ntype = 'handler'\nhandler = 'cleff-payouts'\nretry = []";
 
 async fn commits(rig: &Rig) -> Vec<String> {
-    Ledger::lines(&rig.inspector).await.into_iter().map(|line| line.event_id).collect()
+    Ledger::lines(&rig.world).await.into_iter().map(|line| line.event_id).collect()
 }
 
 async fn payout(rig: &Rig, id: &str) -> BTreeMap<String, String> {

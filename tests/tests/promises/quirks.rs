@@ -1,8 +1,8 @@
 //! What particular providers need of ingest.
 
-use landfall_gateway::ingest::SETTLED;
 use landfall_gateway::ops::Backfilled;
 use landfall_gateway::ports::Clock;
+use landfall_gateway::twins::SETTLED;
 use landfall_providers::{Request, Secret, catalog};
 use landfall_tests::faults::{Fate, Fault, Service};
 use landfall_tests::sender::SECRET;

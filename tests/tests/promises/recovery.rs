@@ -118,8 +118,7 @@ async fn writes_commit_again_only_for_a_handler_that_is_named_and_forced() {
     deliver(&rig, "old", "po_1", 0, 200).await;
     let rig = rig.redeploy(&(http("app", "") + LEDGER));
     deliver(&rig, "new", "po_2", 0, 200).await;
-    let commits =
-        async || Ledger::lines(&rig.inspector).await.into_iter().map(|line| line.event_id).collect::<Vec<_>>();
+    let commits = async || Ledger::lines(&rig.world).await.into_iter().map(|line| line.event_id).collect::<Vec<_>>();
 
     assert_eq!(replay_all(&rig, Replay { force: true, ..Replay::default() }).await, ["old", "new"]);
     assert_eq!(replay_all(&rig.redeploy(&http("app", "")), Replay { force: true, ..Replay::default() }).await.len(), 2);

@@ -60,7 +60,7 @@ impl Case {
         row(report, self.name, &tally, self.must, self.aim);
         let load = Load { size: self.size, batch: self.batch as u32, answer_time: DESTINATION_TIME };
         let estimate = (load.usage(&config, &config.sources[self.source]) * 1e6).bill(Arm64);
-        report.line("  landfall cost says", &format!("{:.2}, and storage {:.2}", estimate.total(), estimate.storage));
+        report.line("  landfall cost says", &format!("{:.2}", estimate.total()));
         if self.aim.is_some() {
             let first = self.count(&Stack::alone(programs, Release::First, self.source)?)?;
             report.line("  80f1a4b", &format!("{:.2}", for_a_million(usage(&first))));

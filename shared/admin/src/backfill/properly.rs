@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use landfall_core::Time;
-use landfall_gateway::ingest::SETTLED;
 use landfall_gateway::ops::Backfilled;
+use landfall_gateway::twins::SETTLED;
 use landfall_providers::Request;
 use tokio::time::{Instant, sleep_until};
 

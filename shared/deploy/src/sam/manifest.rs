@@ -25,8 +25,10 @@ pub(super) fn add(sections: &mut Sections, stack: &Stack) {
             "Type": "String",
             "Value": {"Fn::Sub": [json!(text).to_string(), values]},
         });
+        let resource = sections.add(&format!("Manifest{number}"), "AWS::SSM::Parameter", parameter);
         // So that a command does not take a configuration for deployed before it runs.
-        sections.add(&format!("Manifest{number}"), "AWS::SSM::Parameter", parameter)["DependsOn"] =
-            json!(["ProcessorFunction", "SweeperFunction"]);
+        resource["DependsOn"] = json!(["ProcessorFunction", "SweeperFunction"]);
+        // The linter calls that needless in a part that names them, though it may do so in only some environments.
+        resource["Metadata"] = json!({"cfn-lint": {"config": {"ignore_checks": ["W3005"]}}});
     }
 }

@@ -8,7 +8,6 @@ mod measures;
 mod nonces;
 mod own_test;
 mod proxy_event;
-pub(crate) mod twins;
 mod verifier;
 mod writer;
 
@@ -29,13 +28,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 pub use answer::{CAUSES, GATEWAY_HEADER, Problem, STATUS_HEADER};
 pub use own_test::OwnTest;
 pub use proxy_event::ProxyEvent;
-pub use twins::SETTLED;
 
 use crate::ports::{Meter, Queue, Wakeup};
 use crate::secrets::Secrets;
 use crate::spill::Spilled;
 use crate::store::Store;
-use crate::{Services, redactor};
+use crate::{Services, bodies, redactor, twins};
 use answer::Tally;
 use events::SignedRequest;
 use measures::Signature;
@@ -207,6 +205,8 @@ impl Ingest {
     /// Reads `source`'s secret ahead of its first request, and connects to the table meanwhile.
     /// Whatever is not done in time is left to that request.
     pub async fn warm_up(&self, source: &str) {
+        // The system's roots are still being read.
+        bodies::warm_up();
         if let Some(read) = self.config.sources.get(source).and_then(|source| self.verifier.prefetch(source)) {
             let both = async {
                 match select(pin!(read), pin!(self.store.connect(source))).await {

@@ -8,12 +8,11 @@ use landfall_providers::{EventKind, Request};
 
 use super::{Direction, Filter, Operations};
 use crate::dedup::{Arrival, Outcome, is_lost};
-use crate::ingest::SETTLED;
 use crate::ingest::describe::{admit, describe};
-use crate::ingest::twins::{self, SKEW};
 use crate::ordering::Placer;
 use crate::ports::Wakeup;
 use crate::store::pass_over;
+use crate::twins::{self, SETTLED, SKEW};
 use crate::{keys, redactor, requested_tests};
 
 /// What became of a fetched event.

@@ -20,9 +20,9 @@ use tracing::Instrument;
 use super::FIRST_WAIT;
 use super::object::{ObjectKey, Spilled, prefix};
 use crate::dedup::{Arrival, Deduplicator, Outcome};
-use crate::ingest::twins;
 use crate::ports::{BlobStore, Queue, Wakeup};
 use crate::store::{DocumentKey, Store};
+use crate::twins;
 use crate::{Services, log};
 
 /// After so many messages in vain, which take five minutes, the sweeper's are enough.

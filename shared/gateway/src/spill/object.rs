@@ -15,7 +15,7 @@ use crate::store::{LATEST_FORMAT, SIXTH_FORMAT, Store};
 pub(super) const PREFIX: &str = "spill/";
 
 /// What the keys of `source`'s objects start with.
-pub(super) fn prefix(source: &str) -> String {
+pub(crate) fn prefix(source: &str) -> String {
     format!("{PREFIX}{source}/")
 }
 
@@ -38,7 +38,7 @@ impl<'a> ObjectKey<'a> {
 /// The events of one request that are not known to be in the table.
 pub(crate) struct Spilled {
     pub arrivals: Vec<Arrival>,
-    /// For a late webhook that has yet to [claim](crate::ingest::twins) its content, the digest of that.
+    /// For a late webhook that has yet to [claim](crate::twins) its content, the digest of that.
     pub twin: Option<String>,
 }
 

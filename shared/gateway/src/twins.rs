@@ -22,7 +22,7 @@ pub const SETTLED: Duration = PROMPT.saturating_add(Provider::LONGEST_DEADLINE);
 pub(crate) const SKEW: Duration = Duration::from_secs(10);
 
 /// The digest of its content, if `request` is a late webhook and must claim that.
-pub(super) fn content_if_late(source: &Source, request: &Request, key: Option<&Secret>) -> Option<String> {
+pub(crate) fn content_if_late(source: &Source, request: &Request, key: Option<&Secret>) -> Option<String> {
     let (at, content) = redactor::twin(&source.provider, &request.body, key)?;
     let (received, last_retry) = (Time::from(request.received), at + source.provider.horizon());
     let is_prompt = (at - SKEW..at + PROMPT).contains(&received);
