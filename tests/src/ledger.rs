@@ -31,12 +31,12 @@ impl Ledger {
     pub const NAME: &str = "ledger";
 
     /// What has been committed, in order.
-    pub async fn lines(world: &World) -> Vec<Line> {
+    pub async fn lines(world: &Arc<World>) -> Vec<Line> {
         lines(&item(world, Self::NAME).await)
     }
 }
 
-pub(crate) async fn item(world: &World, pk: &str) -> HashMap<String, AttributeValue> {
+pub(crate) async fn item(world: &Arc<World>, pk: &str) -> HashMap<String, AttributeValue> {
     let key = Key { pk: pk.into(), sk: "-".into() };
     world.table(true).get(key).await.unwrap().unwrap_or_default()
 }

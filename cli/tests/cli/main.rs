@@ -32,5 +32,6 @@ mod restore;
 mod routing;
 mod scripts;
 mod setup;
+mod spill;
 mod team;
 mod template;

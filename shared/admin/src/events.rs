@@ -76,9 +76,22 @@ pub async fn page(session: &Session, selection: &Selection, cursor: Option<Curso
 
 /// The stored event with this id.
 pub async fn find(session: &Session, source: &str, id: &str) -> Result<Record> {
-    session.ops.find(source, id).await?.ok_or_else(|| {
-        let list = session.command(&format!("events list --source {}", quoted(source)));
-        Error::NotFound(format!("{source} has no event {id:?}; see: {list}"))
+    if let Some(record) = session.ops.find(source, id).await? {
+        return Ok(record);
+    }
+    let list = session.command(&format!("events list --source {}", quoted(source)));
+    Err(not_found(session, source, id, &format!("see: {list}")).await)
+}
+
+/// The error for an id that is not stored. It gives `hint`, unless the event may be in the spill.
+pub async fn not_found(session: &Session, source: &str, id: &str, hint: &str) -> Error {
+    // A reader may have no right to list the bucket.
+    let is_spilled = session.ops.spilled(1).await.is_ok_and(|all| all.iter().any(|it| it.source == source));
+    Error::NotFound(match is_spilled {
+        true => {
+            format!("{source} has no event {id:?} yet, but it has events in the spill; try again once they are stored")
+        }
+        false => format!("{source} has no event {id:?}; {hint}"),
     })
 }
 

@@ -36,7 +36,7 @@ pub struct Heartbeat {
     pub(crate) keys: BTreeMap<String, String>,
     /// Nothing received before this was pending when it was last looked at.
     pub(crate) settled_until: Option<Time>,
-    /// When the latest run was that looked at everything.
+    /// When the latest run began that has looked at everything and found it calm.
     pub(crate) measured_at: Option<Time>,
     /// Since when no run has found anything pending, stopped or wrong.
     pub(crate) calm_since: Option<Time>,

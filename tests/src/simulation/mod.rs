@@ -3,6 +3,7 @@
 mod actors;
 mod checks;
 mod collisions;
+mod invocations;
 mod jobs;
 mod order_queues;
 pub mod releases;

@@ -7,8 +7,9 @@ use landfall_core::metric::Metric::*;
 use landfall_gateway::ops::Replay;
 use landfall_providers::{Request, Secret};
 use landfall_tests::attempts::Reaction;
-use landfall_tests::faults::Fault;
+use landfall_tests::faults::{Fate, Fault};
 use landfall_tests::{HOUR, MINUTE};
+use tokio::time::{sleep, timeout};
 
 use crate::rig::{Rig, http};
 
@@ -165,4 +166,20 @@ async fn a_calm_stack_is_looked_at_every_fifth_minute_and_soon_writes_only_its_h
     rig.accept("stuck").await;
     assert!(minutes(5).await.1.last().is_some_and(|age| *age >= 240.0));
     assert_eq!(minutes(5).await.0, 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_light_run_reports_a_sweep_while_the_full_ones_die() {
+    let rig = Rig::new("");
+    rig.gateway.sweeper.run().await;
+    rig.world.on_call(|call| {
+        let hangs = call.operation == "ListObjectsV2" && call.request == "spill/";
+        Fate { before: if hangs { HOUR } else { Duration::ZERO }, ..Fate::default() }
+    });
+    for _ in 0..15 {
+        sleep(MINUTE / 10).await;
+        _ = tokio::join!(timeout(MINUTE * 9 / 10, rig.gateway.sweeper.run()), sleep(MINUTE * 9 / 10));
+    }
+    // The first run, and the four light ones after it.
+    assert_eq!(rig.world.take_readings([Swept])[0].len(), 5);
 }

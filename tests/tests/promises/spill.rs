@@ -169,3 +169,30 @@ async fn a_damaged_object_and_a_removed_sources_stay_in_sight_and_hold_up_no_oth
     assert_eq!(Vec::from_iter(waiting.iter().map(|it| (&*it.source, it.events))), [("cleff", 3), ("gone", 1)]);
     assert!(rig.gateway.sweeper.sweep().await.longest_spilled > 10 * MINUTE);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_finds_the_body_that_was_written_on_the_day_of_the_spill() {
+    let rig = Rig::new("");
+    rig.fail(usize::MAX, Fault::Refused, is_table);
+    rig.accept_json(json!({"id": "evt_1", "type": "payout.paid", "memo": noise(9000)})).await;
+    rig.world.heal();
+    sleep(50 * HOUR).await;
+    rig.run_for(MINUTE).await;
+    assert_eq!(rig.world.state().objects.len(), 2);
+    rig.gateway.ops.erase(rig.record("evt_1").await).await.unwrap();
+    assert!(rig.world.state().objects.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_fails_while_its_source_is_gone_and_has_a_spill() {
+    let rig = Rig::new("");
+    rig.accept("evt_1").await;
+    rig.fail(usize::MAX, Fault::Refused, is_table);
+    rig.accept("evt_1").await;
+    rig.world.heal();
+    let without = rig.world.gateway("sources.other.provider = 'cleff'");
+    let error = without.ops.erase(rig.record("evt_1").await).await.unwrap_err();
+    assert!(format!("{error:#}").contains("cleff has spilled events"), "{error:#}");
+    rig.gateway.ops.erase(rig.record("evt_1").await).await.unwrap();
+    assert!(spilled(&rig).is_empty());
+}

@@ -29,8 +29,13 @@ pub fn sweep(config: &Config) -> Usage {
     let (of_index, of_holds) = (0.5 * f64::from(SHARDS), 32.0);
     let read_units = of_index + 6.0 + config.destinations.len() as f64;
     let light = Usage { read_units, write_units: 1.0, ..Usage::invocation(FUNCTION_MEMORY, 50.0, 440.0) };
-    let more =
-        Usage { read_units: 2.0 * of_index + of_holds + 1.0, object_puts: 1.0, gb_seconds: 0.008, ..Usage::default() };
+    let more = Usage {
+        read_units: 2.0 * of_index + of_holds + 1.0,
+        write_units: 1.0,
+        object_puts: 1.0,
+        gb_seconds: 0.008,
+        ..Usage::default()
+    };
     light + more * 0.2
 }
 

@@ -10,8 +10,13 @@ use super::Operations;
 impl Operations {
     /// Deletes the drill's event at `key`, whatever has become of it. It leaves any other event alone.
     pub async fn remove_drill_event(&self, key: &EventKey) -> Result<()> {
-        let record = self.store.load(key).await?.filter(|record| record.withheld == Some(Withheld::Drill));
-        let Some(record) = record else { return Ok(()) };
+        let mut record = self.store.load(key).await?;
+        if record.is_none() {
+            // It may be in the spill.
+            Box::pin(self.drain.empty(key.source())).await?;
+            record = self.store.load(key).await?;
+        }
+        let Some(record) = record.filter(|record| record.withheld == Some(Withheld::Drill)) else { return Ok(()) };
         if let Body::Object(object) = &record.body {
             self.blobs.delete(object).await?;
         }

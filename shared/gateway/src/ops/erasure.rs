@@ -1,6 +1,6 @@
 //! Removing an event's contents: because its owner erases it, or because its body has passed its retention.
 //!
-//! The record is changed first, so that no attempt can start without its body. All the rest is safe to repeat.
+//! The record is changed first, so that no worker can read it without its body. All the rest is safe to repeat.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -69,6 +69,9 @@ impl Operations {
                 && let Body::Object(key) = stored
             {
                 self.blobs.delete(&key).await?;
+                if record.event.spilled_at.is_some() {
+                    self.delete_objects(&record).await?;
+                }
             }
         } else if record.event.removed.is_some() {
             self.delete_objects(&record).await?;
@@ -149,12 +152,14 @@ impl Operations {
     }
 
     /// A retry that was cut short, or that the first release met, has left an object under the day that it came on.
+    /// So has a request that was spilled.
     async fn delete_objects(&self, record: &Record) -> Result<()> {
         let (received, source) = (record.event.received_at, self.config.sources.get(&record.event.source));
         let mut prefixes = BTreeSet::from([object_prefix(&record.key, record.keep_until)]);
         if let Some(source) = source.filter(|_| !matches!(record.body, Body::Inline(_))) {
             let last = self.now().min(received + source.provider.horizon());
-            let days = (0..).map(|day| received + DAY * day).take_while(|time| *time < last).chain([last]);
+            let first = record.event.spilled_at.unwrap_or(received);
+            let days = (0..).map(|day| first + DAY * day).take_while(|time| *time < last).chain([last]);
             prefixes.extend(days.map(|time| object_prefix(&record.key, time + source.retention)));
         }
         let listed = try_join_all(prefixes.iter().map(|prefix| self.blobs.list(prefix, ""))).await?;

@@ -92,7 +92,11 @@ impl Drain {
 
     /// Drains all that `source`'s spill has now, whoever else is at it. It leaves only what cannot be read.
     pub async fn empty(&self, source: &str) -> Result<()> {
-        let Some(source) = self.config.sources.get(source) else { return Ok(()) };
+        let Some(source) = self.config.sources.get(source) else {
+            let is_empty = self.blobs.list(&prefix(source), "").await?.is_empty();
+            ensure!(is_empty, "{source} has spilled events, which are stored only while it is configured and enabled");
+            return Ok(());
+        };
         let failures = self.pass(source, &mut String::new(), Time::END).await?;
         ensure!(failures == 0, "{failures} of {}'s spilled requests cannot be stored", source.name);
         Ok(())

@@ -46,7 +46,7 @@ pub(super) async fn beat(config: &Config, store: &Store, is_light: bool) -> Resu
         heartbeat.fingerprints.clone_from(&config.fingerprints);
         heartbeat.keys.clone_from(&keys);
         if !is_light {
-            (heartbeat.settled_until, heartbeat.measured_at) = (Some(unsettled), Some(now));
+            heartbeat.settled_until = Some(unsettled);
         }
     };
     store.revise(&mut saved, beat).await?;
@@ -54,9 +54,15 @@ pub(super) async fn beat(config: &Config, store: &Store, is_light: bool) -> Resu
 }
 
 /// Notes whether a run has found nothing at all, and gives for how long none has.
-pub(super) async fn note_calm(store: &Store, is_calm: bool) -> Result<Duration> {
+///
+/// A full run's start is stored only here, at its end, so that no light run follows one that has died.
+pub(super) async fn note_calm(store: &Store, is_calm: bool, full_since: Option<Time>) -> Result<Duration> {
     let (now, mut saved) = (store.now(), store.document::<Heartbeat>(DocumentKey::Heartbeat).await?);
-    store.revise(&mut saved, |it| it.calm_since = is_calm.then_some(it.calm_since.unwrap_or(now))).await?;
+    let note = |heartbeat: &mut Heartbeat| {
+        heartbeat.calm_since = is_calm.then_some(heartbeat.calm_since.unwrap_or(now));
+        heartbeat.measured_at = full_since.or(heartbeat.measured_at).filter(|_| is_calm);
+    };
+    store.revise(&mut saved, note).await?;
     Ok(saved.value.calm_since.map_or(Duration::ZERO, |since| now.since(since)))
 }
 

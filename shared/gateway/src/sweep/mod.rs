@@ -97,7 +97,7 @@ impl Sweeper {
         gauges.extend(blocked.map(|age| (Metric::OldestBlockedAge, age.as_secs_f64())));
 
         let is_calm = sweep.errors.is_empty() && sweep.queued == 0 && gauges.iter().all(|(_, value)| *value == 0.0);
-        match backlog::note_calm(&self.store, is_calm).await {
+        match backlog::note_calm(&self.store, is_calm, (!is_light).then_some(now)).await {
             // A metric is billed for each hour in which it is written, and its alarm stays as it is without one.
             Ok(calm_for) if calm_for > ALL_CLEAR => gauges.clear(),
             noted => sweep.errors.extend(noted.err()),

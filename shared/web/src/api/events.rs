@@ -7,7 +7,7 @@ use landfall_admin::search::Found;
 use landfall_admin::selection::Selection;
 use landfall_admin::trial::{TrialRow, Trier};
 use landfall_admin::views::{Affected, EventDetails, EventRow, LeftOutRow, TallyRow};
-use landfall_admin::{self as admin, Error, Result};
+use landfall_admin::{self as admin, Result};
 use landfall_core::EventKey;
 use landfall_core::record::Record;
 use landfall_gateway::ops::Replay;
@@ -31,7 +31,10 @@ async fn record(console: &Console, [source, id]: &Address) -> Result<Record> {
         (None, Some(key)) => console.session.store.load(&key).await?,
         (found, _) => found,
     };
-    found.ok_or_else(|| Error::NotFound(format!("{source} has no event {id:?}; it may have passed its retention")))
+    match found {
+        Some(record) => Ok(record),
+        None => Err(admin::events::not_found(&console.session, source, id, "it may have passed its retention").await),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
