@@ -1,17 +1,40 @@
 //! Verifies and stores one source's requests, from its Function URL or its HTTP API route.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use lambda_http::http::StatusCode;
 use lambda_http::lambda_runtime::tower::util::MapFutureLayer;
 use lambda_http::lambda_runtime::{Error, LambdaEvent, Runtime, service_fn};
 use landfall_aws::TimeoutProfile;
 use landfall_core::Time;
+use landfall_core::metric::Metric;
+use landfall_gateway::Services;
 use landfall_gateway::ingest::{Answer, GATEWAY_HEADER, Ingest, Problem, ProxyEvent, source_fingerprint};
 use landfall_gateway::log::request_span;
+use landfall_gateway::ports::Meter;
 use serde_json::{Value, json};
 use tracing::Instrument;
+
+/// Keeps a request's readings until its sender has the answer.
+#[derive(Default)]
+struct DeferredReadings(Mutex<Vec<Readings>>);
+
+type Readings = (Option<String>, Vec<(Metric, f64)>);
+
+impl Meter for DeferredReadings {
+    fn record(&self, source: Option<&str>, readings: &[(Metric, f64)]) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push((source.map(Into::into), readings.into()));
+    }
+}
+
+impl DeferredReadings {
+    fn write_to(&self, meter: &dyn Meter) {
+        for (source, readings) in self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            meter.record(source.as_deref(), &readings);
+        }
+    }
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
@@ -20,7 +43,9 @@ async fn main() -> Result<(), Error> {
     if !services.config.sources.contains_key(&source) {
         return Err(format!("LANDFALL_SOURCE names {source:?}, which the configuration does not have").into());
     }
-    let (ingest, store, source) = (&Ingest::new(&services), &services.store, &source);
+    let (deferred, meter) = (&Arc::new(DeferredReadings::default()), &*services.meter);
+    let ingest = &Ingest::new(&Services { meter: deferred.clone(), ..services.clone() });
+    let (store, source) = (&services.store, &source);
     ingest.warm_up(source).await;
 
     let unsent = &Mutex::new(None);
@@ -37,6 +62,7 @@ async fn main() -> Result<(), Error> {
     // This wraps the call that posts the response, and Lambda freezes us only after it ends.
     let enqueue_afterwards = MapFutureLayer::new(move |responding| async move {
         let result: Result<(), Error> = IntoFuture::into_future(responding).await;
+        deferred.write_to(meter);
         let unsent = unsent.lock().map_err(|error| error.to_string())?.take();
         if let Some((wakeups, span)) = unsent {
             ingest.enqueue(&wakeups).instrument(span).await;

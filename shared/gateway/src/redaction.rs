@@ -91,15 +91,20 @@ impl Credentials {
             return String::from_utf8_lossy(response).into_owned();
         }
         let spellings: Vec<_> = self.secrets.iter().flat_map(|(secret, part)| spellings(secret, *part)).collect();
+        let whole = Layer { bytes: response.into(), origins: (0..response.len()).map(|at| at..at + 1).collect() };
+        let layers = std::iter::successors(Some(whole), Layer::unescaped).take(1 + MOST_LAYERS);
+        let layers: Vec<_> = layers.map(|layer| layer.folded()).collect();
+        // Most responses are a word or two, and lack a byte of nearly every part.
+        let mut occurs = [false; 256];
+        layers.iter().flat_map(|layer| &layer.bytes).for_each(|byte| occurs[usize::from(*byte)] = true);
+        let may_occur = |part: &&[u8]| part.iter().all(|byte| occurs[usize::from(*byte)]);
         let mut parts = BTreeMap::<usize, HashSet<&[u8]>>::new();
         for (spelling, part) in &spellings {
-            parts.entry(*part).or_default().extend(spelling.windows(*part));
+            parts.entry(*part).or_default().extend(spelling.windows(*part).filter(may_occur));
         }
 
         let mut is_hidden = vec![false; response.len()];
-        let whole = Layer { bytes: response.into(), origins: (0..response.len()).map(|at| at..at + 1).collect() };
-        for layer in std::iter::successors(Some(whole), Layer::unescaped).take(1 + MOST_LAYERS) {
-            let Layer { bytes, origins } = layer.folded();
+        for Layer { bytes, origins } in layers {
             for (length, parts) in &parts {
                 for (at, _) in bytes.windows(*length).enumerate().filter(|(_, window)| parts.contains(window)) {
                     is_hidden[origins[at].start..origins[at + length - 1].end].fill(true);

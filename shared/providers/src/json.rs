@@ -225,21 +225,30 @@ fn split_value(input: &[u8]) -> Option<(&[u8], &[u8])> {
         let end = input.iter().position(|b| b",]}".contains(b) || b.is_ascii_whitespace())?;
         return (end > 0).then(|| input.split_at(end));
     }
-    let (mut depth, mut in_string) = (0_usize, false);
-    let mut bytes = input.iter().enumerate();
-    while let Some((at, byte)) = bytes.next() {
-        match (in_string, byte) {
-            (true, b'\\') => _ = bytes.next(),
-            (_, b'"') => in_string = !in_string,
-            (false, b'{' | b'[') => depth += 1,
-            (false, b'}' | b']') => depth -= 1,
+    let (mut depth, mut at) = (0_usize, 0);
+    loop {
+        match input.get(at)? {
+            b'"' => at = closing_quote(input, at + 1)?,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
             _ => {}
         }
-        if depth == 0 && !in_string {
-            return Some(input.split_at(at + 1));
+        at += 1;
+        if depth == 0 {
+            return Some(input.split_at(at));
         }
     }
-    None
+}
+
+/// Where the string ends whose content starts `at`.
+fn closing_quote(input: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr2(b'"', b'\\', input.get(at..)?)?;
+        if input[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
 }
 
 #[cfg(test)]

@@ -157,7 +157,7 @@ pub fn measure(programs: &Programs, report: &mut Report) -> Result<()> {
         ("20 KB, in batches of 10", PLAIN, large, 10, none(), 11.0, None),
         ("20 KB, ordered", ORDERED, large, 1, none(), 14.0, None),
         ("2 KB, with one key", PLAIN, SMALL, 1, key(PLAIN), 9.3, None),
-        ("2 KB, ordered, with one key", ORDERED, SMALL, 1, key(ORDERED), 12.5, None),
+        ("2 KB, ordered, with one key", ORDERED, SMALL, 1, key(ORDERED), 11.7, None),
         ("2 KB, with in_order", ORDERED, SMALL, 1, IN_ORDER.into(), 15.5, None),
         ("2 KB, with settle", ORDERED, SMALL, 1, SETTLE.into(), 18.5, None),
         ("2 KB, with both", ORDERED, SMALL, 1, format!("{IN_ORDER}{SETTLE}"), 18.5, None),
