@@ -46,8 +46,8 @@ fn start(ports: Ports, config: &str) -> Arc<dyn Functions> {
 impl Functions for FirstRelease {
     async fn receive(&self, source: &str, request: &Request) -> Answer {
         let Request { method, url, query, headers, body, received } = request.clone();
-        let answer = self.0.receive(source, &first_providers::Request { method, url, query, headers, body, received });
-        let answer = answer.await;
+        let request = first_providers::Request { method, url, query, headers, body, received };
+        let answer = self.0.receive(source, &request).await;
         Answer { response: answer.response, wakeups: answer.rings.iter().map(wakeup).collect() }
     }
 

@@ -85,8 +85,11 @@ impl Vault for Adapter {
 #[async_trait]
 impl Http for Adapter {
     async fn post(&self, Post { url, allow_private, headers, body }: Post) -> Result<Response> {
-        let today::Response { status, headers, start } =
-            self.0.destinations.post(today::Post { url, allow_private, headers, body, answer_limit: usize::MAX }).await?;
+        let today::Response { status, headers, start } = self
+            .0
+            .destinations
+            .post(today::Post { url, allow_private, headers, body, answer_limit: usize::MAX })
+            .await?;
         Ok(Response { status, headers, start: Box::pin(async { start.await.bytes }) })
     }
 }

@@ -51,7 +51,10 @@ impl Run {
             failed.extend(record.filter(|record| record.state() == State::Failed).map(|record| record.event.id));
         }
         self.check_failures_are_listed(failed).await?;
-        self.check_no_entry_is_left().await?;
+        // The first release does not know the keys of today's order entries. Whoever next reads the queue deletes them.
+        if self.scenario.earlier.is_none() {
+            self.check_no_entry_is_left().await?;
+        }
         check_webhook_ids(&evidence)?;
         self.check_order(&evidence)
     }
@@ -70,9 +73,14 @@ impl Run {
 
     /// An event that `destination`'s transform skips makes no other stale there.
     fn has_newer(&self, event: &Event, destination: &str, evidence: &Evidence) -> bool {
-        let others = self.scenario.events.iter().filter(|other| !is_skipped(&other.id, destination));
+        let others = self.scenario.events.iter().filter(|other| !self.is_skipped(&other.id, destination));
         let at = &self.inspector.config.destinations[destination];
         others.filter(|other| event.is_older_than(other, at)).any(|other| evidence.histories.contains_key(&other.id))
+    }
+
+    /// A mixed run has no transform.
+    fn is_skipped(&self, id: &str, destination: &str) -> bool {
+        (id, destination) == (skipper::SKIPPED, "extra") && self.scenario.earlier.is_none()
     }
 
     fn skips_stale(&self, destination: &str) -> bool {
@@ -104,11 +112,15 @@ impl Run {
         ensure!(LASTING.iter().all(|name| record.deliveries.contains_key(*name)), "promise 2: {id} lacks a delivery");
         for (name, delivery) in &record.deliveries {
             let is_true = match delivery.state {
-                State::Delivered => was_taken(name) && !is_skipped(id, name),
-                State::Skipped => is_skipped(id, name) && !was_taken(name),
+                State::Delivered => was_taken(name) && !self.is_skipped(id, name),
+                State::Skipped => self.is_skipped(id, name) && !was_taken(name),
                 State::Superseded => may_be_skipped(name),
                 State::Failed if history.given_up.contains(&name.as_str()) => true,
                 State::Dismissed => history.dismissed.contains(&name.as_str()),
+                // The first release counts a 429, a crash and a fault of AWS as attempts.
+                State::Failed if self.scenario.earlier.is_some() => {
+                    delivery.attempts.last().is_some_and(|attempt| attempt.outcome.error.is_some())
+                }
                 State::Failed => delivery.attempts.last().is_some_and(is_the_destinations_failure),
                 State::Pending => Self::waits_for_the_owner(record, name, &self.records().await?),
                 State::Erased | State::Ignored => false,
@@ -179,10 +191,6 @@ impl Run {
         }
         Ok(())
     }
-}
-
-fn is_skipped(id: &str, destination: &str) -> bool {
-    (id, destination) == (skipper::SKIPPED, "extra")
 }
 
 /// No storm is long enough for a 429, a crash or a fault of AWS to count.

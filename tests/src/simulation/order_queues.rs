@@ -76,7 +76,11 @@ impl Run {
                 seen = calls;
             }
             if is_settled && has_transacted {
-                self.report(self.world.with_items(|items| check_places(items, &mut needs)).await);
+                // The first release deletes an order entry that it sees before its record.
+                let was_torn = self.notes().tally.contains_key("transactions seen item by item");
+                if self.scenario.earlier.is_none() || !was_torn {
+                    self.report(self.world.with_items(|items| check_places(items, &mut needs)).await);
+                }
                 self.records().await.iter().flatten().for_each(|record| self.note_cycles(record));
             }
         }
