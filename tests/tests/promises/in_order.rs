@@ -8,7 +8,7 @@ use landfall_core::metric::Metric;
 use landfall_gateway::ops::{Filter, Replay};
 use landfall_tests::attempts::Reaction;
 use landfall_tests::faults::{Call, Fault, Service};
-use landfall_tests::sender::payout_event;
+use landfall_tests::sender::{noise, payout_event};
 use landfall_tests::{DAY, HOUR, MINUTE, SECOND};
 use serde_json::json;
 
@@ -337,4 +337,18 @@ async fn a_reset_wakes_those_whose_front_was_deleted_by_hand() {
     rig.gateway.ops.reset_entity(&rig.gateway.config.sources["cleff"], "po_1", "app").await.unwrap();
     rig.process_for(SECOND).await;
     assert_eq!(rig.sent_to("app"), ["a", "b", "c"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_from_before_in_order_was_deployed_enters_its_queue_with_its_first_attempt() {
+    let before = Rig::new(&http("app", ""));
+    let mut older = payout_event("older", "po_1", (0, 0));
+    older["memo"] = noise(1500).into();
+    before.accept_json(older).await;
+    let rig = before.redeploy(&http("app", "in_order = true\nretry = ['1h']"));
+    rig.world.on_send(|sent| Reaction::status(if sent.event_id == "older" { 500 } else { 200 }));
+    rig.run_for(MINUTE).await;
+    rig.accept_json(payout_event("newer", "po_1", (1, 0))).await;
+    rig.run_for(5 * MINUTE).await;
+    assert_eq!(rig.sent_to("app"), ["older"]);
 }

@@ -131,7 +131,7 @@ impl Driver {
         bail!("too many writers are changing {}", record.key.as_str())
     }
 
-    /// Says whether there were any. A claim has no effects, and changes no entry of a new delivery's.
+    /// Says whether there were any. Each has been [previewed](Driver::preview), so it has no effects and no entries.
     fn add_claims(&self, record: &mut Record, change: &Change<'_>) -> bool {
         let Some(claims) = change.first_claims else { return false };
         let claims = claims.lock().unwrap_or_else(PoisonError::into_inner);
@@ -141,9 +141,11 @@ impl Driver {
         !claims.is_empty()
     }
 
-    /// What `input` would make of a `delivery` that is not stored yet.
+    /// What `input` would make of a `delivery` that is not stored yet. None if it would do anything more, as a claim
+    /// does that enters an order queue.
     pub fn preview(&self, event: &Event, destination: &str, delivery: &Delivery, input: &Input) -> Option<Delivery> {
-        step(delivery, input, &self.context(event, destination)).ok().map(|step| step.next)
+        let step = step(delivery, input, &self.context(event, destination)).ok()?;
+        (step.before.is_empty() && step.with.is_empty() && step.after.is_empty()).then_some(step.next)
     }
 
     /// Removes `record`'s contents and ends its unfinished deliveries, if its latest state `allows`. Says whether it did.
