@@ -41,7 +41,9 @@ def emulator(log, may_deny=False):
 
 def denials():
     """The functions log each call that fails, even one that they can do without."""
-    return [line for line in log_lines() if "AccessDenied" in line and line not in FORGIVEN]
+    denied = [line for line in log_lines() if "AccessDenied" in line and line not in FORGIVEN]
+    # On AWS sqs:DeleteMessage covers it.
+    return [line for line in denied if "perform: sqs:DeleteMessageBatch " not in line]
 
 
 def log_lines():
@@ -62,6 +64,20 @@ def statement_of(logical_id, action):
     [statement] = [statement for statement in policy["Statement"] if action in statement["Action"]]
     yield statement
     iam.put_role_policy(**role, PolicyDocument=json.dumps(policy))
+
+
+@contextmanager
+def without(role, action):
+    """Takes an action from a role for a while."""
+    with statement_of(role, action) as statement:
+        whole, statement["Sid"] = dict(statement), "Cut"
+        statement["Action"] = [*(other for other in whole["Action"] if other != action), "sqs:ListQueues"]
+    try:
+        yield
+    finally:
+        with statement_of(role, "sqs:ListQueues") as statement:
+            statement.clear()
+            statement.update(whole)
 
 
 class Receiver(ThreadingHTTPServer):

@@ -1,12 +1,11 @@
 """`landfall drill` on a sound stack, and on one that has lost a trigger or a permission."""
 
 import json
-from contextlib import contextmanager
 
 import boto3
 import pytest
 import senders
-from deployment import RECEIVER, Deployed, denials, emulator, statement_of
+from deployment import RECEIVER, Deployed, denials, emulator, without
 from processes import attempt, run
 
 NAME = "drill"
@@ -52,19 +51,6 @@ def what_a_drill_makes(stack):
         boto3.client("sns").list_subscriptions()["Subscriptions"],
         boto3.client("s3").list_objects_v2(Bucket=stack.outputs["BucketName"])["KeyCount"],
     )
-
-
-@contextmanager
-def without(role, action):
-    with statement_of(role, action) as statement:
-        whole, statement["Sid"] = dict(statement), "Cut"
-        statement["Action"] = [*(other for other in whole["Action"] if other != action), "sqs:ListQueues"]
-    try:
-        yield
-    finally:
-        with statement_of(role, "sqs:ListQueues") as statement:
-            statement.clear()
-            statement.update(whole)
 
 
 def test_it_passes_on_a_sound_stack_reaches_no_destination_and_cleans_up(stack, receiver):

@@ -18,7 +18,7 @@ import owner
 import pytest
 import senders
 import yaml
-from deployment import NAME, RECEIVER, Stack, denials, emulator, log_lines
+from deployment import FORGIVEN, NAME, RECEIVER, Stack, denials, emulator, log_lines, without
 from doubles import Cleff, Properly
 from processes import ROOT, free_address, run, serving, wait_for
 from standardwebhooks import Webhook
@@ -262,6 +262,11 @@ def test_each_alarm_on_our_metrics_watches_a_series_that_the_functions_write(sta
     assert stack.post("cleversearch", "doomed", senders.body("doomed", memo="a conflict")) == (200, "duplicate")
     stack.wait_for_state("cleversearch", "doomed", "failed")
     stack.landfall("replay", "--yes")
+    assert not denials()
+    with without("SourceCleversearch", "dynamodb:PutItem"):
+        assert stack.post("cleversearch", "spilled") == (200, "accepted")
+    wait_for("the spilled event", lambda: receiver.requests["spilled"])
+    FORGIVEN.update(denials())
 
     def written():
         for line in logged(Stack=NAME):
@@ -280,7 +285,7 @@ def test_each_alarm_on_our_metrics_watches_a_series_that_the_functions_write(sta
         for alarm in boto3.client("cloudwatch").describe_alarms()["MetricAlarms"]
         if not alarm["Namespace"].startswith("AWS/")
     }
-    assert len(watched) == 14
+    assert len(watched) == 15
     wait_for("every series", lambda: watched <= set(written()))
     [dashboard] = boto3.client("cloudwatch").list_dashboards()["DashboardEntries"]
     body = boto3.client("cloudwatch").get_dashboard(DashboardName=dashboard["DashboardName"])["DashboardBody"]

@@ -27,7 +27,14 @@ def test_every_resource_stays_and_no_url_or_permission_changes(release, tmp_path
     run("landfall", "template", cwd=tmp_path)
     old, new = expanded(release / "template.yaml"), expanded(tmp_path / "template.yaml")
     assert "AWS::Lambda::Url" in json.dumps(old)
-    for logical_id, resource in old.items():
+    # The changelog has these.
+    assert old.keys() - new.keys() == {
+        "AlarmLambdaErrorsSweeper",
+        "AlarmLambdaThrottlesProcessor",
+        "AlarmLambdaThrottlesSweeper",
+    }
+    for logical_id in old.keys() & new.keys():
+        resource = old[logical_id]
         assert new[logical_id]["Type"] == resource["Type"]
         if resource["Type"] in ["AWS::Lambda::Url", "AWS::Lambda::Permission"]:
             assert new[logical_id]["Properties"] == resource["Properties"]
