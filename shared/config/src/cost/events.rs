@@ -14,7 +14,7 @@ use crate::{Config, Destination, Source};
 const NEW_RECORD: f64 = 505.0;
 const DELIVERY: f64 = 175.0;
 const POSITION: f64 = 190.0;
-const KEY: f64 = 80.0;
+const KEY: f64 = 75.0;
 const POINTER: f64 = 130.0;
 const SMALL_ITEM: f64 = 210.0;
 const REQUEST_LOG: f64 = 690.0;
