@@ -108,6 +108,14 @@ class Deployed:
     def __init__(self, address, name, project):
         self.address, self.name, self.project, self.sqs = address, name, project, boto3.client("sqs")
 
+    def deploy_with_sam(self):
+        """Deploys the project's landfall.toml as an owner would."""
+        run("landfall", "template", cwd=self.project)
+        run("sam", "build", cwd=self.project)
+        run("sam", "deploy", "--stack-name", self.name, cwd=self.project)
+        self.read_manifest()
+        self.allow_plain_http()
+
     def read_manifest(self):
         parts = boto3.client("ssm").get_parameters_by_path(Path=f"/landfall/{self.name}")["Parameters"]
         self.outputs = {key: value for part in parts for key, value in json.loads(part["Value"]).items()}

@@ -33,16 +33,14 @@ def stack(request, tmp_path_factory):
             CONFIG.format(name=DOMAIN, certificate=certificate, zone=stack.zone["Id"])
         )
         if request.param == "sam":
-            run("landfall", "template", cwd=project)
+            stack.deploy_with_sam()
             run("sam", "validate", "--lint", cwd=project)
-            run("sam", "build", cwd=project)
-            run("sam", "deploy", "--stack-name", stack.name, cwd=project)
         else:
             run("landfall", "template", "--terraform", cwd=project)
             tofu = Tofu(address, project, name=stack.name)
             assert tofu.apply()["urls"]["cleff"] == f"https://{DOMAIN}/webhooks/cleff"
             tofu.check_plan_is_empty()
-        stack.read_manifest()
+            stack.read_manifest()
         for source in ["cleff", "stripe"]:
             stack.landfall("secret", "set", source, stdin=senders.SECRET)
         yield stack

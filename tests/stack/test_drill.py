@@ -6,7 +6,7 @@ import boto3
 import pytest
 import senders
 from deployment import RECEIVER, Deployed, denials, emulator, without
-from processes import attempt, run
+from processes import attempt
 
 NAME = "drill"
 CONFIG = f"""
@@ -22,12 +22,8 @@ def stack(receiver, tmp_path_factory):
     project = tmp_path_factory.mktemp("drill")
     with emulator(project / "log", may_deny=True) as address:
         (project / "landfall.toml").write_text(CONFIG)
-        run("landfall", "template", cwd=project)
-        run("sam", "build", cwd=project)
-        run("sam", "deploy", "--stack-name", NAME, cwd=project)
         stack = Deployed(address, NAME, project)
-        stack.read_manifest()
-        stack.allow_plain_http()
+        stack.deploy_with_sam()
         stack.landfall("secret", "set", "cleff", stdin=senders.SECRET)
         yield stack
 

@@ -83,11 +83,7 @@ def dev(tmp_path):
 
 def deploy(stack, config):
     (stack.project / "landfall.toml").write_text(config)
-    run("landfall", "template", cwd=stack.project)
-    run("sam", "build", cwd=stack.project)
-    run("sam", "deploy", "--stack-name", NAME, cwd=stack.project)
-    stack.read_manifest()
-    stack.allow_plain_http()
+    stack.deploy_with_sam()
 
 
 @pytest.fixture(scope="module")

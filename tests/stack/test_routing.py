@@ -80,11 +80,7 @@ def stack(receiver, tokens, tmp_path_factory):
         ledgers = "".join(path.read_text() for path in targets.LEDGERS.glob("*/landfall.toml"))
         own = CONFIG.format(to_receiver=TO_RECEIVER, token_url=tokens.url, **places)
         (project / "landfall.toml").write_text(ledgers + own)
-        run("landfall", "template", cwd=project)
-        run("sam", "build", cwd=project)
-        run("sam", "deploy", "--stack-name", NAME, cwd=project)
-        stack.read_manifest()
-        stack.allow_plain_http()
+        stack.deploy_with_sam()
         for source in ["cleanedweb", "cleff", "properly", "stripe"]:
             stack.landfall("secret", "set", source, stdin=senders.SECRET)
         stack.landfall("destinations", "auth", "partner", stdin=CLIENT_SECRET)

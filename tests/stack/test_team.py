@@ -10,7 +10,7 @@ import pytest
 import senders
 from deployment import RECEIVER, Deployed, emulator, log_lines, statement_of
 from oidc_provider_mock import User, run_server_in_thread
-from processes import run, wait_for
+from processes import wait_for
 
 NAME = "team"
 MARKER = "cus_7f3a_marker"
@@ -36,12 +36,8 @@ def stack(receiver, tmp_path_factory):
     with run_server_in_thread(user_claims=users) as issuer, emulator(project / "log") as address:
         config = CONFIG.format(port=RECEIVER[1], issuer=f"http://127.0.0.1:{issuer.server_port}")
         (project / "landfall.toml").write_text(config)
-        run("landfall", "template", cwd=project)
-        run("sam", "build", cwd=project)
-        run("sam", "deploy", "--stack-name", NAME, cwd=project)
         stack = Deployed(address, NAME, project)
-        stack.read_manifest()
-        stack.allow_plain_http()
+        stack.deploy_with_sam()
         # The emulator checks this call against no resource.
         with statement_of("Console", "ssm:GetParametersByPath") as statement:
             statement["Resource"] = "*"
