@@ -1,5 +1,6 @@
 //! One run of a transform's file, in a runtime that has its limits.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -14,6 +15,28 @@ use crate::runs::{TIME_LIMIT, TOO_SLOW};
 const MEMORY_LIMIT: usize = 64 << 20;
 const TOO_LARGE: &str = "it needs more than 64 MiB";
 const STACK_LIMIT: usize = 1 << 20;
+
+thread_local! {
+    /// A context in which nothing has run.
+    static NEXT: Cell<Option<Context>> = const { Cell::new(None) };
+}
+
+/// What is left of a run. A context is slow to free and to make, so dropping this does both while nobody waits.
+pub struct Spent(Option<Context>);
+
+impl Drop for Spent {
+    fn drop(&mut self) {
+        self.0 = None;
+        NEXT.set(new_context().ok());
+    }
+}
+
+fn new_context() -> Result<Context, Error> {
+    let runtime = Runtime::new()?;
+    runtime.set_memory_limit(MEMORY_LIMIT);
+    runtime.set_max_stack_size(STACK_LIMIT);
+    Context::full(&runtime)
+}
 
 pub struct Program {
     pub script: Script,
@@ -48,23 +71,17 @@ impl Program {
     }
 
     /// Loads the file, and gives its function to `call`. An error starts with the file, and the line if there is one.
-    /// The context comes back too, since it is slow to drop.
     pub fn run<T>(
         &self,
         log: Log,
         call: impl for<'js> FnOnce(&Ctx<'js>, Handler<'js>) -> Result<T, Failure>,
-    ) -> (Result<T, String>, Option<Context>) {
+    ) -> (Result<T, String>, Spent) {
         let (path, deadline) = (&self.script.path, Instant::now() + TIME_LIMIT);
-        let context = Runtime::new().and_then(|runtime| {
-            runtime.set_memory_limit(MEMORY_LIMIT);
-            runtime.set_max_stack_size(STACK_LIMIT);
-            runtime.set_interrupt_handler(Some(Box::new(move || Instant::now() > deadline)));
-            Context::full(&runtime)
-        });
-        let context = match context {
+        let context = match NEXT.take().map_or_else(new_context, Ok) {
             Ok(context) => context,
-            Err(error) => return (Err(format!("{path} cannot be started: {error}")), None),
+            Err(error) => return (Err(format!("{path} cannot be started: {error}")), Spent(None)),
         };
+        context.runtime().set_interrupt_handler(Some(Box::new(move || Instant::now() > deadline)));
         let result = context.with(|cx| {
             let result = self.load(&cx, log).and_then(|handler| call(&cx, handler));
             let is_late = Instant::now() > deadline;
@@ -80,7 +97,7 @@ impl Program {
                 Ok(value) => Ok(value),
             }
         });
-        (result, Some(context))
+        (result, Spent(Some(context)))
     }
 
     fn load<'js>(&self, cx: &Ctx<'js>, log: Log) -> Result<Handler<'js>, Failure> {
