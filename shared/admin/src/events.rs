@@ -86,8 +86,7 @@ pub async fn find(session: &Session, source: &str, id: &str) -> Result<Record> {
 /// The error for an id that is not stored. It gives `hint`, unless the event may be in the spill.
 pub async fn not_found(session: &Session, source: &str, id: &str, hint: &str) -> Error {
     // A reader may have no right to list the bucket.
-    let is_spilled = session.ops.spilled(1).await.is_ok_and(|all| all.iter().any(|it| it.source == source));
-    Error::NotFound(match is_spilled {
+    Error::NotFound(match session.ops.has_spilled(source).await.unwrap_or_default() {
         true => {
             format!("{source} has no event {id:?} yet, but it has events in the spill; try again once they are stored")
         }

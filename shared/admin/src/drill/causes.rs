@@ -20,11 +20,6 @@ const LOG_PAUSE: Duration = Duration::from_secs(3);
 const SKEW: Duration = Duration::from_secs(5);
 
 impl Drill<'_> {
-    /// For what no fault of an account explains.
-    pub(super) fn broken(detail: &str) -> Miss {
-        Miss::Failed { detail: detail.into(), fix: "this is a fault of Landfall's; please report it".into() }
-    }
-
     pub(super) async fn why_refused(&self, status: StatusCode, text: &str) -> Miss {
         let answer: Value = serde_json::from_str(text).unwrap_or_default();
         let detail =
@@ -35,8 +30,8 @@ impl Drill<'_> {
                 failed("add that address to allow_from, or name another source with --source")
             }
             (None, 429) => failed("Lambda throttles the source; see docs/guides/runbooks.md#lambda-throttles"),
-            (None, 403) => self.drifted(format!("{detail}. The URL lacks its permission to invoke {}", self.ingest())),
-            (None, 404) => self.drifted(format!("{detail}. The URL, or its route, is missing")),
+            (None, 403) => Miss::drifted(format!("{detail}. The URL lacks its permission to invoke {}", self.ingest())),
+            (None, 404) => Miss::drifted(format!("{detail}. The URL, or its route, is missing")),
             (None, _) => {
                 let detail = format!("{detail}. Either {} has failed, or the URL may not invoke it", self.ingest());
                 self.with_logs(detail, &[self.ingest()]).await
@@ -62,9 +57,9 @@ impl Drill<'_> {
         };
         let detail = format!("after {} s, {what}", limit.as_secs());
         if let Some(account) = &self.account
-            && let Err(Miss::Failed { detail: cause, .. }) = self.triggers(&**account).await
+            && let Ok(Some(cause)) = self.trigger_fault(&**account).await
         {
-            return self.drifted(format!("{detail}, since {cause}"));
+            return Miss::drifted(format!("{detail}, since {cause}"));
         }
         self.with_logs(detail, &suspects).await
     }

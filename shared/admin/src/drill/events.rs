@@ -81,7 +81,7 @@ impl Drill<'_> {
         };
         let attempts = record.deliveries.get(DRILL).map(|delivery| delivery.attempts.clone()).unwrap_or_default();
         let last = attempts.last().filter(|last| last.outcome.response.as_ref() == Some(&sent.receipt));
-        let Some(last) = last else { return Err(Self::broken("the destination got other bytes than were sent")) };
+        let Some(last) = last else { return Err(Miss::broken("the destination got other bytes than were sent")) };
         let took = last.at.since(record.event.spilled_at.unwrap_or(record.event.received_at));
         if record.event.spilled_at.is_some() && sent.event.kind != Kind::Spills {
             return Err(self

@@ -8,7 +8,6 @@ mod wiring;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use landfall_config::Source;
 use landfall_core::{EventKey, Time};
 use landfall_deploy::plan::Stack;
@@ -52,6 +51,18 @@ pub struct DrillRow {
 enum Miss {
     Failed { detail: String, fix: String },
     Skipped(String),
+}
+
+impl Miss {
+    /// For what no fault of an account explains.
+    fn broken(detail: &str) -> Self {
+        Self::Failed { detail: detail.into(), fix: "this is a fault of Landfall's; please report it".into() }
+    }
+
+    /// For a stack that differs from its template. CloudFormation deploys only what the template has changed.
+    fn drifted(detail: String) -> Self {
+        Self::Failed { detail, fix: "put it back; see docs/guides/drill.md#when-a-step-fails".into() }
+    }
 }
 
 impl From<anyhow::Error> for Miss {
@@ -130,7 +141,7 @@ impl<'a> Drill<'a> {
     /// Removes its events, and whatever else it has made.
     pub async fn clean_up(&self) -> DrillRow {
         let keys = self.sent().clone();
-        let mut results = join_all(keys.iter().map(|key| self.session.ops.remove_drill_event(key))).await;
+        let mut results = vec![self.session.ops.remove_drill_events(&self.source.name, &keys).await];
         if let Some(account) = &self.account {
             results.push(account.clean_up().await);
         }

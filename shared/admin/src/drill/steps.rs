@@ -65,7 +65,7 @@ impl Drill<'_> {
         let sent = self.send_with(Kind::Plain, Options { size: LARGE, ..Options::default() }).await?;
         match self.delivery(&sent, PROMPT).await?.record.body {
             Body::Object(_) => timed("100 KB went to the bucket and came out the same; the answer took", sent.took),
-            _ => Err(Self::broken("100 KB did not go to the bucket")),
+            _ => Err(Miss::broken("100 KB did not go to the bucket")),
         }
     }
 
@@ -77,7 +77,7 @@ impl Drill<'_> {
         }
         match marks[..] {
             [false, true, false] => Ok(("of the positions 2, 1 and 3, only 1 was marked stale".into(), None)),
-            _ => Err(Self::broken(&format!("whether the positions 2, 1 and 3 were marked stale is {marks:?}"))),
+            _ => Err(Miss::broken(&format!("whether the positions 2, 1 and 3 were marked stale is {marks:?}"))),
         }
     }
 
@@ -85,7 +85,7 @@ impl Drill<'_> {
         let delivered = self.delivery(&self.send(Kind::FailsOnce).await?, PROMPT).await?;
         match delivered.attempts.len() {
             2 => timed("a slow attempt failed, and its retry came through the slow queue after", delivered.took),
-            other => Err(Self::broken(&format!("an event that fails once took {other} attempts"))),
+            other => Err(Miss::broken(&format!("an event that fails once took {other} attempts"))),
         }
     }
 

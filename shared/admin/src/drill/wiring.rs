@@ -29,21 +29,24 @@ impl Drill<'_> {
         self.function(|trigger| matches!(trigger, Trigger::Messages(_)))
     }
 
-    /// A deploy through CloudFormation changes only what the template has changed.
-    pub(super) fn drifted(&self, detail: String) -> Miss {
-        Miss::Failed { detail, fix: "put it back; see docs/guides/drill.md#when-a-step-fails".into() }
-    }
-
-    pub(super) async fn triggers(&self, account: &dyn Account) -> Result<Proof, Miss> {
+    /// Why a queue does not invoke the processor, if one does not.
+    pub(super) async fn trigger_fault(&self, account: &dyn Account) -> anyhow::Result<Option<String>> {
         for (lane, queue) in [(Lane::Fast, "main"), (Lane::Slow, "slow")] {
-            let state = match account.trigger(self.processor(), lane).await.map_err(unseen)? {
+            let state = match account.trigger(self.processor(), lane).await? {
                 Some(state) if state == "Enabled" => continue,
                 Some(state) => state.to_lowercase(),
                 None => "missing".into(),
             };
-            return Err(self.drifted(format!("the {queue} queue's trigger of the processor is {state}")));
+            return Ok(Some(format!("the {queue} queue's trigger of the processor is {state}")));
         }
-        Ok(("both queues invoke the processor".into(), None))
+        Ok(None)
+    }
+
+    pub(super) async fn triggers(&self, account: &dyn Account) -> Result<Proof, Miss> {
+        match self.trigger_fault(account).await.map_err(unseen)? {
+            Some(fault) => Err(Miss::drifted(fault)),
+            None => Ok(("both queues invoke the processor".into(), None)),
+        }
     }
 
     pub(super) async fn permissions(&self, account: &dyn Account) -> Result<Proof, Miss> {
@@ -55,7 +58,7 @@ impl Drill<'_> {
             faults.extend((!lacking.is_empty()).then(|| format!("the role of {name} lacks {}", lacking.join(", "))));
         }
         if !faults.is_empty() {
-            return Err(self.drifted(faults.join("; ")));
+            return Err(Miss::drifted(faults.join("; ")));
         }
         Ok((
             format!("each of {} has the actions that it needs", count(self.plan.functions.len(), "role", "roles")),
@@ -69,9 +72,10 @@ impl Drill<'_> {
         let names = self.plan.alarms.iter().map(|alarm| alarm.name(stack));
         let unwired: Vec<_> = names.filter(|name| !wired.contains(name)).collect();
         if !unwired.is_empty() {
-            return Err(
-                self.drifted(format!("these alarms are missing, or do not notify the topic: {}", unwired.join(", ")))
-            );
+            return Err(Miss::drifted(format!(
+                "these alarms are missing, or do not notify the topic: {}",
+                unwired.join(", ")
+            )));
         }
         let start = Instant::now();
         if !account.sound_alarm(self.run).await? {

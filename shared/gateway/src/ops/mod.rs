@@ -97,6 +97,11 @@ impl Operations {
         spill::survey(&*self.blobs, enough).await
     }
 
+    /// Whether any of `source`'s events wait in the spill.
+    pub async fn has_spilled(&self, source: &str) -> Result<bool> {
+        Ok(!self.drain.is_empty(source).await?)
+    }
+
     fn now(&self) -> Time {
         self.store.now()
     }

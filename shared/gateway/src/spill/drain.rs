@@ -93,7 +93,7 @@ impl Drain {
     /// Drains all that `source`'s spill has now, whoever else is at it. It leaves only what cannot be read.
     pub async fn empty(&self, source: &str) -> Result<()> {
         let Some(source) = self.config.sources.get(source) else {
-            let is_empty = self.blobs.list(&prefix(source), "").await?.is_empty();
+            let is_empty = self.is_empty(source).await?;
             ensure!(is_empty, "{source} has spilled events, which are stored only while it is configured and enabled");
             return Ok(());
         };
@@ -102,9 +102,12 @@ impl Drain {
         Ok(())
     }
 
+    pub async fn is_empty(&self, source: &str) -> Result<bool> {
+        Ok(self.blobs.list(&prefix(source), "").await?.is_empty())
+    }
+
     async fn turn(&self, source: &Source, deadline: Time) -> Result<Turn> {
-        let is_empty = async || anyhow::Ok(self.blobs.list(&prefix(&source.name), "").await?.is_empty());
-        if is_empty().await? {
+        if self.is_empty(&source.name).await? {
             return Ok(Turn::Emptied);
         }
         let (store, mut saved) = (&self.store, self.store.document(DocumentKey::Drain(&source.name)).await?);
@@ -128,7 +131,7 @@ impl Drain {
         store.revise(&mut saved, release).await.and(passed)?;
         Ok(match after.is_empty() {
             false => Turn::Unfinished,
-            true if is_empty().await? => Turn::Emptied,
+            true if self.is_empty(&source.name).await? => Turn::Emptied,
             true => Turn::Stalled,
         })
     }
