@@ -17,7 +17,7 @@ use landfall_core::record::{Body, Conflicts, Deliveries, Plan, Record, Signed, W
 use landfall_providers::{Provider, Secret};
 
 use crate::Services;
-use crate::bodies::{BodyLost, load_body, store_body};
+use crate::bodies::{BodyLost, day, load_body, store_body};
 use crate::ordering::queues_to_enter;
 use crate::ports::{BlobStore, Meter};
 use crate::redactor::{fingerprints, open_key};
@@ -161,7 +161,10 @@ impl Deduplicator {
             let record = self.new_record(source, key.clone(), &arrival).await?;
             let stored = |outcome| Stored { key: record.key.clone(), id: record.event.id.clone(), outcome };
             let mut first = match self.store.insert(&record).await? {
-                Insert::Stored => return Ok(stored(Outcome::New)),
+                Insert::Stored => {
+                    self.discard_objects(source, &record, &record).await;
+                    return Ok(stored(Outcome::New));
+                }
                 Insert::Taken(first) => *first,
                 Insert::Unreadable if arrival.is_alias() => return Ok(stored(Outcome::Conflict)),
                 Insert::Unreadable => {
@@ -173,7 +176,7 @@ impl Deduplicator {
                     return Ok(stored(Outcome::Conflict));
                 }
             };
-            self.discard_object(&record, &first).await;
+            self.discard_objects(source, &record, &first).await;
             key = match self.relate(source, &first, &record.body, &arrival).await? {
                 Relation::Duplicate => return Ok(stored(Outcome::Duplicate)),
                 Relation::Conflict(_) if arrival.is_alias() => return Ok(stored(Outcome::Conflict)),
@@ -230,16 +233,22 @@ impl Deduplicator {
         Ok(record)
     }
 
-    /// Deletes the object of a `record` that was not stored, since `first` has its key.
-    async fn discard_object(&self, record: &Record, first: &Record) {
-        // Were `first` to expire meanwhile, a copy of this request could be stored, with the same object.
-        let is_lasting = first.keep_until > self.store.now() + REQUEST_TIME;
-        if let Body::Object(key) = &record.body
-            && is_lasting
-            && !matches!(&first.body, Body::Object(needed) if needed == key)
-            && let Err(error) = self.blobs.delete(key).await
-        {
-            tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its retention ends");
+    /// Deletes the objects of `record` that `holder`, which has its key, does not need: its own, and the one that
+    /// ingest wrote before it spilled the event.
+    async fn discard_objects(&self, source: &Source, record: &Record, holder: &Record) {
+        let Body::Object(own) = &record.body else { return };
+        // Were `holder` to expire meanwhile, a copy of this request could be stored, with the same object.
+        if holder.keep_until <= self.store.now() + REQUEST_TIME {
+            return;
+        }
+        let earlier =
+            record.event.spilled_at.map(|at| own.replacen(&day(record.keep_until), &day(at + source.retention), 1));
+        for key in earlier.iter().filter(|earlier| *earlier != own).chain([own]) {
+            if !matches!(&holder.body, Body::Object(needed) if needed == key)
+                && let Err(error) = self.blobs.delete(key).await
+            {
+                tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its retention ends");
+            }
         }
     }
 
@@ -319,8 +328,10 @@ impl Deduplicator {
         arrival.history = None;
         let record = self.new_record(source, key, &arrival).await?;
         let inserted = self.store.insert(&record).await?;
-        if let Insert::Taken(kept) = &inserted {
-            self.discard_object(&record, kept).await;
+        match &inserted {
+            Insert::Stored => self.discard_objects(source, &record, &record).await,
+            Insert::Taken(kept) => self.discard_objects(source, &record, kept).await,
+            Insert::Unreadable => {}
         }
         Ok(matches!(inserted, Insert::Stored))
     }

@@ -20,7 +20,7 @@ use landfall_tests::attempts::Sent;
 use landfall_tests::faults::{Call, Fault};
 use landfall_tests::process::Process;
 use landfall_tests::sender::{SECRET, payout_event};
-use landfall_tests::world::World;
+use landfall_tests::world::{Backend, World};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
@@ -59,6 +59,11 @@ impl Rig {
     /// `more` continues the table of the source `properly`, and may add tables.
     pub fn new(more: &str) -> Self {
         Self::within(World::new(0), more)
+    }
+
+    /// The same with the table in memory, for a test of thousands of calls.
+    pub fn in_memory(more: &str) -> Self {
+        Self::within(World::on(Backend::Memory, 0), more)
     }
 
     /// Serves only `provider`, under its own name. `more` continues that source's table.

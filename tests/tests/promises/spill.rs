@@ -46,7 +46,7 @@ async fn with_the_table_down_for_a_minute_and_a_kill_every_request_gets_a_prompt
     let faults =
         [Fault::Refused, Fault::Throttled, Fault::LandsAfter(40 * SECOND)].map(|fault| Fate::from(Some(fault)));
     for mut fate in faults.into_iter().chain([hang]) {
-        let rig = Rig::new(&http("app", ""));
+        let rig = Rig::in_memory(&http("app", ""));
         let (world, end) = (rig.world.clone(), rig.world.now() + MINUTE);
         fate.after = SECOND / 100;
         rig.world.on_call(move |call| match call.service {
@@ -171,16 +171,28 @@ async fn a_damaged_object_and_a_removed_sources_stay_in_sight_and_hold_up_no_oth
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_erasure_finds_the_body_that_was_written_on_the_day_of_the_spill() {
-    let rig = Rig::new("");
-    rig.fail(usize::MAX, Fault::Refused, is_table);
-    rig.accept_json(json!({"id": "evt_1", "type": "payout.paid", "memo": noise(9000)})).await;
-    rig.world.heal();
-    sleep(50 * HOUR).await;
-    rig.run_for(MINUTE).await;
-    assert_eq!(rig.world.state().objects.len(), 2);
-    rig.gateway.ops.erase(rig.record("evt_1").await).await.unwrap();
-    assert!(rig.world.state().objects.is_empty());
+async fn a_drain_on_a_later_day_leaves_no_second_copy_of_a_body() {
+    let event = |memo: &str| json!({"id": "evt_1", "type": "payout.paid", "memo": noise(9000) + memo});
+    // It is new, a conflict, or a duplicate since ingest's own put has landed.
+    for (has_first, fault, bodies) in
+        [(false, Fault::Refused, 1), (true, Fault::Refused, 2), (false, Fault::ReplyLost, 1)]
+    {
+        let rig = Rig::new("");
+        if has_first {
+            rig.accept_json(event("first")).await;
+        }
+        rig.fail(usize::MAX, fault, is_table);
+        rig.accept_json(event("")).await;
+        rig.world.heal();
+        assert_eq!(spilled(&rig).len(), 1);
+        sleep(50 * HOUR).await;
+        rig.run_for(MINUTE).await;
+        let record = rig.record("evt_1").await;
+        assert_eq!(rig.world.state().objects.len(), bodies);
+        rig.gateway.ops.body(&record.body).await.unwrap();
+        rig.gateway.ops.erase(record).await.unwrap();
+        assert!(rig.world.state().objects.is_empty());
+    }
 }
 
 #[tokio::test(start_paused = true)]

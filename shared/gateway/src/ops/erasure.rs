@@ -69,9 +69,6 @@ impl Operations {
                 && let Body::Object(key) = stored
             {
                 self.blobs.delete(&key).await?;
-                if record.event.spilled_at.is_some() {
-                    self.delete_objects(&record).await?;
-                }
             }
         } else if record.event.removed.is_some() {
             self.delete_objects(&record).await?;
