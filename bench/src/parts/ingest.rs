@@ -36,12 +36,15 @@ pub fn warm_answer(programs: &Programs, report: &mut Report) -> Result<()> {
     for inbox in [Inbox::Fetched, Inbox::PlainRust, Inbox::Python] {
         contenders.push((inbox, stack.open(inbox, &next())?.0, Times::default()));
     }
+    let first = Stack::alone(programs, Release::First, PLAIN)?;
+    let (earlier, mut earlier_times) = (first.open(Inbox::Fetched, &next())?.0, Times::default());
     for round in 0..WARM_UP + 500 {
         let keep = |times: &mut Times, time| (round >= WARM_UP).then(|| times.push(time));
         keep(&mut floor, bare_call(&mut connection, &next())?);
         for (_, function, times) in &mut contenders {
             keep(times, stack.send(function, &next())?.answer_time());
         }
+        keep(&mut earlier_times, first.send(&earlier, &next())?.answer_time());
     }
     report.times("one bare call", &floor);
     for (inbox, function, times) in &contenders {
@@ -50,14 +53,11 @@ pub fn warm_answer(programs: &Programs, report: &mut Report) -> Result<()> {
         report.line("", &format!("{ratio:.2}× the bare call, in {memory:.1} MB"));
     }
     let (_, landfall, times) = &contenders[0];
-    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.15, None));
-    let first = Stack::alone(programs, Release::First, PLAIN)?;
-    let (function, mut times) = (first.open(Inbox::Fetched, &next())?.0, [Times::default(), Times::default()]);
-    for _ in 0..500 {
-        times[0].push(first.send(&function, &next())?.answer_time());
-        times[1].push(bare_call(&mut connection, &next())?);
-    }
-    report.line("  80f1a4b", &format!("{:.2}×", times[0].median() / times[1].median()));
+    report.times("80f1a4b, secret fetched", &earlier_times);
+    report.line("", &format!("{:.2}× the bare call", earlier_times.median() / floor.median()));
+    // Most of what is over the bare call is cache misses, which depend on the host.
+    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.3, Some(1.15)));
+    report.figure("warm answer ÷ 80f1a4b", times.median() / earlier_times.median(), "×", AtMost(1.03, None));
     report.figure("peak memory", landfall.process.peak_memory()?, " MB", AtMost(20.0, Some(12.0)));
     Ok(())
 }
