@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import tomllib
@@ -42,8 +43,8 @@ def emulator(log, may_deny=False):
 def denials():
     """The functions log each call that fails, even one that they can do without."""
     denied = [line for line in log_lines() if "AccessDenied" in line and line not in FORGIVEN]
-    # On AWS sqs:DeleteMessage covers it.
-    return [line for line in denied if "perform: sqs:DeleteMessageBatch " not in line]
+    # On AWS the grant for one message covers a batch.
+    return [line for line in denied if not re.search("perform: sqs:(Send|Delete)MessageBatch ", line)]
 
 
 def log_lines():
