@@ -55,7 +55,7 @@ pub fn warm_answer(programs: &Programs, report: &mut Report) -> Result<()> {
     let (_, landfall, times) = &contenders[0];
     report.times("80f1a4b, secret fetched", &earlier_times);
     report.line("", &format!("{:.2}× the bare call", earlier_times.median() / floor.median()));
-    // Most of what is over the bare call is cache misses, which depend on the host.
+    // The same code takes 1.15× on one host and 1.27× on another.
     report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.3, Some(1.15)));
     report.figure("warm answer ÷ 80f1a4b", times.median() / earlier_times.median(), "×", AtMost(1.03, None));
     report.figure("peak memory", landfall.process.peak_memory()?, " MB", AtMost(20.0, Some(12.0)));
