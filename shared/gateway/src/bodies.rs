@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::io::{self, Read};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use flate2::bufread::DeflateDecoder;
 use landfall_core::event::Absence;
-use landfall_core::record::{Body, MAX_INLINE, MAX_INLINE_INFLATED};
+use landfall_core::record::{Body, MAX_INLINE, MAX_INLINE_INFLATED, Record};
 use landfall_core::{EventKey, Time};
 use miniz_oxide::DataFormat;
 use miniz_oxide::deflate::CompressionLevel;
@@ -15,6 +16,9 @@ use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compr
 use sha2::{Digest, Sha256};
 
 use crate::ports::BlobStore;
+
+/// Longer than any request takes.
+const REQUEST_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// An event's body is not to be had.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +76,12 @@ pub(crate) fn read_object_key(key: &str) -> Option<(&str, EventKey)> {
 /// What the keys of an event's objects start with, for the requests whose retention ends on the day of `keep_until`.
 pub(crate) fn object_prefix(event: &EventKey, keep_until: Time) -> String {
     format!("bodies/{}/{}/{}/{}/", &event.hash()[..1], day(keep_until), event.source(), event.hash())
+}
+
+/// Whether no record needs `object`, or can come to, which is under the key of `holder`.
+pub(crate) fn is_spare(object: &str, holder: &Record, now: Time) -> bool {
+    // Were `holder` to expire meanwhile, a request could be stored in its place, with this object.
+    holder.keep_until > now + REQUEST_TIME && !matches!(&holder.body, Body::Object(needed) if needed == object)
 }
 
 /// Stores `body` if it is too large for its record, which must then be written after it.

@@ -1,10 +1,9 @@
 //! Storing an event once. The common case is one put, and the rest is for an id that is taken.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::io::ErrorKind::PermissionDenied;
 use std::sync::Arc;
-use std::time::Duration;
+use std::{io, iter};
 
 use anyhow::{Result, bail};
 use bytes::Bytes;
@@ -13,20 +12,20 @@ use landfall_core::EventKey;
 use landfall_core::event::{Event, Fingerprints, Origin, Removal};
 use landfall_core::label::digest;
 use landfall_core::metric::Metric;
-use landfall_core::record::{Body, Conflicts, Deliveries, Plan, Record, Signed, Withheld, extended_id, suffix};
+use landfall_core::record::{Body, Conflicts, Deliveries, Plan, Record, Signed, Withheld, extended_id, suffix, unextended_id};
 use landfall_providers::{Provider, Secret};
 
 use crate::Services;
-use crate::bodies::{BodyLost, day, load_body, store_body};
+use crate::bodies::{BodyLost, is_spare, load_body, object_prefix, store_body};
 use crate::ordering::queues_to_enter;
 use crate::ports::{BlobStore, Meter};
 use crate::redactor::{fingerprints, open_key};
 use crate::store::{Insert, Store};
 
-/// Past a connection test and a test, under the provider's id and then under the extended one.
-const MOST_PUTS: usize = 6;
-/// Longer than any request takes.
-const REQUEST_TIME: Duration = Duration::from_secs(15 * 60);
+/// An event goes past a connection test and a test.
+const KEYS_FOR_AN_ID: usize = 3;
+/// Under the provider's id, and then under the extended one.
+const MOST_PUTS: usize = 2 * KEYS_FOR_AN_ID;
 
 /// An event on its way into the table.
 #[derive(Clone)]
@@ -141,6 +140,14 @@ pub(crate) fn is_lost(error: &anyhow::Error) -> bool {
     error.is::<BodyLost>() || error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == PermissionDenied)
 }
 
+/// The keys that the event of `record` may have found taken, on the way to its own.
+pub(crate) fn keys_passed(record: &Record) -> Vec<EventKey> {
+    let Event { source, id, .. } = &record.event;
+    let keys = |id| iter::successors(Some(EventKey::new(source, id)), |key| Some(key.beside_test()));
+    let ids = unextended_id(id).into_iter().chain([&**id]);
+    ids.flat_map(|id| keys(id).take(KEYS_FOR_AN_ID)).take_while(|key| *key != record.key).collect()
+}
+
 pub(crate) struct Deduplicator {
     config: Arc<Config>,
     store: Arc<Store>,
@@ -237,17 +244,13 @@ impl Deduplicator {
     /// ingest wrote before it spilled the event.
     async fn discard_objects(&self, source: &Source, record: &Record, holder: &Record) {
         let Body::Object(own) = &record.body else { return };
-        // Were `holder` to expire meanwhile, a copy of this request could be stored, with the same object.
-        if holder.keep_until <= self.store.now() + REQUEST_TIME {
-            return;
-        }
-        let earlier =
-            record.event.spilled_at.map(|at| own.replacen(&day(record.keep_until), &day(at + source.retention), 1));
+        let hash = own.strip_prefix(&object_prefix(&record.key, record.keep_until)).unwrap_or_default();
+        let earlier = record.event.spilled_at.map(|at| object_prefix(&record.key, at + source.retention) + hash);
         for key in earlier.iter().filter(|earlier| *earlier != own).chain([own]) {
-            if !matches!(&holder.body, Body::Object(needed) if needed == key)
+            if is_spare(key, holder, self.store.now())
                 && let Err(error) = self.blobs.delete(key).await
             {
-                tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its retention ends");
+                tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its event is erased or expires");
             }
         }
     }

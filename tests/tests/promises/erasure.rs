@@ -4,10 +4,10 @@ use landfall_core::delivery::State;
 use landfall_gateway::jobs::{JobState, Task};
 use landfall_gateway::ops::{Filter, Replay};
 use landfall_tests::attempts::Reaction;
-use landfall_tests::faults::Fault;
+use landfall_tests::faults::{Fault, Service};
 use landfall_tests::sender::{noise, payout_event};
 use landfall_tests::{DAY, MINUTE, SECOND};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::rig::{Rig, customers_event, http};
@@ -53,6 +53,45 @@ async fn nothing_of_it_is_left_in_any_state_and_a_retry_stores_nothing() {
         assert_eq!([rig.places_of(MARKER).await, rig.of_customer(MARKER).await], [[""; 0]; 2]);
         assert_eq!(rig.gateway.ops.count_held("app").await.unwrap(), 0);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_body_of_a_try_on_an_earlier_day_goes_too() {
+    // The sender retries after a 503, or the spill waits.
+    for spills in [false, true] {
+        let rig = Rig::serving("cleff", &format!("[stack]\nspill = {spills}"));
+        rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Table);
+        rig.post("cleff", marked("a", 8000).to_string()).await;
+        sleep(DAY).await;
+        rig.fail(usize::MAX, Fault::Refused, |call| call.operation == "DeleteObject" && call.request.contains("bodies/"));
+        if !spills {
+            rig.accept_json(marked("a", 8000)).await;
+        }
+        rig.run_for(MINUTE).await;
+        assert_eq!(rig.places_of(MARKER).await.len(), 2);
+        rig.world.heal();
+        erase(&rig, "a").await;
+        assert_eq!(rig.places_of(MARKER).await, [""; 0]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn its_copy_under_an_id_that_was_taken_goes_and_the_other_event_keeps_its_body() {
+    let rig = Rig::serving("github", "");
+    rig.fail(usize::MAX, Fault::Refused, |call| call.operation == "DeleteObject");
+    for (installation, customer) in [(1, "cus_other"), (2, MARKER)] {
+        let body = json!({"installation": {"id": installation}, "customer": customer, "memo": noise(8000)});
+        let headers = [("x-github-event", "push"), ("x-github-delivery", "d")];
+        let request = rig.sign("github", rig.unsigned(body.to_string(), &headers));
+        assert_eq!(rig.receive("github", &request).await, "200 accepted");
+    }
+    assert_eq!(rig.places_of(MARKER).await.len(), 2);
+    rig.world.heal();
+    let record = async |id: &str| rig.gateway.ops.find("github", id).await.unwrap().unwrap();
+    let ids = rig.stored_ids().await;
+    rig.gateway.ops.erase(record(ids.iter().find(|id| *id != "d").unwrap()).await).await.unwrap();
+    assert_eq!(rig.places_of(MARKER).await, [""; 0]);
+    rig.gateway.ops.body(&record("d").await.body).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]

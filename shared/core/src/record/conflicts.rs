@@ -35,6 +35,11 @@ pub fn extended_id(id: &str, suffix: &str) -> String {
     label(format!("{id}~{suffix}").as_bytes())
 }
 
+/// The id that an event came with, if `id` has the form of an [extended one](extended_id).
+pub fn unextended_id(id: &str) -> Option<&str> {
+    id.rsplit_once('~').filter(|(_, suffix)| suffix.len() == SUFFIX).map(|(taken, _)| taken)
+}
+
 impl Conflicts {
     /// Whether there has been none.
     pub fn is_empty(&self) -> bool {

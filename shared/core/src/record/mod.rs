@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use landfall_providers::Position;
 
-pub use conflicts::{Conflicts, MAX_KEPT_CONFLICTS, extended_id, suffix};
+pub use conflicts::{Conflicts, MAX_KEPT_CONFLICTS, extended_id, suffix, unextended_id};
 pub use deliveries::Deliveries;
 pub use signed::Signed;
 pub use withheld::Withheld;

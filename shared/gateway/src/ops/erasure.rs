@@ -16,7 +16,8 @@ use landfall_providers::Fingerprint;
 
 use super::Operations;
 use super::placing::stored_request;
-use crate::bodies::object_prefix;
+use crate::bodies::{is_spare, object_prefix};
+use crate::dedup::keys_passed;
 use crate::redactor::{fingerprints, open_key};
 use crate::store::{Insert, MAX_ROUNDS};
 use crate::{BodyLost, keys};
@@ -148,20 +149,33 @@ impl Operations {
         self.store.delete_lookups(was, &keys::terms(was, &[])).await
     }
 
-    /// A retry that was cut short, or that the first release met, has left an object under the day that it came on.
-    /// So has a request that was spilled.
     async fn delete_objects(&self, record: &Record) -> Result<()> {
+        let mut objects = self.objects_under(&record.key, record).await?;
+        if let Body::Object(own) = &record.body {
+            objects.insert(own.clone());
+        }
+        // Its body was written under each key that it found taken, and that copy may not have been deleted.
+        for taken in keys_passed(record).into_iter().filter(|_| !matches!(record.body, Body::Inline(_))) {
+            if let Some(holder) = self.store.load_readable(&taken).await? {
+                let found = self.objects_under(&taken, record).await?;
+                objects.extend(found.into_iter().filter(|object| is_spare(object, &holder, self.now())));
+            }
+        }
+        try_join_all(objects.iter().map(|key| self.blobs.delete(key))).await.map(drop).context("cannot delete a body")
+    }
+
+    /// The objects under `key`, from each day on which the event of `record` may have come. A retry that was cut
+    /// short, or that the first release met, has left one under its own day. So has a request that was spilled.
+    async fn objects_under(&self, key: &EventKey, record: &Record) -> Result<BTreeSet<String>> {
         let (received, source) = (record.event.received_at, self.config.sources.get(&record.event.source));
-        let mut prefixes = BTreeSet::from([object_prefix(&record.key, record.keep_until)]);
+        let mut prefixes = BTreeSet::from([object_prefix(key, record.keep_until)]);
         if let Some(source) = source.filter(|_| !matches!(record.body, Body::Inline(_))) {
-            let last = self.now().min(received + source.provider.horizon());
-            let first = record.event.spilled_at.unwrap_or(received);
-            let days = (0..).map(|day| first + DAY * day).take_while(|time| *time < last).chain([last]);
-            prefixes.extend(days.map(|time| object_prefix(&record.key, time + source.retention)));
+            let (first, horizon) = (record.event.spilled_at.unwrap_or(received), source.provider.horizon());
+            let last = self.now().min(received + horizon);
+            let days = (0..).map(|day| first - horizon + DAY * day).take_while(|time| *time < last).chain([last]);
+            prefixes.extend(days.map(|time| object_prefix(key, time + source.retention)));
         }
         let listed = try_join_all(prefixes.iter().map(|prefix| self.blobs.list(prefix, ""))).await?;
-        let own = if let Body::Object(key) = &record.body { Some(key.clone()) } else { None };
-        let keys: BTreeSet<_> = listed.into_iter().flatten().chain(own).collect();
-        try_join_all(keys.iter().map(|key| self.blobs.delete(key))).await.map(drop).context("cannot delete a body")
+        Ok(listed.into_iter().flatten().collect())
     }
 }
