@@ -43,14 +43,31 @@ struct Pools {
     calls: Semaphore,
 }
 
+/// The SDK's calls and the signed ones share these, so that the roots are read once.
+static FUNCTION_POOLS: LazyLock<Arc<Lazy<Pools>>> = LazyLock::new(|| lazy_pools(Matcher::from_env(), FUNCTION_CALLS));
+
 /// Starts reading the system's roots on another thread. The first call waits for them.
 pub fn connections() -> SharedHttpClient {
-    limited(Matcher::from_env(), FUNCTION_CALLS)
+    client(FUNCTION_POOLS.clone())
 }
 
 /// Connections for up to `most` calls at once.
 pub(crate) fn limited(proxies: Matcher, most: usize) -> SharedHttpClient {
-    let pools: Arc<Lazy<Pools>> = Arc::new(LazyLock::new(Box::new(move || pools(proxies, most))));
+    client(lazy_pools(proxies, most))
+}
+
+/// The same connections, for requests that no SDK makes. They cost nothing until they are used.
+pub(crate) fn direct() -> SharedHttpConnector {
+    SharedHttpConnector::new(Connector { pools: FUNCTION_POOLS.clone(), time_limit: None })
+}
+
+/// Connections for what is not the stack's own, so that a destination that hangs takes none from the table.
+pub(crate) fn external() -> SharedHttpConnector {
+    static POOLS: LazyLock<Arc<Lazy<Pools>>> = LazyLock::new(|| lazy_pools(Matcher::from_env(), FUNCTION_CALLS));
+    SharedHttpConnector::new(Connector { pools: POOLS.clone(), time_limit: None })
+}
+
+fn client(pools: Arc<Lazy<Pools>>) -> SharedHttpClient {
     let early = pools.clone();
     std::thread::spawn(move || _ = LazyLock::force(&early));
     http_client_fn(move |settings, _| {
@@ -58,11 +75,8 @@ pub(crate) fn limited(proxies: Matcher, most: usize) -> SharedHttpClient {
     })
 }
 
-/// Connections for requests that no SDK makes. They cost nothing until they are used.
-pub(crate) fn direct(time_limit: Duration) -> SharedHttpConnector {
-    static POOLS: LazyLock<Arc<Lazy<Pools>>> =
-        LazyLock::new(|| Arc::new(LazyLock::new(Box::new(|| pools(Matcher::from_env(), FUNCTION_CALLS)))));
-    SharedHttpConnector::new(Connector { pools: POOLS.clone(), time_limit: Some(time_limit) })
+fn lazy_pools(proxies: Matcher, most: usize) -> Arc<Lazy<Pools>> {
+    Arc::new(LazyLock::new(Box::new(move || pools(proxies, most))))
 }
 
 fn pools(proxies: Matcher, most: usize) -> Pools {
@@ -150,7 +164,8 @@ mod tests {
     #[tokio::test]
     async fn an_idle_connection_is_dropped_before_its_server_would_drop_it() {
         let server = Server::answering(|_| (200, "{}"));
-        let sdk = server.sdk(connections()).await;
+        // Pools of its own, since it moves their clock.
+        let sdk = server.sdk(limited(Matcher::builder().build(), 8)).await;
         let (table, bucket) = (aws_sdk_dynamodb::Client::new(&sdk), aws_sdk_s3::Client::new(&sdk));
         for idle in [0, 10, 19, 59] {
             tokio::time::pause();

@@ -13,8 +13,8 @@ type Answer = dyn FnMut(&str) -> (u16, &'static str) + Send;
 
 struct State {
     answer: Box<Answer>,
-    /// The number of each request's connection, and its head.
-    requests: Vec<(usize, String)>,
+    /// The number of each request's connection, its head and its body.
+    requests: Vec<(usize, String, Vec<u8>)>,
     open: usize,
     most_open: usize,
 }
@@ -50,11 +50,15 @@ impl Server {
     }
 
     pub fn connections(&self) -> Vec<usize> {
-        self.state.lock().unwrap().requests.iter().map(|(number, _)| *number).collect()
+        self.state.lock().unwrap().requests.iter().map(|(number, ..)| *number).collect()
     }
 
     pub fn heads(&self) -> Vec<String> {
-        self.state.lock().unwrap().requests.iter().map(|(_, head)| head.clone()).collect()
+        self.state.lock().unwrap().requests.iter().map(|(_, head, _)| head.clone()).collect()
+    }
+
+    pub fn bodies(&self) -> Vec<Vec<u8>> {
+        self.state.lock().unwrap().requests.iter().map(|(.., body)| body.clone()).collect()
     }
 
     pub fn most_open(&self) -> usize {
@@ -67,12 +71,13 @@ fn serve(number: usize, mut stream: &TcpStream, state: &Mutex<State>) {
     loop {
         let lines: Vec<_> = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let length = lines.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-        if lines.is_empty() || reader.read_exact(&mut vec![0; length.unwrap_or(0)]).is_err() {
+        let mut input = vec![0; length.unwrap_or(0)];
+        if lines.is_empty() || reader.read_exact(&mut input).is_err() {
             return;
         }
         let (head, mut state) = (lines.join("\n"), state.lock().unwrap());
         let (status, body) = (state.answer)(&head);
-        state.requests.push((number, head));
+        state.requests.push((number, head, input));
         state.most_open = state.most_open.max(state.open);
         if status == 0 {
             return;

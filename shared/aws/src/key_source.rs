@@ -1,7 +1,5 @@
 //! Fetches providers' keys over the connections that a function has anyway, so that ingest links no second client.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use aws_smithy_runtime_api::client::http::HttpConnector;
@@ -20,7 +18,7 @@ pub(crate) struct KeyClient;
 impl KeySource for KeyClient {
     async fn call(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>> {
         request.headers_mut().insert(USER_AGENT, HeaderValue::from_static("Landfall"));
-        let response = connections::direct(Duration::MAX).call(request.map(SdkBody::from).try_into()?).await?;
+        let response = connections::external().call(request.map(SdkBody::from).try_into()?).await?;
         let (head, body) = response.try_into_http1x()?.into_parts();
         let (mut stream, mut body) = (ByteStream::new(body), Vec::new());
         while let Some(chunk) = stream.try_next().await? {

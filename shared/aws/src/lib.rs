@@ -1,6 +1,7 @@
 //! The gateway's ports, on AWS.
 
 mod bucket;
+mod calls;
 mod connections;
 #[cfg(test)]
 mod fake;
@@ -16,6 +17,7 @@ mod resources;
 mod secrets_manager;
 mod settings;
 mod signed;
+mod signed_puts;
 pub mod sinks;
 #[cfg(feature = "operator")]
 pub mod stack;

@@ -8,7 +8,7 @@ use landfall_gateway::ingest::CAUSES;
 use landfall_gateway::ports::{Clock, SystemClock};
 use serde_json::{Value, json};
 
-use crate::manifest::calls::Calls;
+use crate::calls::Calls;
 
 /// In seconds. A week of these for each cause fits one answer.
 const PERIOD: u32 = 300;

@@ -13,10 +13,12 @@ use aws_types::sdk_config::{SharedCredentialsProvider, SharedHttpClient};
 use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
 use hyper_util::client::proxy::matcher::Matcher;
 
+use crate::calls::Retries;
 use crate::connections;
 
 /// Each call takes a socket, and macOS allows a process 256 open files.
 const OPERATOR_CALLS: usize = 64;
+const PAUSES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(100)];
 
 /// How long a caller can wait for AWS. The SDK's own timeouts are minutes, or none.
 #[derive(Clone, Copy)]
@@ -28,15 +30,22 @@ pub enum TimeoutProfile {
 }
 
 impl TimeoutProfile {
-    /// The timeouts for a call that is `weight` times as heavy as a small write.
+    /// For a small write, or the like.
+    pub(crate) fn retries(self) -> Retries {
+        let attempt_time = Duration::from_millis(if let Self::Sender = self { 1200 } else { 4000 });
+        Retries { attempt_time, whole_time: attempt_time * 9 / 4, pauses: &PAUSES }
+    }
+
+    /// The SDK's timeouts for a call that is `weight` times as heavy.
     pub(crate) fn timeouts(self, weight: u32) -> TimeoutConfig {
-        let attempt = weight * Duration::from_millis(if let Self::Sender = self { 1200 } else { 4000 });
-        TimeoutConfig::builder().operation_attempt_timeout(attempt).operation_timeout(attempt * 9 / 4).build()
+        let Retries { attempt_time, whole_time, .. } = self.retries();
+        let timeouts = TimeoutConfig::builder().operation_attempt_timeout(weight * attempt_time);
+        timeouts.operation_timeout(weight * whole_time).build()
     }
 }
 
 fn retries() -> RetryConfig {
-    RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(50))
+    RetryConfig::standard().with_max_attempts(PAUSES.len() as u32 + 1).with_initial_backoff(PAUSES[0])
 }
 
 /// An operator's settings for `region`, with credentials from any of the usual places.

@@ -1,6 +1,6 @@
 //! Signed calls to the services of which Landfall needs one or two. Their SDKs would add minutes to every build.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use aws_config::SdkConfig;
@@ -8,30 +8,28 @@ use aws_credential_types::provider::ProvideCredentials;
 use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector};
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::byte_stream::ByteStream;
+use aws_types::service_config::ServiceConfigKey;
 use bytes::Bytes;
 use http::{Request, Response};
 use landfall_gateway::sigv4::Signer;
-
-use crate::{connections, variable};
 
 /// The text of the first element called `name` in an answer's XML, which must have no attributes.
 pub(crate) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
     Some(xml.split_once(&format!("<{name}>"))?.1.split_once('<')?.0)
 }
 
-/// Calls in one region. None is repeated.
+/// Calls in one region. None is repeated, and the caller limits their time.
 pub(crate) struct SignedClient {
     sdk: SdkConfig,
     region: Option<String>,
     connector: SharedHttpConnector,
-    time_limit: Duration,
 }
 
 impl SignedClient {
     /// A client for `region`, or else for that of `sdk`.
-    pub fn new(sdk: &SdkConfig, region: Option<&str>, time_limit: Duration) -> Self {
+    pub fn new(sdk: &SdkConfig, region: Option<&str>, connector: SharedHttpConnector) -> Self {
         let region = region.or(sdk.region().map(AsRef::as_ref)).map(Into::into);
-        Self { sdk: sdk.clone(), region, connector: connections::direct(time_limit), time_limit }
+        Self { sdk: sdk.clone(), region, connector }
     }
 
     fn region(&self) -> Result<&str> {
@@ -40,7 +38,14 @@ impl SignedClient {
 
     /// The URL of `service`, with no slash at its end.
     pub fn endpoint(&self, service: &str) -> Result<String> {
-        let own = variable(&format!("AWS_ENDPOINT_URL_{}", service.to_uppercase()));
+        let id = match service {
+            "monitoring" => "CloudWatch",
+            "logs" => "CloudWatch Logs",
+            "secretsmanager" => "Secrets Manager",
+            same => same,
+        };
+        let key = ServiceConfigKey::builder().service_id(id).env("AWS_ENDPOINT_URL").profile("endpoint_url").build()?;
+        let own = self.sdk.service_config().and_then(|settings| settings.load_config(key));
         if let Some(url) = own.as_deref().or(self.sdk.endpoint_url()) {
             return Ok(url.trim_end_matches('/').into());
         }
@@ -70,7 +75,7 @@ impl SignedClient {
     pub async fn send(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
         let response = self.connector.call(request.map(SdkBody::from).try_into()?).await?;
         let (head, body) = response.try_into_http1x()?.into_parts();
-        let body = tokio::time::timeout(self.time_limit, ByteStream::new(body).collect()).await??;
+        let body = ByteStream::new(body).collect().await?;
         Ok(Response::from_parts(head, body.into_bytes()))
     }
 }

@@ -12,7 +12,9 @@ use landfall_core::EventKey;
 use landfall_core::event::{Event, Fingerprints, Origin, Removal};
 use landfall_core::label::digest;
 use landfall_core::metric::Metric;
-use landfall_core::record::{Body, Conflicts, Deliveries, Plan, Record, Signed, Withheld, extended_id, suffix, unextended_id};
+use landfall_core::record::{
+    Body, Conflicts, Deliveries, Plan, Record, Signed, Withheld, extended_id, suffix, unextended_id,
+};
 use landfall_providers::{Provider, Secret};
 
 use crate::Services;
@@ -250,7 +252,11 @@ impl Deduplicator {
             if is_spare(key, holder, self.store.now())
                 && let Err(error) = self.blobs.delete(key).await
             {
-                tracing::warn!(object = key, error = format!("{error:#}"), "a copy stays until its event is erased or expires");
+                tracing::warn!(
+                    object = key,
+                    error = format!("{error:#}"),
+                    "a copy stays until its event is erased or expires"
+                );
             }
         }
     }

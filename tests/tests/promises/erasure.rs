@@ -63,7 +63,9 @@ async fn the_body_of_a_try_on_an_earlier_day_goes_too() {
         rig.fail(usize::MAX, Fault::Refused, |call| call.service == Service::Table);
         rig.post("cleff", marked("a", 8000).to_string()).await;
         sleep(DAY).await;
-        rig.fail(usize::MAX, Fault::Refused, |call| call.operation == "DeleteObject" && call.request.contains("bodies/"));
+        rig.fail(usize::MAX, Fault::Refused, |call| {
+            call.operation == "DeleteObject" && call.request.contains("bodies/")
+        });
         if !spills {
             rig.accept_json(marked("a", 8000)).await;
         }

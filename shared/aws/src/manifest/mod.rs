@@ -1,6 +1,6 @@
 //! Reads a stack's manifest, and the configuration that it names.
 
-pub(crate) mod calls;
+mod calls;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ use landfall_deploy::plan::{Route, Setting};
 use serde_json::json;
 use zip::ZipArchive;
 
-use calls::Calls;
+use crate::calls::Calls;
 
 /// What a deploy has published about a stack.
 #[derive(Default)]

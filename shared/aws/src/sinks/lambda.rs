@@ -1,7 +1,5 @@
 //! Lambda's `Invoke`. The gateway says what its answer means.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -11,6 +9,7 @@ use http::{Request, Response};
 use landfall_config::sink::LambdaConfig;
 use landfall_gateway::sinks::Invoke;
 
+use crate::connections;
 use crate::signed::SignedClient;
 
 pub(super) struct Function {
@@ -21,7 +20,10 @@ pub(super) struct Function {
 impl Function {
     pub fn new(sdk: &SdkConfig, config: &LambdaConfig) -> Self {
         // The destination's timeout ends the call.
-        Self { client: SignedClient::new(sdk, config.region.as_deref(), Duration::MAX), name: config.function.clone() }
+        Self {
+            client: SignedClient::new(sdk, config.region.as_deref(), connections::external()),
+            name: config.function.clone(),
+        }
     }
 }
 

@@ -1,7 +1,5 @@
 //! An SNS topic, as a destination.
 
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -12,6 +10,7 @@ use landfall_core::label::header_text;
 use landfall_gateway::sinks::{Envelope, Outgoing, Receipt, Sink};
 use url::form_urlencoded::Serializer;
 
+use crate::connections;
 use crate::signed::{SignedClient, element};
 
 pub(super) struct SnsSink {
@@ -31,7 +30,7 @@ impl SnsSink {
     pub fn new(sdk: &SdkConfig, config: &SnsConfig) -> Self {
         // The destination's timeout ends the call.
         Self {
-            client: SignedClient::new(sdk, Some(&config.region), Duration::MAX),
+            client: SignedClient::new(sdk, Some(&config.region), connections::external()),
             topic_arn: config.topic_arn.clone(),
         }
     }

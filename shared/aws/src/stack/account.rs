@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::alarm_test::AlarmTest;
-use crate::manifest::calls::{Calls, Refusal};
+use crate::calls::{Calls, Refusal};
 use crate::signed::element;
 
 pub(super) struct StackAccount {

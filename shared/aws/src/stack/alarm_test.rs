@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::manifest::calls::Calls;
+use crate::calls::Calls;
 use crate::signed::element;
 
 const SNS: (&str, &str) = ("Version", "2010-03-31");

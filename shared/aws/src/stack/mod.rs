@@ -25,8 +25,8 @@ use url::Url;
 
 pub use sam::sam_environment;
 
+use crate::calls::Calls;
 use crate::manifest::Manifest;
-use crate::manifest::calls::Calls;
 use crate::{Resources, TimeoutProfile, refusals, services};
 use account::StackAccount;
 use alarm_test::AlarmTest;

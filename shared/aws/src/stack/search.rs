@@ -13,8 +13,8 @@ use landfall_deploy::plan::Setting;
 use landfall_deploy::sam::{SamTarget, sam_target};
 
 use super::{credentials, sam};
+use crate::calls::Refusal;
 use crate::manifest::Manifest;
-use crate::manifest::calls::Refusal;
 use crate::variable;
 
 pub struct Found {

@@ -35,28 +35,30 @@ pub struct DynamoDb {
     pub name: String,
 }
 
-/// The condition's expression, and the values that it names.
-fn expression(AnyOf(tests): AnyOf) -> (Option<String>, Option<Item>) {
-    let mut values = Item::new();
-    let term = |test| {
-        let (name, operator, value) = match test {
-            Test::Lacks(name) => return format!("attribute_not_exists({name})"),
-            Test::Has(name) => return format!("attribute_exists({name})"),
-            Test::Is(name, value) => (name, "=", value),
-            Test::AtMost(name, value) => (name, "<=", value),
-            Test::Above(name, value) => (name, ">", value),
+impl AnyOf {
+    /// Its expression, and the values that this names.
+    pub fn expression(self) -> (Option<String>, Option<Item>) {
+        let mut values = Item::new();
+        let term = |test| {
+            let (name, operator, value) = match test {
+                Test::Lacks(name) => return format!("attribute_not_exists({name})"),
+                Test::Has(name) => return format!("attribute_exists({name})"),
+                Test::Is(name, value) => (name, "=", value),
+                Test::AtMost(name, value) => (name, "<=", value),
+                Test::Above(name, value) => (name, ">", value),
+            };
+            let placeholder = format!(":v{}", values.len());
+            values.insert(placeholder.clone(), value);
+            format!("{name} {operator} {placeholder}")
         };
-        let placeholder = format!(":v{}", values.len());
-        values.insert(placeholder.clone(), value);
-        format!("{name} {operator} {placeholder}")
-    };
-    let terms = tests.into_iter().map(term).collect::<Vec<_>>().join(" OR ");
-    (Some(terms).filter(|terms| !terms.is_empty()), Some(values).filter(|values| !values.is_empty()))
+        let terms = self.0.into_iter().map(term).collect::<Vec<_>>().join(" OR ");
+        (Some(terms).filter(|terms| !terms.is_empty()), Some(values).filter(|values| !values.is_empty()))
+    }
 }
 
 impl DynamoDb {
     async fn put(&self, item: Item, condition: AnyOf) -> Result<Written> {
-        let (condition, values) = expression(condition);
+        let (condition, values) = condition.expression();
         let put = (self.client.put_item().table_name(&self.name).set_item(Some(item)))
             .set_return_values_on_condition_check_failure(condition.as_ref().map(|_| AllOld))
             .set_condition_expression(condition)
@@ -70,7 +72,7 @@ impl DynamoDb {
     }
 
     async fn delete(&self, key: Key, condition: AnyOf) -> Result<Written> {
-        let (condition, values) = expression(condition);
+        let (condition, values) = condition.expression();
         let delete = self.client.delete_item().table_name(&self.name).set_key(Some(key.into_item()));
         let delete = delete.set_condition_expression(condition).set_expression_attribute_values(values);
         let Err(error) = delete.send().boxed().await else { return Ok(Written::Done) };
@@ -86,19 +88,19 @@ impl DynamoDb {
         let builder = match write {
             ItemWrite::Owners(write) => return Ok(*write),
             ItemWrite::Put(item, condition) => {
-                let (condition, values) = expression(condition);
+                let (condition, values) = condition.expression();
                 let put = (Put::builder().table_name(&self.name).set_item(Some(item)))
                     .set_return_values_on_condition_check_failure(condition.as_ref().map(|_| AllOld));
                 builder.put(put.set_condition_expression(condition).set_expression_attribute_values(values).build()?)
             }
             ItemWrite::Delete(key, condition) => {
-                let (condition, values) = expression(condition);
+                let (condition, values) = condition.expression();
                 let delete = Delete::builder().table_name(&self.name).set_key(Some(key.into_item()));
                 builder
                     .delete(delete.set_condition_expression(condition).set_expression_attribute_values(values).build()?)
             }
             ItemWrite::Check(key, condition) => {
-                let (condition, values) = expression(condition);
+                let (condition, values) = condition.expression();
                 let check = ConditionCheck::builder().table_name(&self.name).set_key(Some(key.into_item()));
                 let check = check.set_condition_expression(condition).set_expression_attribute_values(values);
                 builder.condition_check(check.build()?)

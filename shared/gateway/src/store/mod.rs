@@ -20,6 +20,7 @@ mod records;
 mod retained;
 pub(crate) mod sightings;
 mod table;
+pub mod typed_json;
 mod unknown;
 mod upkeep;
 
