@@ -55,9 +55,9 @@ pub fn warm_answer(programs: &Programs, report: &mut Report) -> Result<()> {
     let (_, landfall, times) = &contenders[0];
     report.times("80f1a4b, secret fetched", &earlier_times);
     report.line("", &format!("{:.2}× the bare call", earlier_times.median() / floor.median()));
-    // The same code takes 1.15× on one host and 1.27× on another.
-    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.3, Some(1.15)));
-    report.figure("warm answer ÷ 80f1a4b", times.median() / earlier_times.median(), "×", AtMost(1.03, None));
+    // The bound leaves room for a slower host, where the stand-in's wait is a smaller part of the answer.
+    report.figure("warm answer ÷ bare call", times.median() / floor.median(), "×", AtMost(1.25, Some(1.15)));
+    report.figure("warm answer ÷ 80f1a4b", times.median() / earlier_times.median(), "×", AtMost(1.01, None));
     report.figure("peak memory", landfall.process.peak_memory()?, " MB", AtMost(20.0, Some(12.0)));
     Ok(())
 }
@@ -84,7 +84,7 @@ pub fn cold_start(programs: &Programs, report: &mut Report) -> Result<()> {
         }
         let [today, first] = times.map(|times| times.median());
         report.line(&format!("{}, and 80f1a4b", inbox.name()), &format!("{today:.2} ms and {first:.2} ms"));
-        report.figure(&format!("{} ÷ 80f1a4b", inbox.name()), today / first, "×", AtMost(1.08, Some(0.75)));
+        report.figure(&format!("{} ÷ 80f1a4b", inbox.name()), today / first, "×", AtMost(1.05, Some(0.75)));
         let floor = bare_start(&stack, calls)?;
         report.line("  its calls alone, on a new connection", &format!("{floor:.2} ms, or {:.2}×", floor / first));
     }
