@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use aws_sdk_dynamodb::primitives::Blob;
-use aws_sdk_dynamodb::types::{AttributeValue, ConditionCheck, Delete, Put, TransactWriteItem, Update};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use aws_sdk_dynamodb::types::{ConditionCheck, Delete, Put, TransactWriteItem, Update};
 use landfall_config::sink::{Commit, table_name};
 use landfall_providers::json;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::store::OWNERS_PREFIX;
+use crate::store::typed_json::{Value, attributes};
 
 /// A transaction takes 100, and the record and the watermark are two.
 pub(super) const MAX_WRITES: usize = 98;
@@ -58,26 +56,7 @@ struct Fields {
     _return_values: IgnoredAny,
 }
 
-type Item = HashMap<String, Typed>;
-
-#[derive(Deserialize)]
-enum Typed {
-    S(String),
-    N(String),
-    B(String),
-    #[serde(rename = "BOOL")]
-    Bool(bool),
-    #[serde(rename = "NULL")]
-    Null(bool),
-    M(Item),
-    L(Vec<Typed>),
-    #[serde(rename = "SS")]
-    Strings(Vec<String>),
-    #[serde(rename = "NS")]
-    Numbers(Vec<String>),
-    #[serde(rename = "BS")]
-    Blobs(Vec<String>),
-}
+type Item = HashMap<String, Value>;
 
 impl WriteRules {
     pub fn new(commit: &Commit, own_table: &str) -> Self {
@@ -122,7 +101,7 @@ impl WriteRules {
 
 /// Keeps a write to Landfall's own table away from Landfall's items and indexes.
 fn check_own(fields: &Fields) -> Result<()> {
-    let is_owners = |item: &Item| matches!(item.get("pk"), Some(Typed::S(key)) if key.starts_with(OWNERS_PREFIX));
+    let is_owners = |item: &Item| matches!(item.get("pk"), Some(Value::S(key)) if key.starts_with(OWNERS_PREFIX));
     ensure!(
         fields.item.iter().chain(&fields.key).all(is_owners),
         "in Landfall's table, pk must be a string that starts with {OWNERS_PREFIX:?}"
@@ -168,24 +147,4 @@ fn build(kind: Kind, table: &str, fields: Fields) -> Result<TransactWriteItem> {
         (Kind::ConditionCheck, ..) => bail!("ConditionCheck takes Key and ConditionExpression, and no Item"),
     };
     Ok(write.build())
-}
-
-fn attributes(item: Item) -> Result<HashMap<String, AttributeValue>> {
-    item.into_iter().map(|(name, value)| Ok((name, attribute(value)?))).collect()
-}
-
-fn attribute(value: Typed) -> Result<AttributeValue> {
-    let blob = |text: String| BASE64_STANDARD.decode(text).map(Blob::new).context("a B value must be base64");
-    Ok(match value {
-        Typed::S(text) => AttributeValue::S(text),
-        Typed::N(number) => AttributeValue::N(number),
-        Typed::B(text) => AttributeValue::B(blob(text)?),
-        Typed::Bool(flag) => AttributeValue::Bool(flag),
-        Typed::Null(flag) => AttributeValue::Null(flag),
-        Typed::M(item) => AttributeValue::M(attributes(item)?),
-        Typed::L(values) => AttributeValue::L(values.into_iter().map(attribute).collect::<Result<_>>()?),
-        Typed::Strings(texts) => AttributeValue::Ss(texts),
-        Typed::Numbers(numbers) => AttributeValue::Ns(numbers),
-        Typed::Blobs(texts) => AttributeValue::Bs(texts.into_iter().map(blob).collect::<Result<_>>()?),
-    })
 }

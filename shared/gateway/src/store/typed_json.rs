@@ -1,8 +1,9 @@
 //! Items in DynamoDB's JSON, where each value has its type.
 
+use std::collections::HashMap;
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aws_sdk_dynamodb::primitives::Blob;
 use aws_sdk_dynamodb::types::AttributeValue;
 use base64::Engine;
@@ -42,24 +43,25 @@ impl Serialize for Typed<'_, AttributeValue> {
     }
 }
 
+/// A value that has been read, with its bytes still in base64.
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-enum Value {
+pub(crate) enum Value {
     S(String),
     N(String),
     B(String),
     Bool(bool),
     Null(bool),
+    M(HashMap<String, Value>),
+    L(Vec<Value>),
     Ss(Vec<String>),
     Ns(Vec<String>),
     Bs(Vec<String>),
-    L(Vec<Value>),
-    M(Attributes),
 }
 
 impl Value {
     fn into_attribute(self) -> Result<AttributeValue> {
-        let blob = |text: String| Ok(Blob::new(BASE64_STANDARD.decode(text)?));
+        let blob = |text: String| BASE64_STANDARD.decode(text).map(Blob::new).context("a B value must be base64");
         Ok(match self {
             Self::S(text) => AttributeValue::S(text),
             Self::N(number) => AttributeValue::N(number),
@@ -70,9 +72,13 @@ impl Value {
             Self::Ns(numbers) => AttributeValue::Ns(numbers),
             Self::Bs(texts) => AttributeValue::Bs(texts.into_iter().map(blob).collect::<Result<_>>()?),
             Self::L(values) => AttributeValue::L(values.into_iter().map(Self::into_attribute).collect::<Result<_>>()?),
-            Self::M(attributes) => AttributeValue::M(attributes.0),
+            Self::M(values) => AttributeValue::M(attributes(values)?),
         })
     }
+}
+
+pub(crate) fn attributes(values: HashMap<String, Value>) -> Result<Item> {
+    values.into_iter().map(|(name, value)| Ok((name, value.into_attribute()?))).collect()
 }
 
 /// An item that has been read.
